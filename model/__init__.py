@@ -1,0 +1,1 @@
+"""Networks, tokenizers and everything that runs them. Knows nothing of HTTP."""

@@ -1,0 +1,73 @@
+"""Which models exist and where they live. Imports no torch, so it answers at once."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+
+from gptwalk.model.errors import NotFoundError
+
+DEFAULT_MODEL = "shakespeare"
+MANIFEST = "model.json"
+BUNDLED = Path(__file__).resolve().parent.parent / "checkpoints"
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # what requests call it
+    source: Literal["bundled", "user", "hub", "path"]
+    location: str  # a folder, or a repository on Hugging Face
+    download_mb: int | None = None
+
+
+ON_THE_HUB = (
+    Entry("gpt2", "hub", "openai-community/gpt2", 549),
+    Entry("distilgpt2", "hub", "distilbert/distilgpt2", 354),
+    Entry("gpt2-medium", "hub", "openai-community/gpt2-medium", 1521),
+)
+
+
+def home() -> Path:
+    """Where everything that the user makes is kept."""
+    return Path(os.environ.get("GPTWALK_HOME") or user_data_path("gptwalk")).expanduser()
+
+
+def user_models() -> Path:
+    return home() / "models"
+
+
+def entries() -> dict[str, Entry]:
+    """Every model that can be asked for by name. A user's model cannot hide a built-in one."""
+    found = [*_saved_in(BUNDLED, "bundled"), *ON_THE_HUB, *_saved_in(user_models(), "user")]
+    named: dict[str, Entry] = {}
+    for entry in sorted(found, key=lambda entry: not entry.name.startswith(DEFAULT_MODEL)):
+        if entry.source != "user" or entry.name not in named:
+            named[entry.name] = entry
+    return named
+
+
+def resolve(spec: str) -> Entry:
+    """A name, a path or a Hugging Face id. Never give this a request's text: it opens paths."""
+    known = entries()
+    if spec in known:
+        return known[spec]
+    path = Path(spec).expanduser()
+    if spec and path.exists():
+        folder = path.resolve() if path.is_dir() else path.absolute().parent
+        return Entry(folder.name, "path", str(folder))
+    if _HUB_ID.fullmatch(spec) and not path.parent.is_dir():
+        return Entry(spec, "hub", spec)
+    raise NotFoundError(
+        f"There is no model or folder called {spec!r}. The models here are {', '.join(known)}.",
+        code="model_not_found",
+        param="model",
+    )
+
+
+def _saved_in(folder: Path, source: Literal["bundled", "user"]) -> list[Entry]:
+    folders = sorted(manifest.parent for manifest in folder.glob(f"*/{MANIFEST}"))
+    return [Entry(each.name, source, str(each)) for each in folders]

@@ -1,0 +1,1 @@
+"""Fast generation: everything that speeds a listing up from outside it."""

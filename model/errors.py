@@ -1,0 +1,36 @@
+"""Failures that the user can mend. Each message says what was wrong and what to do."""
+
+
+class UserError(Exception):
+    """`code` names the kind of failure for programs; `param` names the input at fault."""
+
+    def __init__(
+        self, message: str, *, code: str = "invalid_value", param: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.param = param
+
+
+class NotFoundError(UserError):
+    """The thing named does not exist here."""
+
+
+class DownloadError(UserError):
+    """A file could not be fetched."""
+
+
+class UnknownCharactersError(UserError):
+    """Text holds characters that are missing from a character model's vocabulary."""
+
+    def __init__(self, characters: list[str], suggestion: str) -> None:
+        named = ", ".join(f"{c!r} (U+{ord(c):04X})" for c in characters[:40])
+        more = f" and {len(characters) - 40:,} more" if len(characters) > 40 else ""
+        super().__init__(
+            f"This model's vocabulary has no {named}{more}. "
+            "Remove or replace them, or use a model such as gpt2 that reads any text.",
+            code="unknown_characters",
+            param="prompt",
+        )
+        self.characters = characters
+        self.suggestion = suggestion

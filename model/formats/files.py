@@ -1,0 +1,62 @@
+"""Reading and writing the files that every format is made of."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from gptwalk.model.errors import UserError
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def damaged(path: Path, reason: str) -> UserError:
+    return UserError(
+        f"Cannot read {path.name} of the model {path.parent.name}: {reason}. "
+        "Copy, download or train the model again.",
+        code="bad_checkpoint",
+    )
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise damaged(path, str(error.strerror)) from None
+    except UnicodeDecodeError:
+        raise damaged(path, "it is not UTF-8 text") from None
+
+
+def read_json(path: Path, schema: type[Schema]) -> Schema:
+    try:
+        return schema.model_validate_json(read_text(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise damaged(path, f"{place}: {first['msg']}" if place else first["msg"]) from None
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    if not path.is_file():
+        raise damaged(path, "the file is missing")
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise damaged(path, f"it is cut short or is not a safetensors file ({error})") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a crash or a full disk, `path` holds either its old bytes or all the new ones."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,111 @@
+"""Our own format: a folder with model.json and the safetensors file that it names.
+
+The weights file is named after its contents and model.json is written last, so a save that is
+cut short leaves the previous model whole.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, Field, JsonValue
+
+from gptwalk.model.catalog import MANIFEST
+from gptwalk.model.config import Config
+from gptwalk.model.errors import UserError
+from gptwalk.model.formats import files
+from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.networks import assemble
+from gptwalk.model.text.characters import CharacterTokenizer
+from gptwalk.model.text.subwords import SubwordTokenizer
+from gptwalk.model.text.tokenizer import Tokenizer
+
+VERSION = 1
+_FileName = Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
+
+
+class _Characters(BaseModel):
+    kind: Literal["characters"] = "characters"
+    characters: str
+
+
+class _Subwords(BaseModel):
+    kind: Literal["subwords"] = "subwords"
+    file: _FileName
+    start_id: int
+    end_id: int | None
+
+
+class _Header(BaseModel):
+    format: Literal["gptwalk-model"]
+    version: int
+
+
+class Manifest(_Header):
+    config: Config = Field(discriminator="architecture")
+    tokenizer: _Characters | _Subwords = Field(discriminator="kind")
+    weights: _FileName
+    card: dict[str, JsonValue] = {}
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if (version := files.read_json(folder / MANIFEST, _Header).version) != VERSION:
+        raise UserError(
+            f"The model {folder.name} has format version {version}, and this gptwalk reads "
+            f"version {VERSION}. Upgrade gptwalk.",
+            code="unsupported_model",
+        )
+    return files.read_json(folder / MANIFEST, Manifest)
+
+
+def read(folder: Path) -> LanguageModel:
+    manifest = read_manifest(folder)
+    words = manifest.tokenizer
+    tokenizer = (
+        CharacterTokenizer(words.characters)
+        if isinstance(words, _Characters)
+        else SubwordTokenizer(files.read_text(folder / words.file), words.start_id, words.end_id)
+    )
+    if tokenizer.size != manifest.config.vocab_size:
+        sizes = f"{tokenizer.size} tokens, but the network has {manifest.config.vocab_size}"
+        raise files.damaged(folder / MANIFEST, f"the vocabulary has {sizes}")
+    network = assemble(manifest.config, files.read_weights(folder / manifest.weights))
+    return LanguageModel(network, tokenizer, manifest.card)
+
+
+def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32) -> None:
+    """Save `model`, with its weights stored as `dtype`. They always load as float32."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tensors = {
+        name: weight.detach().to("cpu", dtype).contiguous()
+        for name, weight in model.network.named_parameters()
+    }
+    manifest = Manifest(
+        format="gptwalk-model",
+        version=VERSION,
+        config=model.network.config,
+        tokenizer=_write_tokenizer(model.tokenizer, folder),
+        weights=_write_part(folder, "weights-{}.safetensors", safetensors.torch.save(tensors)),
+        card=dict(model.card),
+    )
+    text = manifest.model_dump_json(indent=2) + "\n"
+    files.write_atomically(folder / MANIFEST, text.encode())
+    for part in [*folder.glob("weights-*.safetensors"), *folder.glob("tokenizer-*.json")]:
+        if part.name not in text:
+            part.unlink()
+
+
+def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> _Characters | _Subwords:
+    if isinstance(tokenizer, CharacterTokenizer):
+        return _Characters(characters=tokenizer.characters)
+    assert isinstance(tokenizer, SubwordTokenizer)
+    file = _write_part(folder, "tokenizer-{}.json", tokenizer.definition.encode())
+    return _Subwords(file=file, start_id=tokenizer.start_id, end_id=tokenizer.end_id)
+
+
+def _write_part(folder: Path, pattern: str, data: bytes) -> str:
+    name = pattern.format(hashlib.sha256(data).hexdigest()[:12])
+    files.write_atomically(folder / name, data)
+    return name

@@ -1,0 +1,69 @@
+"""A network together with the tokenizer that it was trained with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from pydantic import JsonValue
+from torch import Tensor
+
+from gptwalk.model.attention import attention
+from gptwalk.model.errors import UserError
+from gptwalk.model.networks import Network, predicting
+from gptwalk.model.text.tokenizer import Tokenizer
+
+Prompt = str | Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageModel:
+    network: Network
+    tokenizer: Tokenizer
+    card: Mapping[str, JsonValue] = field(default_factory=dict)  # how it was made
+
+    @property
+    def context(self) -> int:
+        return self.network.config.context
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
+    def encode(self, prompt: Prompt) -> list[int]:
+        """The ids to start from. Empty text starts from the start token."""
+        if isinstance(prompt, str):
+            return self.tokenizer.encode(prompt) or [self.tokenizer.start_id]
+        if not prompt:
+            raise UserError(
+                'A list of token ids cannot be empty. Send "" to start from nothing.',
+                param="prompt",
+            )
+        self.check_ids(prompt, "prompt")
+        return list(prompt)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.tokenizer.decode(ids)
+
+    def check_ids(self, ids: Sequence[int], param: str) -> None:
+        size = self.tokenizer.size
+        for token in ids:
+            if not 0 <= token < size:
+                raise UserError(
+                    f"{token} in {param} is not a token id: this model has 0 to {size - 1}.",
+                    param=param,
+                )
+
+    def inputs(self, window: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """`forward`'s ids and positions for one sequence, each (1, T)."""
+        ids = torch.tensor([window], device=self.device)
+        return ids, torch.arange(len(window), device=self.device)[None]
+
+    @torch.inference_mode()
+    def next_logits(self, window: Sequence[int]) -> Tensor:
+        """One whole pass with no cache, for the last position's logits: (V,)."""
+        network = predicting(self.network, slice(-1, None))
+        return network.forward(*self.inputs(window), attention)[0, 0].cpu()

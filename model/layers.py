@@ -1,0 +1,74 @@
+"""The small modules behind the listing's names. Head shuffling and dropout live here."""
+
+from collections.abc import Callable
+from functools import partial
+
+from torch import Tensor, nn
+from torch.nn.functional import dropout, embedding
+
+from gptwalk.model.config import Activation, GPTConfig
+
+ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
+    "gelu": nn.GELU,
+    "gelu_tanh": partial(nn.GELU, approximate="tanh"),
+    "relu": nn.ReLU,
+}
+
+
+class Table(nn.Embedding):
+    """One learned row for each id."""
+
+    __call__: Callable[[Tensor], Tensor]
+
+    def __init__(self, rows: int, width: int, dropout: float = 0.0) -> None:
+        super().__init__(rows, width)
+        self.dropout = dropout
+
+    def reset_parameters(self) -> None:
+        # Drawing numbers for a weightless skeleton makes torch import its compiler, slowly.
+        if not self.weight.is_meta:
+            super().reset_parameters()
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return dropout(embedding(ids, self.weight), self.dropout, self.training)
+
+
+class SplitHeads(nn.Module):
+    """One matrix makes q, k and v, and each is cut into heads."""
+
+    def __init__(self, config: GPTConfig) -> None:
+        super().__init__()
+        self.sizes = (3, config.heads, config.head_size)
+        self.linear = nn.Linear(config.width, 3 * config.heads * config.head_size, config.qkv_bias)
+
+    def forward(self, h: Tensor) -> tuple[Tensor, ...]:
+        qkv: Tensor = self.linear(h).unflatten(-1, self.sizes)  # (B, T, 3, H, D)
+        return qkv.permute(2, 0, 3, 1, 4).unbind()
+
+
+class Update(nn.Module):
+    """The last matrix of a branch, whose output is added to the residual stream."""
+
+    def __init__(self, inputs: int, config: GPTConfig) -> None:
+        super().__init__()
+        self.linear = nn.Linear(inputs, config.width, config.bias)
+        self.dropout = config.dropout
+
+    def forward(self, h: Tensor) -> Tensor:
+        return dropout(self.linear(h), self.dropout, self.training)
+
+
+class JoinHeads(Update):
+    """Lays the heads side by side, then lets one matrix blend them."""
+
+    def __init__(self, config: GPTConfig) -> None:
+        super().__init__(config.heads * config.head_size, config)
+
+    def forward(self, h: Tensor) -> Tensor:
+        return super().forward(h.transpose(1, 2).flatten(2))  # (B, T, H * D)
+
+
+class Unembed(nn.Linear):
+    """One row for each token of the vocabulary, to score against."""
+
+    __call__: Callable[[Tensor], Tensor]

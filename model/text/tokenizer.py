@@ -1,0 +1,33 @@
+"""What every tokenizer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from gptwalk.model.errors import UserError
+
+
+class Tokenizer(ABC):
+    size: int
+    start_id: int  # what an empty prompt starts from
+    end_id: int | None  # what ends a document, if anything does
+
+    def encode(self, text: str) -> list[int]:
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise UserError(
+                f"Character {error.start} of the text is half of a surrogate pair "
+                f"(U+{ord(text[error.start]):04X}), which is not valid Unicode.",
+                param="prompt",
+            ) from None
+        return self._encode(text)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return b"".join(map(self.token_bytes, ids)).decode(errors="replace")
+
+    @abstractmethod
+    def token_bytes(self, token: int) -> bytes:
+        """A token's UTF-8 bytes, which may be only part of a character."""
+
+    @abstractmethod
+    def _encode(self, text: str) -> list[int]: ...

@@ -1,0 +1,1 @@
+"""Hooks after every line of the listings, and what they record."""
