@@ -18,7 +18,7 @@ ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
 class Table(nn.Embedding):
     """One learned row for each id."""
 
-    __call__: Callable[[Tensor], Tensor]
+    __call__: Callable[..., Tensor]
 
     def __init__(self, rows: int, width: int, dropout: float = 0.0) -> None:
         super().__init__(rows, width)
@@ -71,4 +71,4 @@ class JoinHeads(Update):
 class Unembed(nn.Linear):
     """One row for each token of the vocabulary, to score against."""
 
-    __call__: Callable[[Tensor], Tensor]
+    __call__: Callable[..., Tensor]

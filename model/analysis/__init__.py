@@ -1,0 +1,1 @@
+"""Questions about a traced pass, answered from its own tensors."""

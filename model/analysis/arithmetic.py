@@ -1,0 +1,192 @@
+"""Where one number came from: the operands of a single cell, and the cells that they came from.
+
+Operands are read from the trace and the weights, and the value is the cell itself. Nothing is
+computed afresh but the summaries that a line uses without keeping, such as a row's mean.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from gptwalk.model.analysis.parameters import parameters_of
+from gptwalk.model.errors import UserError
+from gptwalk.model.tracing.forward_pass import LOGITS
+from gptwalk.model.tracing.listing import Kind
+from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.tracer import Trace
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A cell of an earlier step. A None row or column means all of them."""
+
+    step: str
+    layer: int | None
+    head: int | None
+    row: int | None
+    col: int | None
+
+
+@dataclass(frozen=True)
+class Operand:
+    values: list[float]
+    origin: Origin | None = None  # None for learned weights, settings and summaries
+
+
+Operands = dict[str, Operand]
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    row: int
+    col: int
+    value: float
+    operands: Operands
+    edited: bool  # if so an edit replaced the line's result, and there are no operands
+
+
+@dataclass(frozen=True)
+class _Cell:
+    trace: Trace
+    site: Site
+    head: int | None
+    row: int
+    col: int
+
+    def read(self, which: int | Site, row: int | None, col: int | None) -> Operand:
+        """A cell, row or column of one of the line's inputs."""
+        program = self.trace.program
+        site = which if isinstance(which, Site) else program.inputs[self.site][which]
+        head = self.head if program.steps[site.step].step.has_heads else None
+        if site == LOGITS:  # the sampler's only row is the pass's last
+            row = len(self.trace.forward.window) - 1
+        values = self.trace.tensor(*site, head, _one_or_all(row), _one_or_all(col))
+        return Operand(values.flatten().tolist(), Origin(*site, head, row, col))
+
+
+def explain(
+    trace: Trace, step: str, layer: int | None, head: int | None, row: int, col: int | None
+) -> Arithmetic:
+    """With no column given, explains the row's most notable cell."""
+    site = trace.program.site(step, layer, head)
+    described = trace.program.steps[step].step
+    if described.has_heads and head is None:
+        raise UserError(f"{step} needs a head.", param="head")
+    head = head if described.has_heads else None
+    for name, index, size in zip(("row", "col"), (row, col), trace.size(*site, head), strict=True):
+        if index is not None and not 0 <= index < size:
+            raise UserError(f"{name} must be from 0 to {size - 1}, not {index}.", param=name)
+    values = trace.tensor(*site, head, _one_or_all(row))[0]
+    if col is None and described.axis == "key":
+        # Follow one key through all of attention, passing over the first token's idle weight.
+        weights = trace.tensor("attn.weights", layer, head, _one_or_all(row))[0]
+        col = int(weights[1 : row + 1].argmax()) + 1 if row else 0
+    elif col is None:
+        col = int((values if described.axis in ("vocabulary", "neuron") else values.abs()).argmax())
+    edited = any(edit.touches(site, head) for edit in trace.forward.edits)
+    operands = {} if edited else _OPERANDS[described.kind](_Cell(trace, site, head, row, col))
+    return Arithmetic(row, col, float(values[col]), operands, edited)
+
+
+def _one_or_all(index: int | None) -> slice:
+    return slice(None) if index is None else slice(index, index + 1)
+
+
+def _plain(values: Tensor | float) -> Operand:
+    return Operand(values.flatten().tolist() if isinstance(values, Tensor) else [values])
+
+
+def _lookup(cell: _Cell) -> Operands:
+    by_token = bool(cell.trace.program.inputs[cell.site])
+    index = cell.read(Site("crop"), cell.row, 0) if by_token else _plain(cell.row)
+    table = parameters_of(cell.trace.program, cell.site).weight
+    return {"index": index, "row": _plain(table[int(index.values[0])])}
+
+
+def _norm(cell: _Cell) -> Operands:
+    row = cell.read(0, cell.row, None)
+    module = cell.trace.program.module(cell.site)
+    assert isinstance(module, nn.LayerNorm)
+    variance, mean = torch.var_mean(torch.tensor(row.values, dtype=torch.float64), correction=0)
+    learned = parameters_of(cell.trace.program, cell.site)
+    return {
+        "input": row,
+        "mean": _plain(mean),
+        "spread": _plain((variance + module.eps).sqrt()),
+        "gain": _plain(learned.weight),
+        **({} if learned.bias is None else {"bias": _plain(learned.bias)}),
+    }
+
+
+def _linear(cell: _Cell) -> Operands:
+    learned = parameters_of(cell.trace.program, cell.site, cell.head)
+    return {
+        "input": cell.read(0, cell.row, None),
+        "weights": _plain(learned.weight[cell.col]),
+        **({} if learned.bias is None else {"bias": _plain(learned.bias[cell.col])}),
+    }
+
+
+def _scores(cell: _Cell) -> Operands:
+    scale = cell.trace.program.network.blocks[cell.site.layer or 0].scale
+    q, k = cell.read(0, cell.row, None), cell.read(1, cell.col, None)
+    return {"query": q, "key": k, "scale": _plain(scale)}
+
+
+def _softmax(cell: _Cell) -> Operands:
+    source = cell.trace.program.inputs[cell.site][0]
+    row = cell.trace.tensor(*source, cell.head, _one_or_all(cell.row)).double()
+    # Subtracting the largest score changes no share, and keeps exp from overflowing.
+    total = (row - row.max()).exp().sum()
+    return {**_same_cell(cell), "largest": _plain(row.max()), "total": _plain(total)}
+
+
+def _filter(cell: _Cell) -> Operands:
+    source = cell.trace.program.inputs[cell.site][0]
+    logits = cell.trace.tensor(*source)[0]
+    ahead = logits > logits[cell.col]
+    return {
+        **_same_cell(cell),
+        "tokens_ahead": _plain(ahead.sum()),
+        "share_ahead": _plain(logits.softmax(0)[ahead].sum()),
+    }
+
+
+def _same_cell(cell: _Cell) -> Operands:
+    return {"input": cell.read(0, cell.row, cell.col)}
+
+
+def _copied_id(cell: _Cell) -> Operands:
+    ids, window = cell.trace.ids, cell.trace.forward.window
+    row = cell.row + (len(ids) - len(window) if cell.site.step == "crop" else 0)
+    return {"input": cell.read(1, 0, 0) if row == len(ids) else cell.read(0, row, 0)}
+
+
+_OPERANDS: dict[Kind, Callable[[_Cell], Operands]] = {
+    "tokenize": lambda cell: {},
+    "crop": _copied_id,
+    "lookup": _lookup,
+    "add": lambda cell: {
+        "left": cell.read(0, cell.row, cell.col),
+        "right": cell.read(1, cell.row, cell.col),
+    },
+    "norm": _norm,
+    "linear": _linear,
+    "scores": _scores,
+    "mask": _same_cell,
+    "softmax": _softmax,
+    "mix": lambda cell: {
+        "weights": cell.read(0, cell.row, None),
+        "values": cell.read(1, None, cell.col),
+    },
+    "activation": _same_cell,
+    "divide": lambda cell: {
+        **_same_cell(cell),
+        "temperature": _plain(cell.trace.settings.temperature),
+    },
+    "filter": _filter,
+    "draw": lambda cell: {"number": _plain(cell.trace.settings.dice(len(cell.trace.ids)).random())},
+    "append": _copied_id,
+}

@@ -1,0 +1,102 @@
+"""What the model predicts: after each block, at each position, and in the sampler's hands."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.drawing import LEADERS, leaders
+from gptwalk.model.text.pieces import Piece, piece
+from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
+from gptwalk.model.tracing.tracer import Trace
+
+_ROWS_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Guess:
+    token: Piece
+    logit: float
+    probability: float
+
+
+def best_guesses(forward: ForwardPass, logits: Tensor, count: int) -> list[Guess]:
+    best, probs = logits.topk(min(count, len(logits))).indices, logits.softmax(0)
+    tokenizer = forward.model.tokenizer
+    return [Guess(piece(tokenizer, i), float(logits[i]), float(probs[i])) for i in best.tolist()]
+
+
+def lens(forward: ForwardPass) -> list[Guess]:
+    """For each block, the next token that the model would predict if it stopped there."""
+    if not (ends := forward.program.boundaries[1:]):
+        return []
+
+    def compute() -> dict[str, Tensor]:
+        return {"logits": forward.read_out(torch.stack([forward.value(end)[-1] for end in ends]))}
+
+    return [best_guesses(forward, row, 1)[0] for row in forward.remember("lens", compute)["logits"]]
+
+
+@dataclass(frozen=True)
+class Position:
+    best: Piece
+    best_probability: float
+    loss: float | None  # −ln of the probability given to the real next token; None at the end
+
+
+def by_position(forward: ForwardPass, rows: slice) -> tuple[list[Position], float | None]:
+    """The predictions at `rows`, and the mean loss over the whole window."""
+    scored = forward.remember("positions", lambda: _score(forward))
+    losses = scored["loss"][:-1]
+    columns = (scored["best"].tolist(), scored["probability"].tolist(), [*losses.tolist(), None])
+    positions = [
+        Position(piece(forward.model.tokenizer, best), probability, loss)
+        for best, probability, loss in list(zip(*columns, strict=True))[rows]
+    ]
+    return positions, float(losses.mean()) if len(losses) else None
+
+
+def _score(forward: ForwardPass) -> dict[str, Tensor]:
+    following = torch.tensor(forward.window).roll(-1)
+    parts = []
+    for start in range(0, len(following), _ROWS_AT_ONCE):
+        forward.between_blocks()
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        logprobs = forward.logits(rows).log_softmax(1)
+        top, best = logprobs.max(1)
+        parts.append((best, top.exp(), -logprobs.gather(1, following[rows, None])[:, 0]))
+    columns = map(torch.cat, zip(*parts, strict=True))
+    return dict(zip(("best", "probability", "loss"), columns, strict=True))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    token: Piece
+    values: dict[str, float]  # by step, from the logit to the probability
+
+
+@dataclass(frozen=True)
+class Draw:
+    candidates: list[Candidate]  # the leaders, in their order along the line from 0 to 1
+    kept: dict[str, int]  # by step, how many tokens are still in the running
+    number: float
+    chosen: Candidate
+
+
+def describe_draw(trace: Trace) -> Draw:
+    rows = {LOGITS.step: trace.forward.value(LOGITS)[0]}
+    rows |= {step: value for step, value in trace.around.items() if isinstance(value, Tensor)}
+    logits, probs = rows[LOGITS.step], rows["sample.probs"]
+
+    def candidate(token: int) -> Candidate:
+        values = {step: float(row[token]) for step, row in rows.items()}
+        return Candidate(piece(trace.forward.model.tokenizer, token), values)
+
+    live = [token for token in leaders(probs).tolist() if probs[token] > 0]
+    shown = list(dict.fromkeys(live + leaders(logits).tolist()))[:LEADERS]
+    return Draw(
+        candidates=[candidate(token) for token in shown],
+        kept={step: int(row.isfinite().sum()) for step, row in rows.items() if row is not probs},
+        number=trace.settings.dice(len(trace.ids)).random(),
+        chosen=candidate(trace.around["sample.draw"]),
+    )

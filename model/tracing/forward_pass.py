@@ -1,0 +1,91 @@
+"""Every value of one forward pass, on demand.
+
+A short pass is recorded whole. A long one would take gigabytes, so it keeps only what lies
+outside the blocks and the stream between them, and replays a block when asked about its inside.
+"""
+
+from collections.abc import Callable, Container, Hashable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.config import GPTConfig
+from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.recorder import Recorder
+from gptwalk.model.tracing.store import Store
+
+LOGITS = Site("logits")
+_LAST_ROW, _NO_ROWS = slice(-1, None), slice(0, 0)
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class ForwardPass:
+    model: LanguageModel
+    program: Program
+    window: tuple[int, ...]
+    edits: tuple[Edit, ...]
+    store: Store
+    whole_below: int  # bytes
+    between_blocks: Callable[[], None]
+
+    def value(self, site: Site) -> Tensor:
+        """(T, C), or (H, T, ·) for a step with heads. For logits, the last row alone."""
+        outline = self.remember("outline", self._outline)
+        if site in outline:
+            return outline[site][0]
+        layer = site.layer
+        assert layer is not None
+        return self.remember(layer, lambda: self._replay(layer))[site][0]
+
+    def logits(self, rows: slice) -> Tensor:
+        """(rows, V). All the rows of a long pass would be hundreds of megabytes."""
+        if rows.indices(len(self.window))[:2] == (len(self.window) - 1, len(self.window)):
+            return self.value(LOGITS)
+        ends = self.program.boundaries
+        return self.read_out(self.value(ends[-1]) if ends else None, rows)
+
+    def read_out(self, stream: Tensor | None, rows: slice = slice(None)) -> Tensor:
+        """The logits if `stream`, (any length, C), were what left the last block."""
+        return self._run({LOGITS}, range(0), stream, rows)[LOGITS][0]
+
+    def remember(
+        self, part: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
+    ) -> Mapping[Key, Tensor]:
+        return self.store.get((self.program, self.window, self.edits, part), compute)
+
+    def _outline(self) -> dict[Site, Tensor]:
+        keep = set(self.program.inputs)
+        if self._bytes_in_blocks() >= self.whole_below:
+            keep = {site for site in keep if site.layer is None} | set(self.program.boundaries)
+        return self._run(keep, range(self.program.layers), None, _LAST_ROW)
+
+    def _replay(self, layer: int) -> dict[Site, Tensor]:
+        keep = {site for site in self.program.inputs if site.layer == layer}
+        stream = self.value(self.program.boundaries[layer])
+        return self._run(keep, range(layer, layer + 1), stream, _NO_ROWS)
+
+    def _run(
+        self, keep: Container[Site], layers: range, stream: Tensor | None, rows: slice
+    ) -> dict[Site, Tensor]:
+        stream = None if stream is None else stream[None]
+        recorder = Recorder(self.program, self.edits, keep, layers, stream, self.between_blocks)
+        return recorder.run(*self.model.inputs(self.window), rows)
+
+    def _bytes_in_blocks(self) -> int:
+        config, length = self.model.network.config, len(self.window)
+        if not isinstance(config, GPTConfig):
+            return 0
+        columns = {
+            "channel": config.width,
+            "head": config.heads * config.head_size,
+            "key": config.heads * length,
+            "neuron": config.mlp_width,
+        }
+        inside = [placed.step for placed in self.program.steps.values() if placed.per_block]
+        values = config.layers * length * sum(columns[step.axis] for step in inside)
+        return values * torch.float32.itemsize

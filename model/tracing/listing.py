@@ -1,0 +1,81 @@
+"""A listing is a function's source joined to the table that names each of its assignments."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gptwalk.model.tracing.source import Assignment, Source
+
+Hook = Callable[[str, Any], Any]  # (step, value) -> the value to carry on with
+Kind = Literal[
+    "tokenize", "crop", "lookup", "add", "norm", "linear", "scores", "mask", "softmax", "mix",
+    "activation", "divide", "filter", "draw", "append",
+]  # fmt: skip
+Axis = Literal["id", "channel", "head", "key", "neuron", "vocabulary"]
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    variable: str
+    kind: Kind  # the operation, which chooses the picture and the arithmetic
+    axis: Axis  # what the columns are; the rows are token positions
+    headline: str
+    label: str  # a short name for the value
+
+    @property
+    def has_heads(self) -> bool:
+        return self.axis in ("head", "key")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A line whose work is shown by another listing."""
+
+    variable: str
+    listing: "Listing"
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A step where it stands in the running program."""
+
+    step: Step
+    listing: "Listing"
+    assignment: Assignment
+    callers: tuple[tuple["Listing", int], ...]  # the lines that are waiting for this one
+    per_block: bool
+
+
+class Listing:
+    def __init__(
+        self, function: Callable[..., Any], *table: Step | Call, loops_over_blocks: bool = False
+    ) -> None:
+        self.source = Source(function)
+        self._loops_over_blocks = loops_over_blocks
+        assigned = [assignment.variable for assignment in self.source.assignments]
+        if assigned != [row.variable for row in table]:
+            raise ValueError(f"{self.source.name} assigns {assigned}, and its table differs.")
+        self._rows = list(zip(self.source.assignments, table, strict=True))
+        labels = {(a.line, a.variable): row.name for a, row in self._rows if isinstance(row, Step)}
+        self._calls = {
+            assignment.callee: row.listing
+            for assignment, row in self._rows
+            if isinstance(row, Call) and assignment.callee in function.__globals__
+        }
+        self._bind = self.source.hooked(labels, [str(name) for name in self._calls])
+
+    def bind(self, hook: Hook, each: Callable[[Any], Iterable[Any]] = iter) -> Callable[..., Any]:
+        """The function with `hook` after each line, and in the listings that it calls by name."""
+        return self._bind(hook, each, *(listing.bind(hook) for listing in self._calls.values()))
+
+    def placed(
+        self, callers: tuple[tuple["Listing", int], ...] = (), per_block: bool = False
+    ) -> Iterator[Placed]:
+        """Every step in running order, those of called listings included."""
+        for assignment, row in self._rows:
+            repeats = per_block or (self._loops_over_blocks and assignment.in_loop)
+            if isinstance(row, Step):
+                yield Placed(row, self, assignment, callers, repeats)
+            else:
+                yield from row.listing.placed((*callers, (self, assignment.line)), repeats)

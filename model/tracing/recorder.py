@@ -1,0 +1,69 @@
+"""Running the hooked `forward` once, whole or in part, and keeping some of what it computes."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.attention import BlockLike, attention
+from gptwalk.model.networks import predicting
+from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.tables import ATTENTION
+
+BAND = 96  # queries at a time: the T × T matrices of a band then stay in the processor's cache
+_ATTENTION_STEPS = [placed.step.name for placed in ATTENTION.placed()]
+
+
+@dataclass
+class Recorder:
+    program: Program
+    edits: Sequence[Edit]
+    keep: Container[Site]
+    layers: range  # the blocks to run
+    stream: Tensor | None = None  # if given, enters the first of them in place of the embeddings
+    between_blocks: Callable[[], None] = lambda: None  # may raise, to abandon the run
+    kept: dict[Site, Tensor] = field(default_factory=dict)
+    _layer: int | None = None
+
+    @torch.inference_mode()
+    def run(self, ids: Tensor, positions: Tensor, rows: slice) -> dict[Site, Tensor]:
+        """The kept values, on the CPU. Logits are computed at `rows` only."""
+        forward = self.program.forward.bind(self._hook, self._each_block)
+        forward(predicting(self.program.network, rows), ids, positions, self._attend)
+        return self.kept
+
+    def _hook(self, step: str, value: Tensor) -> Tensor:
+        site = Site(step, self._layer)
+        if self.stream is not None and site == self.program.boundaries[0]:
+            return self.stream.to(value.device)
+        for edit in self.edits:
+            if edit.touches(site):
+                value = edit.apply(value)
+        if site in self.keep:
+            self.kept[site] = value.cpu()  # safe to share: no line of a listing works in place
+        return value
+
+    def _each_block(self, blocks: Sequence[BlockLike]) -> Iterator[BlockLike]:
+        for layer in self.layers:
+            self.between_blocks()
+            self._layer = layer
+            yield blocks[layer]
+        self._layer = None
+
+    def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        sites = [Site(step, self._layer) for step in _ATTENTION_STEPS]
+        watched = any(s in self.keep or any(e.touches(s) for e in self.edits) for s in sites)
+        attend = ATTENTION.bind(self._hook) if watched else attention_in_bands
+        return attend(block, q, k, v)
+
+
+def attention_in_bands(block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """The spelled-out listing, a few queries at a time and without the keys in their future."""
+    bands = [
+        attention(block, q[:, :, start:stop], k[:, :, :stop], v[:, :, :stop])
+        for start in range(0, q.shape[2], BAND)
+        for stop in [start + BAND]
+    ]
+    return torch.cat(bands, dim=2)

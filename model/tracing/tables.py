@@ -1,0 +1,97 @@
+"""The step tables: one row for every name that a listing assigns, in the listing's order."""
+
+from gptwalk.model.attention import attention
+from gptwalk.model.bigram import Bigram
+from gptwalk.model.gpt import GPT
+from gptwalk.model.sampling import generate, sample
+from gptwalk.model.tracing.listing import Call, Listing, Step
+
+# fmt: off
+ATTENTION = Listing(
+    attention,
+    Step("attn.scores", "scores", "scores", "key",
+         "Every query is scored against every key", "scores"),
+    Step("attn.masked", "scores", "mask", "key",
+         "No token may look at its future", "masked scores"),
+    Step("attn.weights", "weights", "softmax", "key",
+         "Softmax turns each row into shares of 100%", "attention"),
+    Step("attn.mix", "mixed", "mix", "head",
+         "Each token blends the values it looked at", "blend"),
+)
+
+_GPT = Listing(
+    GPT.forward,
+    Step("embed.token", "tokens", "lookup", "channel",
+         "Each id pulls its row out of a table", "token row"),
+    Step("embed.position", "places", "lookup", "channel",
+         "Each position has a learned row too", "position row"),
+    Step("embed.sum", "x", "add", "channel",
+         "What and where add up to the stream", "stream"),
+    Step("attn.norm", "h", "norm", "channel",
+         "Each row is levelled before attention", "levelled row"),
+    Step("attn.q", "q", "linear", "head",
+         "A query says what a token is looking for", "query"),
+    Step("attn.k", "k", "linear", "head",
+         "A key says what a token can be found by", "key"),
+    Step("attn.v", "v", "linear", "head",
+         "A value is what a token hands over", "value"),
+    Call("mixed", ATTENTION),
+    Step("attn.out", "update", "linear", "channel",
+         "The heads join to make one update", "attention's update"),
+    Step("attn.residual", "x", "add", "channel",
+         "Attention's update lands on the stream", "stream"),
+    Step("mlp.norm", "h", "norm", "channel",
+         "Each row is levelled before the MLP", "levelled row"),
+    Step("mlp.up", "wide", "linear", "neuron",
+         "Each row widens into many neurons", "neuron inputs"),
+    Step("mlp.hidden", "wide", "activation", "neuron",
+         "A bent curve decides which neurons fire", "neurons"),
+    Step("mlp.out", "update", "linear", "channel",
+         "The neurons narrow back into an update", "MLP's update"),
+    Step("mlp.residual", "x", "add", "channel",
+         "The MLP's update lands on the stream", "stream"),
+    Step("final.norm", "h", "norm", "channel",
+         "The finished stream is levelled once more", "levelled row"),
+    Step("logits", "logits", "linear", "vocabulary",
+         "Every token in the vocabulary gets a score", "logits"),
+    loops_over_blocks=True,
+)
+
+_BIGRAM = Listing(
+    Bigram.forward,
+    Step("logits", "logits", "lookup", "vocabulary",
+         "A token's row is its whole prediction", "logits"),
+)
+
+_SAMPLE = Listing(
+    sample,
+    Step("sample.temperature", "logits", "divide", "vocabulary",
+         "Temperature widens or narrows the gaps", "scaled logits"),
+    Step("sample.top_k", "logits", "filter", "vocabulary",
+         "Top-k keeps a fixed number of leaders", "logits after top-k"),
+    Step("sample.top_p", "logits", "filter", "vocabulary",
+         "Top-p keeps leaders until they reach p", "logits after top-p"),
+    Step("sample.probs", "probs", "softmax", "vocabulary",
+         "Softmax turns the logits into chances", "probabilities"),
+    Step("sample.draw", "token", "draw", "id",
+         "One random number picks the next token", "next token"),
+)
+
+
+def _generating(forward: Listing) -> Listing:
+    return Listing(
+        generate,
+        Step("tokenize", "ids", "tokenize", "id",
+             "Text is cut into tokens, and each is a number", "ids"),
+        Step("crop", "window", "crop", "id",
+             "The model reads only the latest tokens", "window"),
+        Call("logits", forward),
+        Call("token", _SAMPLE),
+        Step("append", "ids", "append", "id",
+             "The token joins the text, and round we go", "ids"),
+    )
+# fmt: on
+
+
+FORWARD = {"gpt": _GPT, "bigram": _BIGRAM}
+GENERATE = {architecture: _generating(forward) for architecture, forward in FORWARD.items()}

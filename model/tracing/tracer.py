@@ -1,0 +1,131 @@
+"""One round of the `generate` listing, run with hooks: the text, the pass and the sampler."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.errors import UserError
+from gptwalk.model.language_model import LanguageModel, Prompt
+from gptwalk.model.settings import Settings
+from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
+from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.store import Store
+
+WHOLE_BELOW = 96 * 2**20
+DEFAULT_SETTINGS = Settings(seed=0)
+_LOGIT_ROWS = 128  # computed at a time
+
+
+@dataclass(frozen=True)
+class Trace:
+    forward: ForwardPass
+    settings: Settings
+    around: Mapping[str, Any]  # the values of the steps before and after the forward pass
+
+    @property
+    def program(self) -> Program:
+        return self.forward.program
+
+    @property
+    def ids(self) -> list[int]:
+        """All the ids so far, those cropped from the window included."""
+        ids: list[int] = self.around["tokenize"]
+        return ids
+
+    def shape(self, site: Site) -> tuple[int, ...]:
+        """The value's shape, less the batch axis."""
+        if site == LOGITS:
+            return len(self.forward.window), self.forward.model.tokenizer.size
+        if site.step in self.around:
+            return tuple(torch.as_tensor(self.around[site.step]).shape)
+        return tuple(self.forward.value(site).shape)
+
+    def tensor(
+        self,
+        step: str,
+        layer: int | None = None,
+        head: int | None = None,
+        rows: slice = slice(None),
+        cols: slice = slice(None),
+    ) -> Tensor:
+        """A step's value as a matrix with a row for each position. The sampler has one row.
+
+        Without a head, queries, keys, values and their blend show all heads side by side.
+        """
+        site = self.program.site(step, layer, head)
+        if site == LOGITS:
+            start, stop, _ = rows.indices(len(self.forward.window))
+            starts = range(start, stop, _LOGIT_ROWS)
+            chunks = (slice(first, min(first + _LOGIT_ROWS, stop)) for first in starts)
+            return torch.cat([self.forward.logits(chunk)[:, cols].clone() for chunk in chunks])
+        if step in self.around:
+            value = torch.as_tensor(self.around[step], dtype=torch.float32)
+            is_ids = self.program.steps[step].step.axis == "id"
+            return (value.reshape(-1, 1) if is_ids else value[None])[rows, cols]
+        value = self.forward.value(site)
+        if value.ndim == 2:
+            return value[rows, cols]
+        if head is not None:
+            return value[head, rows, cols]
+        if self.program.steps[step].step.axis == "key":
+            raise UserError(f"{step} needs a head, from 0 to {len(value) - 1}.", param="head")
+        return value[:, rows].transpose(0, 1).flatten(1)[:, cols]
+
+    def size(self, step: str, layer: int | None = None, head: int | None = None) -> tuple[int, int]:
+        """The rows and columns of `tensor`, without computing any logits."""
+        if step == LOGITS.step:
+            rows, cols = self.shape(LOGITS)
+        else:
+            rows, cols = self.tensor(step, layer, head).shape
+        return rows, cols
+
+
+class Tracer:
+    def __init__(
+        self,
+        model: LanguageModel,
+        store: Store | None = None,
+        whole_below: int = WHOLE_BELOW,
+        between_blocks: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`between_blocks` is called as a pass advances, and may raise to abandon it."""
+        self.model = model
+        self.program = Program(model.network)
+        self._shared = (store or Store(), whole_below, between_blocks)
+
+    def trace(
+        self,
+        prompt: Prompt,
+        edits: Sequence[Edit] = (),
+        settings: Settings = DEFAULT_SETTINGS,
+        generated: Sequence[int] = (),
+    ) -> Trace:
+        """The round that writes the next token, after earlier rounds wrote `generated`."""
+        model = self.model
+        model.check_ids(generated, "generated")
+        for edit in edits:
+            edit.check(self.program)
+        around: dict[str, Any] = {}
+        passes: list[ForwardPass] = []
+
+        def hook(step: str, value: Any) -> Any:
+            # The ids are the loop's only state, so adding to them resumes it at a later round.
+            around[step] = [*value, *generated] if step == "tokenize" else value
+            return around[step]
+
+        def next_logits(window: list[int]) -> Tensor:
+            passes.append(
+                ForwardPass(model, self.program, tuple(window), tuple(edits), *self._shared)
+            )
+            return passes[0].value(LOGITS)[0]
+
+        recording = SimpleNamespace(
+            encode=model.encode, context=model.context, next_logits=next_logits, decode=model.decode
+        )
+        self.program.generate.bind(hook)(recording, prompt, 1, settings)
+        return Trace(passes[0], settings, around)
