@@ -1,0 +1,28 @@
+"""The FastAPI application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from gptwalk.server import limits
+from gptwalk.server.errors import add_error_handlers
+from gptwalk.server.guards import SameSiteOnly
+from gptwalk.server.registry import Registry
+from gptwalk.server.routes import models, page, tracing, weights
+
+
+def create_app(registry: Registry, host: str, public_url: str | None = None) -> FastAPI:
+    app = FastAPI(
+        title="gptwalk",
+        version=version("gptwalk"),
+        max_body_size=limits.BODY_BYTES,
+        docs_url=None,  # the stock pages load their scripts from another host
+        redoc_url=None,
+    )
+    app.state.registry = registry
+    app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
+    add_error_handlers(app)
+    for routes in (page, models, tracing, weights):
+        app.include_router(routes.router)
+    page.mount_files(app)
+    return app

@@ -1,0 +1,30 @@
+"""The `gptwalk` command. Each command imports torch only once it runs, so --help is instant."""
+
+import sys
+
+import typer
+
+from gptwalk.model.errors import UserError
+from gptwalk.server.cli.serve import serve
+
+app = typer.Typer(
+    help="Watch a real GPT run, line by line. With no command, runs `serve`.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
+        arguments = ["serve", *arguments]
+    try:
+        app(arguments, prog_name="gptwalk")
+    except UserError as error:
+        sys.exit(f"gptwalk: {error}")

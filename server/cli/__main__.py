@@ -1,0 +1,3 @@
+from gptwalk.server.cli import main
+
+main()

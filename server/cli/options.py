@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+    mps = "mps"
+
+
+SPEC_HELP = "A model's name, a Hugging Face id or a path."
+ModelOption = Annotated[str, typer.Option("--model", metavar="SPEC", help=SPEC_HELP)]
+DeviceOption = Annotated[Device, typer.Option(help="Where the model runs.")]

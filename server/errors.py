@@ -1,0 +1,73 @@
+"""Every failure leaves as {"error": {message, type, param, code}}, the shape OpenAI uses."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from gptwalk.model.errors import DownloadError, NotFoundError, UnknownCharactersError, UserError
+from gptwalk.server import limits
+
+
+class BusyError(UserError):
+    def __init__(self) -> None:
+        super().__init__("The server is busy. Try again in a second.", code="server_busy")
+
+
+_STATUS = {NotFoundError: 404, BusyError: 429, DownloadError: 502}
+
+
+def error_body(error: UserError) -> dict[str, object]:
+    body: dict[str, object] = {
+        "message": str(error),
+        "type": "rate_limit_error" if isinstance(error, BusyError) else "invalid_request_error",
+        "param": error.param,
+        "code": error.code,
+    }
+    if isinstance(error, UnknownCharactersError):
+        body |= {"characters": error.characters, "suggestion": error.suggestion}
+    return {"error": body}
+
+
+def error_response(
+    error: UserError, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    if isinstance(error, BusyError):
+        headers = {"Retry-After": "1"}
+    # ASCII escapes: a message may quote a lone surrogate, which UTF-8 cannot carry.
+    content = json.dumps(error_body(error), ensure_ascii=True)
+    return Response(content, status or _STATUS.get(type(error), 400), headers, "application/json")
+
+
+def add_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(UserError)
+    async def user_error(request: Request, error: UserError) -> Response:
+        return error_response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        if "json" not in request.headers.get("content-type", ""):
+            return error_response(UserError("Send the header Content-Type: application/json."))
+        return error_response(_first_problem(error))
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        message = f"{error.detail}: {request.method} {request.url.path}"
+        if error.status_code == 413:
+            message = f"The request is larger than the limit of {limits.BODY_BYTES:,} bytes."
+        return error_response(UserError(message, code="refused"), error.status_code, error.headers)
+
+
+def _first_problem(error: RequestValidationError) -> UserError:
+    # A field of several possible types fails once for each. The most telling is the one whose
+    # type was right.
+    problem = min(error.errors(), key=lambda each: each["type"].endswith("_type"))
+    if problem["type"] == "json_invalid":
+        return UserError(f"The body is not valid JSON: {problem['ctx']['error']}.")
+    path = [str(part) for part in problem["loc"][1:] if str(part).replace("_", "").isalnum()]
+    value = problem.get("input")
+    got = f", not {value!r:.60}" if isinstance(value, int | float | str) else ""
+    place = ".".join(path) or "The body"
+    return UserError(f"{place}: {problem['msg']}{got}.", param=path[0] if path else None)

@@ -1,0 +1,54 @@
+"""Keeping other web sites away from a server that trusts whoever can reach it."""
+
+import ipaddress
+import socket
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from gptwalk.model.errors import UserError
+from gptwalk.server.errors import error_response
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host == "localhost"
+
+
+class SameSiteOnly:
+    """Checks Host against DNS rebinding, and Origin against pages of other sites."""
+
+    def __init__(self, app: ASGIApp, host: str, public_url: str | None) -> None:
+        self.app = app
+        self.on_network = not is_loopback(host)
+        self.names = {host.lower()}
+        if self.on_network:
+            self.names |= {socket.gethostname().lower(), f"{socket.gethostname().lower()}.local"}
+        self.origins = set()
+        if public_url:
+            public = urlsplit(public_url.lower())
+            self.names.add(public.hostname or "")
+            self.origins.add(f"{public.scheme}://{public.netloc}")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        problem = self._problem(Headers(scope=scope)) if scope["type"] == "http" else None
+        handler = error_response(UserError(problem, code="forbidden"), 403) if problem else self.app
+        await handler(scope, receive, send)
+
+    def _problem(self, headers: Headers) -> str | None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        # Only a name can be rebound, so a server on the network answers to its bare addresses.
+        if not (is_loopback(name) or name in self.names or (self.on_network and _address(name))):
+            return f"This server does not answer to the Host {host!r}. See --public-url."
+        if origin is not None and origin.lower() not in {f"http://{host}", *self.origins}:
+            return f"Requests from the Origin {origin!r} are refused."
+        return None
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None

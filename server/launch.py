@@ -1,0 +1,85 @@
+"""Starting the server: the socket, the first models with their progress, and the browser."""
+
+import errno
+import socket
+import threading
+import time
+import webbrowser
+
+import uvicorn
+from fastapi import FastAPI
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
+
+from gptwalk.model.errors import UserError
+from gptwalk.server.guards import is_loopback
+from gptwalk.server.registry import Loading, Registry
+
+FIRST_PORT = 8000
+_console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """With no port named, takes the first free one from 8000."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in range(FIRST_PORT, FIRST_PORT + 100) if port is None else [port]:
+        try:
+            listener = socket.create_server((host, candidate), family=family, backlog=2048)
+            # Accepted connections inherit this. Without it, small replies stall for 40 ms.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+        except OSError as error:
+            failure = error
+            if error.errno != errno.EADDRINUSE:
+                break
+    raise UserError(
+        f"Cannot listen on {host}, port {candidate}: {failure.strerror}. "
+        "Choose another with --host or --port."
+    )
+
+
+def run(app: FastAPI, registry: Registry, listener: socket.socket, open_browser: bool) -> None:
+    """Serve until Ctrl-C, or until a model named at start fails to load."""
+    host, port = listener.getsockname()[:2]
+    if not is_loopback(host):
+        _console.print("Anyone who can reach this machine can use this server.", style="yellow")
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
+    server = uvicorn.Server(config)
+    loadings = {name: registry.load(name) for name in registry.at_start}
+    failures: list[BaseException] = []
+
+    def report() -> None:
+        for name, loading in loadings.items():
+            _show_download(name, loading)
+            if error := loading.result.exception():
+                failures.append(error)
+                server.should_exit = True
+                return
+            _console.print(f"{name} is ready on {loading.result.result().model.device.type}.")
+
+    _console.print(f"gptwalk is at {url} (Ctrl-C stops it)", style="bold")
+    threading.Thread(target=report, daemon=True).start()
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    server.run([listener])
+    if failures:
+        raise failures[0]
+
+
+def _show_download(name: str, loading: Loading) -> None:
+    while not loading.result.done() and not loading.downloaded[1]:
+        time.sleep(0.02)
+    if not loading.downloaded[1]:
+        return
+    _console.print(f"Downloading {name}. This happens once.")
+    columns = TextColumn(name, markup=False), BarColumn(), DownloadColumn(), TransferSpeedColumn()
+    with Progress(*columns, console=_console) as progress:
+        task = progress.add_task(name)
+        while True:
+            finished = loading.result.done()
+            progress.update(task, completed=loading.downloaded[0], total=loading.downloaded[1])
+            if finished:
+                return
+            time.sleep(0.1)

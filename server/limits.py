@@ -1,0 +1,10 @@
+"""Every limit on what a request may ask for. docs/api.md lists them."""
+
+BODY_BYTES = 4 * 2**20
+PROMPT_LENGTH = 100_000  # characters or ids
+GENERATED_IDS = 20_000
+EDITS = 512
+TENSOR_VALUES = 2**20  # in one response
+POOLED_VALUES = 2**23  # in a window that is shrunk to fit
+THUMBNAIL_SIZE = 128
+WAITING_JOBS = 512  # for each model

@@ -1,0 +1,119 @@
+"""The models that this server knows by name, each loaded when it is first needed."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from gptwalk.model import catalog, hub
+from gptwalk.model.catalog import Entry
+from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.errors import NotFoundError, UserError
+from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.loading import load_entry
+from gptwalk.model.tracing.store import Store
+from gptwalk.model.tracing.tracer import Tracer
+from gptwalk.server.worker import Worker
+
+
+class Served:
+    """A loaded model and the thread that runs it."""
+
+    def __init__(self, name: str, model: LanguageModel, store: Store) -> None:
+        self.name = name
+        self.model = accelerated(model)
+        self.worker = Worker(name)
+        self.tracer = Tracer(self.model, store, between_blocks=self.worker.checkpoint)
+
+
+@dataclass
+class Loading:
+    """One attempt to load a model, which any number of requests may watch."""
+
+    result: Future[Served] = field(default_factory=Future)
+    downloaded: tuple[int, int] = (0, 0)  # bytes done, bytes in all
+
+    @property
+    def failed(self) -> bool:
+        return self.result.done() and self.result.exception() is not None
+
+
+class Registry:
+    def __init__(self, at_start: Sequence[Entry], device: str) -> None:
+        self.at_start = {entry.name: entry for entry in at_start}
+        if len(self.at_start) < len(set(at_start)):
+            raise UserError("Two of the models would be served under one name. Rename a folder.")
+        self.default = at_start[0].name
+        self._device = device
+        self._store = Store()
+        self._loadings: dict[str, Loading] = {}
+
+    def entries(self) -> dict[str, Entry]:
+        return {**self.at_start, **catalog.entries(), **self.at_start}
+
+    def entry(self, name: str) -> Entry:
+        """Looks `name` up among the known names, so a request can never reach a path."""
+        known = self.entries()
+        if name not in known:
+            raise NotFoundError(
+                f"This server has no model {name!r:.80}. It has {', '.join(known)}.",
+                code="model_not_found",
+                param="model",
+            )
+        return known[name]
+
+    def is_on_disk(self, entry: Entry) -> bool:
+        return entry.source != "hub" or hub.cached(entry.location) is not None
+
+    def loading(self, name: str) -> Loading | None:
+        """The attempt that is under way or has succeeded."""
+        loading = self._loadings.get(name)
+        return None if loading is None or loading.failed else loading
+
+    def is_ready(self, name: str) -> bool:
+        loading = self.loading(name)
+        return loading is not None and loading.result.done()
+
+    def load(self, name: str) -> Loading:
+        """Start loading, and downloading if need be, unless that has begun already."""
+        if loading := self.loading(name):
+            return loading
+        entry, loading = self.entry(name), Loading()
+        loading.result.set_running_or_notify_cancel()  # a watcher who leaves cannot cancel it
+        self._loadings[name] = loading
+        threading.Thread(target=self._load, args=(entry, loading), daemon=True).start()
+        return loading
+
+    async def get(self, name: str) -> Served:
+        """The model, loaded from disk if need be. Never starts a download."""
+        if not self.loading(name) and not self.is_on_disk(self.entry(name)):
+            raise NotFoundError(
+                f"{name} is not downloaded yet. Choose it in the page's model picker, "
+                f"or start the server with --model {name}.",
+                code="model_not_found",
+                param="model",
+            )
+        result = self.load(name).result
+        return result.result() if result.done() else await asyncio.wrap_future(result)
+
+    def _load(self, entry: Entry, loading: Loading) -> None:
+        def progress(done: int, total: int) -> None:
+            loading.downloaded = (done, total)
+
+        try:
+            model = load_entry(entry, self._device, progress)
+            loading.result.set_result(Served(entry.name, model, self._store))
+        except Exception as error:
+            loading.result.set_exception(error)
+
+
+async def _registry(request: Request) -> Registry:
+    registry: Registry = request.app.state.registry
+    return registry
+
+
+Models = Annotated[Registry, Depends(_registry)]

@@ -1,0 +1,102 @@
+"""The model picker's endpoints, and the health check."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from gptwalk.model.catalog import MANIFEST, Entry
+from gptwalk.model.errors import UserError
+from gptwalk.model.formats.native import read_manifest
+from gptwalk.server.errors import error_body, error_response
+from gptwalk.server.registry import Loading, Models, Registry
+from gptwalk.server.schemas.base import Ask, Reply
+
+router = APIRouter(tags=["models"])
+_REPORT_EVERY = 0.2  # seconds
+
+
+class ModelView(Reply):
+    name: str
+    source: str
+    status: Literal["ready", "loading", "on_disk", "remote"]
+    download_mb: int | None
+    description: str
+
+
+class ModelsReply(Reply):
+    default: str
+    models: list[ModelView]
+
+
+class LoadAsk(Ask, frozen=True):
+    model: str
+
+
+class LoadEvent(Reply):
+    status: Literal["loading", "ready", "failed"]
+    downloaded: int = 0
+    total: int = 0
+    error: object = None
+
+
+@router.get("/healthz")
+async def healthz(models: Models) -> Response:
+    """200 once the models named at start are ready, and 503 until then."""
+    if waiting := [name for name in models.at_start if not models.is_ready(name)]:
+        return error_response(UserError(f"Loading {', '.join(waiting)}.", code="loading"), 503)
+    return Response('{"status":"ok"}', media_type="application/json")
+
+
+@router.get("/api/models")
+def list_models(models: Models) -> ModelsReply:
+    views = [_view(models, entry) for entry in models.entries().values()]
+    return ModelsReply(default=models.default, models=views)
+
+
+@router.post("/api/models/load")
+async def load_model(ask: LoadAsk, models: Models) -> StreamingResponse:
+    """Load a model, downloading it if need be, with progress as one line of JSON at a time."""
+    lines = (f"{event.model_dump_json()}\n" async for event in _watch(models.load(ask.model)))
+    return StreamingResponse(lines, media_type="application/x-ndjson")
+
+
+async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
+    while not loading.result.done():
+        done, total = loading.downloaded
+        yield LoadEvent(status="loading", downloaded=done, total=total)
+        await asyncio.sleep(_REPORT_EVERY if total else _REPORT_EVERY / 10)
+    if (error := loading.result.exception()) is None:
+        yield LoadEvent(status="ready")
+    else:
+        known = error if isinstance(error, UserError) else UserError(f"Loading failed: {error}")
+        yield LoadEvent(status="failed", error=error_body(known)["error"])
+
+
+def _view(models: Registry, entry: Entry) -> ModelView:
+    status: Literal["ready", "loading", "on_disk", "remote"]
+    if models.loading(entry.name):
+        status = "ready" if models.is_ready(entry.name) else "loading"
+    else:
+        status = "on_disk" if models.is_on_disk(entry) else "remote"
+    return ModelView(
+        name=entry.name,
+        source=entry.source,
+        status=status,
+        download_mb=entry.download_mb,
+        description=_description(entry),
+    )
+
+
+def _description(entry: Entry) -> str:
+    if entry.source == "hub":
+        return f"{entry.location} on Hugging Face"
+    if not (Path(entry.location) / MANIFEST).exists():
+        return "From a folder"
+    try:
+        return str(read_manifest(Path(entry.location)).card.get("description", ""))
+    except UserError:
+        return "Cannot be read"

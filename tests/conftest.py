@@ -1,0 +1,53 @@
+import os
+import tempfile
+
+import pytest
+import torch
+from hypothesis import settings
+
+from gptwalk.model.loading import load
+from tests.support.servers import running_server
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+_NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="not run: no CUDA device here")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home():
+    """No test reads or writes the real user's models."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["GPTWALK_HOME"] = folder
+        yield
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=_NO_GPU)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def gpt2():
+    """Downloaded on first use. A failed download fails the test."""
+    return load("gpt2", "cpu")
+
+
+@pytest.fixture(scope="session")
+def shakespeare():
+    return load("shakespeare", "cpu")
+
+
+@pytest.fixture(scope="session")
+def reference_gpt2():
+    from transformers import GPT2LMHeadModel
+
+    model = GPT2LMHeadModel.from_pretrained("openai-community/gpt2", attn_implementation="eager")
+    return model.eval().requires_grad_(False)
+
+
+@pytest.fixture(scope="session")
+def server(_own_home):
+    with running_server("--model", "shakespeare", "--model", "gpt2", "--device", "cpu") as running:
+        yield running
+        assert "Traceback" not in running.log.read_text()
