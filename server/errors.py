@@ -16,13 +16,21 @@ class BusyError(UserError):
         super().__init__("The server is busy. Try again in a second.", code="server_busy")
 
 
-_STATUS = {NotFoundError: 404, BusyError: 429, DownloadError: 502}
+class GenerationError(UserError):
+    """The model failed in mid-completion, through no fault of the request."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code="generation_failed")
+
+
+_STATUS = {NotFoundError: 404, BusyError: 429, GenerationError: 500, DownloadError: 502}
+_TYPE = {BusyError: "rate_limit_error", GenerationError: "server_error"}
 
 
 def error_body(error: UserError) -> dict[str, object]:
     body: dict[str, object] = {
         "message": str(error),
-        "type": "rate_limit_error" if isinstance(error, BusyError) else "invalid_request_error",
+        "type": _TYPE.get(type(error), "invalid_request_error"),
         "param": error.param,
         "code": error.code,
     }

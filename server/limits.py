@@ -8,3 +8,5 @@ TENSOR_VALUES = 2**20  # in one response
 POOLED_VALUES = 2**23  # in a window that is shrunk to fit
 THUMBNAIL_SIZE = 128
 WAITING_JOBS = 512  # for each model
+MAX_TOKENS = 8192  # in one completion
+WAITING_COMPLETIONS = 512  # for each model, those being written included

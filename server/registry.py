@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 
 from gptwalk.model import catalog, hub
 from gptwalk.model.catalog import Entry
+from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.errors import NotFoundError, UserError
 from gptwalk.model.language_model import LanguageModel
@@ -26,7 +27,8 @@ class Served:
     def __init__(self, name: str, model: LanguageModel, store: Store) -> None:
         self.name = name
         self.model = accelerated(model)
-        self.worker = Worker(name)
+        self.exact_engine = Engine(self.model)
+        self.worker = Worker(name, [self.exact_engine])
         self.tracer = Tracer(self.model, store, between_blocks=self.worker.checkpoint)
 
 

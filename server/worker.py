@@ -1,19 +1,26 @@
-"""The one thread that runs a model. The event loop never runs torch."""
+"""The one thread that runs a model. The event loop never runs torch.
+
+It serves two kinds of work, the page's jobs and the steps of the engines. While both are
+waiting, each gets half of the time.
+"""
 
 import asyncio
 import queue
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import torch
 
+from gptwalk.model.engine.engine import Engine
 from gptwalk.server import limits
 from gptwalk.server.errors import BusyError
 
 T = TypeVar("T")
+_LONGEST_TURN = 0.05  # seconds that the engines may claim after one uninterrupted job
 
 
 class AbandonedError(Exception):
@@ -28,9 +35,13 @@ class _Job:
 
 
 class Worker:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, engines: Sequence[Engine] = ()) -> None:
+        self._engines = engines
         self._jobs: queue.Queue[_Job] = queue.Queue(limits.WAITING_JOBS)
         self._running: _Job | None = None
+        self._woken = threading.Event()
+        self._owed = 0.0  # seconds by which the jobs are ahead of the engines
+        self._clock = 0.0
         threading.Thread(target=self._serve, name=f"model {name}", daemon=True).start()
 
     async def run(self, work: Callable[[], T]) -> T:
@@ -40,25 +51,59 @@ class Worker:
             self._jobs.put_nowait(job)
         except queue.Full:
             raise BusyError from None
+        self.wake()
         try:
             result: T = await asyncio.wrap_future(job.result)
         finally:
             job.abandoned = True
         return result
 
+    def wake(self) -> None:
+        """Call after giving one of the engines work."""
+        self._woken.set()
+
     def checkpoint(self) -> None:
-        """For long jobs to call now and then."""
-        if self._running and self._running.abandoned:
+        """For long jobs to call now and then. Lets the engines catch up."""
+        if self._running is None:
+            return
+        if self._running.abandoned:
             raise AbandonedError
+        self._repay()
 
     @torch.inference_mode()
     def _serve(self) -> None:
         while True:
-            job = self._running = self._jobs.get()
-            if job.result.set_running_or_notify_cancel():
-                try:
-                    job.result.set_result(job.work())
-                except Exception as error:
-                    job.result.set_exception(error)
-            del job
-            self._running = None
+            self._woken.clear()
+            if not self._jobs.empty():
+                self._run(self._jobs.get())
+                self._repay()
+            else:
+                self._owed = 0.0
+                if not self._step():
+                    self._woken.wait()
+
+    def _run(self, job: _Job) -> None:
+        self._running, self._clock = job, time.perf_counter()
+        if job.result.set_running_or_notify_cancel():
+            try:
+                job.result.set_result(job.work())
+            except Exception as error:
+                job.result.set_exception(error)
+        self._running = None
+
+    def _repay(self) -> None:
+        """Step the engines for as long as the jobs have just had."""
+        self._owed = min(self._owed + self._lap(), _LONGEST_TURN)
+        while self._owed > 0:
+            self._owed = self._owed - self._lap() if self._step() else 0.0
+
+    def _lap(self) -> float:
+        before, self._clock = self._clock, time.perf_counter()
+        return self._clock - before
+
+    def _step(self) -> bool:
+        """Whether any engine had something to do."""
+        busy = [engine for engine in self._engines if engine.busy]
+        for engine in busy:
+            engine.step()
+        return bool(busy)

@@ -1,0 +1,120 @@
+"""One pass of the listing's `forward` over the new tokens of many sequences.
+
+The tokens lie end to end as a single sequence, (1, N), so nothing is padded and each weight is
+read once. Only attention cares whose token is whose, and attention is passed in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from gptwalk.model.attention import BlockLike, fused_attention
+from gptwalk.model.engine.cache import Cache, Slot
+from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.networks import predicting
+
+_PADDING = 64  # keys: reading this many in vain costs less than a call of its own
+
+
+@dataclass(frozen=True)
+class Span:
+    """Tokens that follow those in `slot`."""
+
+    slot: Slot
+    ids: list[int]
+    wanted: int  # how many of the last need logits
+
+    @property
+    def start(self) -> int:
+        return len(self.slot.ids)
+
+
+def run(model: LanguageModel, cache: Cache, spans: Sequence[Span]) -> Sequence[Tensor]:
+    """Each span's logits, (wanted, V), on the CPU. Its tokens join its slot."""
+    device = model.device
+    ends = list(accumulate(len(span.ids) for span in spans))
+    ids = [token for span in spans for token in span.ids]
+    positions = [span.start + n for span in spans for n in range(len(span.ids))]
+    rows = [row for s, end in zip(spans, ends, strict=True) for row in range(end - s.wanted, end)]
+    network = model.network
+    if len(rows) < len(ids):
+        network = predicting(network, torch.tensor(rows, dtype=torch.long, device=device))
+    inputs = torch.tensor([[ids], [positions]], device=device)
+    logits = network.forward(inputs[0], inputs[1], CachedAttention(cache, spans))[0]
+    for span in spans:
+        span.slot.ids += span.ids
+    return logits.float().cpu().split_with_sizes([span.wanted for span in spans])
+
+
+class CachedAttention:
+    """An `attend` that stores each span's keys and values, and lets it see its own past only."""
+
+    def __init__(self, cache: Cache, spans: Sequence[Span]) -> None:
+        groups: list[list[Span]] = []
+        for span in spans:
+            if groups and _can_join(groups[-1], span):
+                groups[-1].append(span)
+            else:
+                groups.append([span])
+        self._parts = [_Abreast(cache, g) if g[1:] else _Alone(cache, g[0]) for g in groups]
+        self._sizes = [sum(len(span.ids) for span in group) for group in groups]
+
+    def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        if len(self._parts) == 1:
+            return self._parts[0](block, q, k, v)
+        shares = [each.split_with_sizes(self._sizes, dim=2) for each in (q, k, v)]
+        mixed = [part(block, *qkv) for part, *qkv in zip(self._parts, *shares, strict=True)]
+        return torch.cat(mixed, dim=2)
+
+
+def _can_join(group: list[Span], span: Span) -> bool:
+    first, last = group[0], group[-1]
+    return (
+        len(span.ids) == len(last.ids) == 1
+        and span.slot.index == last.slot.index + 1
+        and abs(span.start - first.start) <= _PADDING
+    )
+
+
+class _Alone:
+    """Any number of tokens for one slot."""
+
+    def __init__(self, cache: Cache, span: Span) -> None:
+        seen = cache.memory[:, :, span.slot.index, None, :, : span.start + len(span.ids)]
+        # Views are made for all layers at once, which is several times quicker than one by one.
+        self._seen = seen.flatten(0, 1).unbind()  # keys, values, keys, ...: each (1, H, T, D)
+        self._new = seen[..., span.start :, :].flatten(0, 1).unbind()
+
+    def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        keys, values = 2 * block.index, 2 * block.index + 1
+        self._new[keys].copy_(k)
+        self._new[values].copy_(v)
+        return fused_attention(block, q, self._seen[keys], self._seen[values])
+
+
+class _Abreast:
+    """One token for each of B neighbouring slots of similar length, attended as a batch."""
+
+    def __init__(self, cache: Cache, spans: Sequence[Span]) -> None:
+        memory, first = cache.memory, spans[0].slot.index
+        length = max(span.start for span in spans) + 1
+        seen = memory[:, :, first : first + len(spans), :, :length]
+        self._seen = seen.flatten(0, 1).unbind()  # each (B, H, T, D)
+        starts = torch.tensor([span.start for span in spans], device=memory.device).view(
+            -1, 1, 1, 1
+        )
+        self._places = starts.expand(-1, seen.shape[3], 1, seen.shape[5])  # (B, H, 1, D)
+        unwritten = torch.arange(length, device=memory.device) > starts
+        self._mask = memory.new_zeros(unwritten.shape).masked_fill_(unwritten, -torch.inf)
+
+    def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        keys, values = self._seen[2 * block.index : 2 * block.index + 2]
+        keys.scatter_(2, self._places, k.transpose(0, 2))  # (1, H, B, D) -> (B, H, 1, D)
+        values.scatter_(2, self._places, v.transpose(0, 2))
+        q = q.transpose(0, 2)
+        mixed = scaled_dot_product_attention(q, keys, values, self._mask, scale=block.scale)
+        return mixed.transpose(0, 2)

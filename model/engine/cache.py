@@ -1,0 +1,84 @@
+"""The keys and values of tokens already read, in a fixed number of slots.
+
+A slot holds one window. It keeps its contents when its completion ends, so a later prompt that
+starts the same way need not be read again.
+"""
+
+import math
+import mmap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.config import GPTConfig
+from gptwalk.model.language_model import LanguageModel
+
+DEFAULT_BYTES = 5 * 2**28  # 1.25 GiB: 16 whole windows of GPT-2
+MAX_SLOTS = 32
+
+
+@dataclass(eq=False)
+class Slot:
+    index: int
+    ids: list[int] = field(default_factory=list)  # whose keys and values it holds
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """How many leading ids the two have in common."""
+    for length, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return length
+    return min(len(first), len(second))
+
+
+class Cache:
+    def __init__(self, model: LanguageModel, budget: int = DEFAULT_BYTES) -> None:
+        """There is always one slot, even if it is larger than `budget` bytes."""
+        config = model.network.config
+        self._weight = next(model.network.parameters())
+        layers = heads = size = 0  # a bigram has nothing to remember
+        if isinstance(config, GPTConfig):
+            layers, heads, size = config.layers, config.heads, config.head_size
+        slot_bytes = layers * 2 * heads * config.context * size * self._weight.itemsize
+        count = min(max(budget // max(slot_bytes, 1), 1), MAX_SLOTS)
+        self._shape = (layers, 2, count, heads, config.context, size)
+        self.bytes = count * slot_bytes
+        self.slots = [Slot(index) for index in range(count)]
+        self.free = list(self.slots)  # the longest unused comes first
+
+    @cached_property
+    def memory(self) -> Tensor:
+        """(layer, keys or values, slot, H, position, D), all zero at first."""
+        if not self._weight.is_cpu or not self.bytes:
+            return self._weight.new_zeros(self._shape)
+        # A mapped page is zeroed when it is first touched, so unused positions cost nothing.
+        pages = mmap.mmap(-1, self.bytes, access=mmap.ACCESS_COPY)
+        count = math.prod(self._shape)
+        return torch.frombuffer(pages, dtype=self._weight.dtype, count=count).view(self._shape)
+
+    def take(self, window: Sequence[int]) -> Slot:
+        """A free slot: one that `window` continues if there is one, or else the longest unused."""
+        continued = [s for s in self.free if s.ids and shared_length(s.ids, window) == len(s.ids)]
+        slot = max(continued, key=lambda each: len(each.ids), default=self.free[0])
+        self.free.remove(slot)
+        return slot
+
+    def release(self, slot: Slot) -> None:
+        self.free.append(slot)
+
+    def fill(self, slot: Slot, ids: list[int]) -> None:
+        """Make `slot` hold as long a start of `ids` as any slot does, and nothing else."""
+        source = max([slot, *self.slots], key=lambda each: shared_length(each.ids, ids))
+        own, length = shared_length(slot.ids, ids), shared_length(source.ids, ids)
+        if length > own:
+            missing = self.memory[..., own:length, :]
+            missing[:, :, slot.index] = missing[:, :, source.index]
+        slot.ids = ids[:length]
+
+    def wipe(self, slot: Slot) -> None:
+        """After a failure. Masking does not hide a stale NaN from the slot's next user."""
+        self.memory[:, :, slot.index].zero_()
+        slot.ids = []

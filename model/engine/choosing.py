@@ -1,0 +1,53 @@
+"""From a row of logits to a token, and to the scores that are reported with it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gptwalk.model.engine.requests import Request, Score
+from gptwalk.model.sampling import sample
+
+Scored = tuple[Score | None, tuple[Score, ...]]  # a token's own score, and the best at its position
+UNSCORED: Scored = (None, ())
+
+
+class Chooser:
+    """Applies one request's bias and penalties, then hands over to the `sample` listing."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._counts: Counter[int] = Counter()
+        self._shifts = dict(request.logit_bias)
+
+    def choose(self, logits: Tensor, turn: int) -> int:
+        request = self._request
+        if self._shifts:
+            logits = logits.clone()
+            logits.numpy()[list(self._shifts)] += np.fromiter(self._shifts.values(), np.float32)
+        if request.settings.top_k == 1:
+            token = int(logits.numpy().argmax())  # `sample` would draw from this one alone
+        else:
+            token = sample(logits, request.settings, turn)
+        if request.presence_penalty or request.frequency_penalty:
+            self._counts[token] += 1
+            penalty = request.presence_penalty + request.frequency_penalty * self._counts[token]
+            self._shifts[token] = request.logit_bias.get(token, 0.0) - penalty
+        return token
+
+
+def check_finite(logits: Tensor) -> None:
+    if not np.isfinite(logits.numpy()).all():
+        raise FloatingPointError("the model's logits are not finite numbers")
+
+
+def score(logits: Tensor, tokens: Sequence[int], count: int) -> list[Scored]:
+    """For each row of `logits`, (R, V): its token's score, and the `count` best."""
+    best = logits.topk(min(count, logits.shape[1])).indices
+    # One gather for both, so that a greedy token's logprob equals the best one exactly.
+    ids = torch.cat([torch.tensor(tokens, dtype=torch.long)[:, None], best], dim=1)
+    columns = ids, logits.gather(1, ids), logits.log_softmax(1).gather(1, ids)
+    rows = [tuple(map(Score, *row)) for row in zip(*(c.tolist() for c in columns), strict=True)]
+    return [(row[0], row[1:]) for row in rows]

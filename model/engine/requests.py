@@ -1,0 +1,86 @@
+"""What goes into the engine, and what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from gptwalk.model.errors import UserError
+from gptwalk.model.language_model import Prompt
+from gptwalk.model.settings import Settings
+
+MAX_PENALTY = 2.0
+MAX_BIAS = 100.0
+Finish = Literal["length", "stop"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One completion. A prompt longer than the context is cropped, as in the plain loop."""
+
+    prompt: Prompt
+    max_tokens: int
+    settings: Settings = field(default_factory=Settings)
+    stop: Sequence[str] = ()
+    ignore_eos: bool = False  # write on past the token that ends a document
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    logprobs: int | None = None  # score each token, and list this many of the likeliest with it
+    echo: bool = False  # the prompt comes out first
+
+    def __post_init__(self) -> None:
+        for name in ("max_tokens", "logprobs"):
+            if (count := getattr(self, name) or 0) < 0:
+                raise UserError(f"{name} must be 0 or more, not {count}.", param=name)
+        for name, values, most in (
+            ("presence_penalty", [self.presence_penalty], MAX_PENALTY),
+            ("frequency_penalty", [self.frequency_penalty], MAX_PENALTY),
+            ("logit_bias", self.logit_bias.values(), MAX_BIAS),
+        ):
+            for value in values:
+                if not abs(value) <= most:
+                    message = f"{name} must be from {-most:g} to {most:g}, not {value}."
+                    raise UserError(message, param=name)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """The model's own opinion of a token, before bias, penalties, temperature and filters."""
+
+    id: int
+    logit: float
+    logprob: float
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: int
+    offset: int  # characters before it, counted from the start of the prompt
+    score: Score | None = None  # None unless asked for, and for a prompt's first token
+    best: tuple[Score, ...] = ()  # the likeliest tokens at its position
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """The next part of a completion. Its text lags its tokens while any is held back."""
+
+    index: int  # which of the requests that were submitted together
+    text: str
+    tokens: tuple[Token, ...]
+    written: int  # tokens generated so far
+    finish: Finish | None = None
+
+
+def joined(chunks: Sequence[Chunk]) -> list[Chunk]:
+    """All of each request's chunks as one, in the order of the requests."""
+    grouped: dict[int, list[Chunk]] = {}
+    for chunk in chunks:
+        grouped.setdefault(chunk.index, []).append(chunk)
+    return [
+        replace(
+            parts[-1],
+            text="".join(part.text for part in parts),
+            tokens=tuple(token for part in parts for token in part.tokens),
+        )
+        for _, parts in sorted(grouped.items())
+    ]

@@ -1,0 +1,95 @@
+"""Carrying an engine's chunks from the worker's thread to an HTTP response."""
+
+import asyncio
+import json
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from gptwalk.model.engine.completion import Completion
+from gptwalk.model.engine.engine import Engine
+from gptwalk.model.engine.requests import Chunk
+from gptwalk.model.errors import UserError
+from gptwalk.server import limits
+from gptwalk.server.errors import BusyError, GenerationError, error_body
+from gptwalk.server.worker import Worker
+
+_log = logging.getLogger("uvicorn.error")
+
+
+class Feed:
+    """One job's chunks. The worker only ever appends, so a slow reader holds nobody up."""
+
+    def __init__(self, worker: Worker, engine: Engine, completions: Sequence[Completion]) -> None:
+        if engine.load + len(completions) > limits.WAITING_COMPLETIONS:
+            raise BusyError
+        self._loop = asyncio.get_running_loop()
+        self._arrived: deque[Chunk | Exception] = deque()
+        self._ready = asyncio.Event()
+        self._unfinished = len(completions)
+        self.close = engine.submit(completions, self._receive).cancel
+        worker.wake()
+
+    async def __aiter__(self) -> AsyncIterator[list[Chunk]]:
+        """Everything that has arrived since the last time, until all is finished."""
+        try:
+            while self._unfinished:
+                await self._ready.wait()
+                self._ready.clear()
+                arrived = [self._arrived.popleft() for _ in range(len(self._arrived))]
+                if chunks := [each for each in arrived if isinstance(each, Chunk)]:
+                    self._unfinished -= sum(chunk.finish is not None for chunk in chunks)
+                    yield chunks
+                if arrived and isinstance(arrived[-1], Exception):
+                    raise reported(arrived[-1])
+        finally:
+            self.close()
+
+    def _receive(self, item: Chunk | Exception) -> None:
+        self._arrived.append(item)
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._ready.set)
+
+
+def reported(error: Exception) -> UserError:
+    """`error` as a client should see it. One that is not the client's doing is logged."""
+    if isinstance(error, UserError):
+        return error
+    _log.error("Generation failed", exc_info=error)
+    return GenerationError(f"Generation failed: {error}. The server's log has the details.")
+
+
+class LiveResponse(StreamingResponse):
+    """A stream that ends with an error record if it fails, and calls `close` however it ends."""
+
+    def __init__(
+        self, records: AsyncIterator[str], frame: str, media_type: str, close: Callable[[], None]
+    ) -> None:
+        """`records` are framed already. `frame` is their format, for the error's."""
+
+        async def guarded() -> AsyncIterator[str]:
+            try:
+                async for record in records:
+                    yield record
+            except Exception as error:
+                yield frame.format(json.dumps(error_body(reported(error))))
+
+        headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # for proxies
+        super().__init__(guarded(), headers=headers, media_type=media_type)
+        self._close = close
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Listening notices a hang-up even while nothing is being sent, as during a long prompt.
+        tasks = [
+            asyncio.ensure_future(self.stream_response(send)),
+            asyncio.ensure_future(self.listen_for_disconnect(receive)),
+        ]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._close()
+            for task in tasks:
+                task.cancel()

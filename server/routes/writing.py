@@ -1,0 +1,75 @@
+"""/api/write: tokens for the page's Write view, each with the alternatives that it beat."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator
+
+from fastapi import APIRouter, Request, Response
+
+from gptwalk.model.engine import requests
+from gptwalk.model.engine.completion import Completion
+from gptwalk.model.engine.requests import Chunk
+from gptwalk.model.tracing.forward_pass import LOGITS
+from gptwalk.server.feeds import Feed, LiveResponse
+from gptwalk.server.hangups import unless_hung_up
+from gptwalk.server.registry import Models, Served
+from gptwalk.server.schemas.writing import DoneLine, WriteAsk, WrittenLine
+
+router = APIRouter(prefix="/api", tags=["writing"])
+_ALTERNATIVES = 8
+_LINE = "{}\n"
+
+
+@router.post("/write")
+async def write(ask: WriteAsk, models: Models, request: Request) -> Response:
+    """One line of JSON a token. Each is the token that /api/trace draws at that point."""
+    served = await models.get(ask.model)
+    completion = await asyncio.to_thread(_completion, ask, served)
+    source: AsyncIterable[list[Chunk]]
+    if ask.edits:
+        traced = _Traced(ask, served, completion)
+        # The first token comes before the response, so that a bad edit is an ordinary 400.
+        source, close = traced.after(await unless_hung_up(request, traced.next())), lambda: None
+    else:
+        source = Feed(served.worker, served.exact_engine, [completion])
+        close = source.close
+
+    async def lines() -> AsyncIterator[str]:
+        async for chunks in source:
+            replies: list[WrittenLine | DoneLine] = [
+                WrittenLine.of(chunk, served.model.tokenizer) for chunk in chunks
+            ]
+            if finish := chunks[-1].finish:
+                replies.append(DoneLine(done=finish))
+            yield "".join(_LINE.format(reply.model_dump_json()) for reply in replies)
+
+    return LiveResponse(lines(), _LINE, "application/x-ndjson", close)
+
+
+def _completion(ask: WriteAsk, served: Served) -> Completion:
+    served.model.check_ids(ask.generated, "generated")
+    ids = served.model.encode(ask.prompt) + ask.generated
+    request = requests.Request(ids, ask.max_tokens, ask.settings(), logprobs=_ALTERNATIVES)
+    completion = Completion(served.model, request)
+    completion.open()
+    return completion
+
+
+class _Traced:
+    """Edits live in the tracer's hooks, so an edited model writes by one whole trace a token."""
+
+    def __init__(self, ask: WriteAsk, served: Served, completion: Completion) -> None:
+        self._ask, self._served, self._completion = ask, served, completion
+
+    async def next(self) -> Chunk:
+        return await self._served.worker.run(self._trace)
+
+    async def after(self, chunk: Chunk) -> AsyncIterator[list[Chunk]]:
+        yield [chunk]
+        while not self._completion.finish:
+            yield [await self.next()]
+
+    def _trace(self) -> Chunk:
+        trace = self._ask.trace(self._served.tracer)
+        token = trace.around["sample.draw"]
+        self._ask = self._ask.model_copy(update={"generated": [*self._ask.generated, token]})
+        return self._completion.append(token, trace.forward.value(LOGITS)[0])
