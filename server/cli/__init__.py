@@ -5,7 +5,9 @@ import sys
 import typer
 
 from gptwalk.model.errors import UserError
+from gptwalk.server.cli.evaluate import evaluate
 from gptwalk.server.cli.serve import serve
+from gptwalk.server.cli.train import train
 
 app = typer.Typer(
     help="Watch a real GPT run, line by line. With no command, runs `serve`.",
@@ -13,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve)
+app.command()(train)
+app.command("eval")(evaluate)
 
 
 @app.callback()

@@ -1,0 +1,44 @@
+"""`gptwalk eval`."""
+
+import math
+from typing import Annotated
+
+import typer
+
+from gptwalk.model.catalog import DEFAULT_MODEL
+from gptwalk.model.errors import UserError
+from gptwalk.model.training.texts import DEFAULT_ENCODING
+from gptwalk.server.cli.options import Device, DeviceOption, ModelOption
+from gptwalk.server.cli.texts import EncodingOption, FilesArgument, PythonDocsOption, open_text
+
+_VALIDATION_HELP = "Score only the last 10%, which `train` never trains on."
+
+
+def evaluate(
+    files: FilesArgument = None,
+    spec: ModelOption = DEFAULT_MODEL,
+    validation: Annotated[bool, typer.Option("--validation", help=_VALIDATION_HELP)] = False,
+    encoding: EncodingOption = DEFAULT_ENCODING,
+    python_docs: PythonDocsOption = False,
+    device: DeviceOption = Device.auto,
+) -> None:
+    """Print a model's mean loss on a text. The same input always gives the same number."""
+    from gptwalk.model.loading import load
+    from gptwalk.model.training.corpus import encode_strictly
+    from gptwalk.model.training.loss import text_loss
+
+    text = open_text(files or [], encoding, python_docs)
+    model = load(spec, device.value)
+    corpus = encode_strictly(text, model.tokenizer)
+    ids = corpus.validation if validation else corpus.ids
+    part = f"the last 10% of {corpus.name}" if validation else corpus.name
+    if len(ids) < 2:
+        raise UserError(
+            f"A loss needs at least 2 {corpus.unit}, and {part} has {len(ids)}. Give more text.",
+            code="too_little_text",
+        )
+    loss = text_loss(model, ids)
+    typer.echo(
+        f"loss {loss:.4f} ({loss / math.log(2):.4f} bits) over {len(ids) - 1:,} {corpus.unit} "
+        f"of {part}, in windows of {model.context:,}"
+    )
