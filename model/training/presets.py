@@ -7,11 +7,22 @@ DEFAULT_PRESET = "default"
 FINE_TUNE_PRESET = "fine-tune"
 
 # torch's AdamW as it comes, which is how the lecture uses it.
-_PLAIN = Recipe(optimiser="adamw", beta2=0.999, weight_decay=0.01, warmup=0, schedule="constant")
+_PLAIN = Recipe(
+    optimiser="adamw", beta1=0.9, beta2=0.999, weight_decay=0.01, warmup=0, schedule="constant"
+)
 
 PRESETS = {
     DEFAULT_PRESET: Recipe(),
-    "minute": Recipe(layers=3, width=128, batch=24, seconds=60, muon_rate=0.02, weight_decay=0.05),
+    "minute": Recipe(
+        layers=3,
+        width=128,
+        batch=24,
+        seconds=60,
+        learning_rate=0.006,
+        muon_rate=0.02,
+        momentum=0.9,
+        weight_decay=0.05,
+    ),
     "shakespeare": Recipe(
         layers=6,
         heads=6,

@@ -31,7 +31,7 @@ class Recipe(Shape, frozen=True):
         default=None, ge=1, description="Tokens in a training window, if fewer than the context."
     )
     batch: int = Field(default=32, ge=1, description="Windows in a step.")
-    steps: int = Field(default=300, ge=1, description="How many steps to take.")
+    steps: int = Field(default=250, ge=1, description="How many steps to take.")
     seconds: float | None = Field(
         default=None, gt=0, description="Fit the whole schedule into this time, whatever the steps."
     )
@@ -40,12 +40,12 @@ class Recipe(Shape, frozen=True):
     optimiser: Literal["muon", "adamw"] = Field(
         default="muon", description="What updates the blocks' matrices. AdamW does the rest."
     )
-    learning_rate: float = Field(default=0.008, gt=0, le=_HUGE, description="AdamW's peak rate.")
-    muon_rate: float = Field(default=0.03, gt=0, le=_HUGE, description="Muon's peak rate.")
-    momentum: float = Field(default=0.92, ge=0, lt=1, description="Muon's momentum.")
-    beta1: float = Field(default=0.9, ge=0, lt=1, description="AdamW's momentum.")
+    learning_rate: float = Field(default=0.01, gt=0, le=_HUGE, description="AdamW's peak rate.")
+    muon_rate: float = Field(default=0.045, gt=0, le=_HUGE, description="Muon's peak rate.")
+    momentum: float = Field(default=0.85, ge=0, lt=1, description="Muon's momentum.")
+    beta1: float = Field(default=0.8, ge=0, lt=1, description="AdamW's momentum.")
     beta2: float = Field(default=0.99, ge=0, lt=1, description="AdamW's memory of gradient size.")
-    warmup: int = Field(default=20, ge=0, description="Steps over which the rates rise.")
+    warmup: int = Field(default=10, ge=0, description="Steps over which the rates rise.")
     schedule: Literal["linear", "cosine", "constant"] = Field(
         default="linear", description="How the rates fall."
     )

@@ -56,7 +56,7 @@ class Paused:
 
 def write(folder: Path, plan: Plan, trainer: Trainer) -> None:
     contents = {
-        "plan": plan.model_dump_json(),
+        "plan": plan.model_dump(),
         "fingerprint": trainer.corpus.fingerprint,
         "weights": trainer.network.state_dict(),
         "state": trainer.state(),
@@ -77,7 +77,7 @@ def read(folder: Path) -> Paused:
         raise UserError(f"There is no unfinished run in {folder}. {advice}", param="resume")
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-        plan = Plan.model_validate_json(saved["plan"])
+        plan = Plan.model_validate(saved["plan"])
         return Paused(folder, plan, saved["fingerprint"], saved["weights"], saved["state"])
     except Exception as error:  # a damaged archive can raise almost anything
         raise UserError(

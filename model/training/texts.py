@@ -1,6 +1,7 @@
 """Text as people save it, brought to one clean form, a piece at a time."""
 
 import io
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,7 +32,8 @@ def from_string(text: str, name: str = "the text") -> Text:
 def from_files(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> Text:
     """The files one after another, each starting on a new line."""
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    return Text(paths[0].name + more, _joined(paths, encoding))
+    first = os.fsencode(paths[0].name).decode(errors="replace")  # a name may be any bytes
+    return Text(first + more, _joined(paths, encoding))
 
 
 def _joined(paths: Sequence[Path], encoding: str) -> Iterator[str]:

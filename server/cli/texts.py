@@ -12,7 +12,7 @@ from gptwalk.model.training.texts import Text, from_files
 
 FilesArgument = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[FILE]...", help="Text files. With none, Tiny Shakespeare."),
+    typer.Argument(metavar="FILE", help="Text files. With none, Tiny Shakespeare."),
 ]
 EncodingOption = Annotated[str, typer.Option(help="How the files are encoded.")]
 PythonDocsOption = Annotated[

@@ -1,5 +1,6 @@
 import errno
 import itertools
+from pathlib import Path
 
 import pytest
 import torch
@@ -7,12 +8,13 @@ import torch
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
 from gptwalk.model.training import destination, resuming, saving
-from gptwalk.model.training.loop import DivergedError
+from gptwalk.model.training.corpus import encode
+from gptwalk.model.training.loop import DivergedError, Trainer
 from gptwalk.model.training.loss import text_loss
 from gptwalk.model.training.resuming import Plan
 from gptwalk.model.training.saving import run_and_save
-from gptwalk.model.training.texts import from_string
-from tests.support.training import PROSE, checks, same_weights, trainer
+from gptwalk.model.training.texts import Text, from_files, from_string
+from tests.support.training import PROSE, TINY, checks, same_weights, trainer
 
 
 @pytest.fixture(autouse=True)
@@ -95,6 +97,14 @@ def test_a_resumed_time_budget_counts_the_time_already_spent(tmp_path):
     start, following = itertools.islice(again.run(), 2)
     assert start == run.progress
     assert following.seconds > start.seconds
+
+
+def test_a_file_whose_name_is_not_unicode_is_remembered(tmp_path):
+    name = "caf\udce9.txt"
+    text = Text(from_files([Path(name)]).name, [PROSE])
+    next(saved(Trainer(encode(text), TINY, "cpu"), tmp_path, files=(name,)))
+    assert native.read(tmp_path).card["text"] == "caf\ufffd.txt"
+    assert resuming.read(tmp_path).plan.files == (name,)
 
 
 def test_resuming_on_another_text_is_refused(tmp_path):
