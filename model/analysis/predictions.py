@@ -73,6 +73,7 @@ def _score(forward: ForwardPass) -> dict[str, Tensor]:
 class Candidate:
     token: Piece
     values: dict[str, float]  # by step, from the logit to the probability
+    chances: dict[str, float]  # by step, its probability if the draw came next
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,14 @@ def describe_draw(trace: Trace) -> Draw:
     rows = {LOGITS.step: trace.forward.value(LOGITS)[0]}
     rows |= {step: value for step, value in trace.around.items() if isinstance(value, Tensor)}
     logits, probs = rows[LOGITS.step], rows["sample.probs"]
+    chances = {step: row if row is probs else row.softmax(0) for step, row in rows.items()}
 
     def candidate(token: int) -> Candidate:
-        values = {step: float(row[token]) for step, row in rows.items()}
-        return Candidate(piece(trace.forward.model.tokenizer, token), values)
+        return Candidate(
+            piece(trace.forward.model.tokenizer, token),
+            {step: float(row[token]) for step, row in rows.items()},
+            {step: float(row[token]) for step, row in chances.items()},
+        )
 
     live = [token for token in leaders(probs).tolist() if probs[token] > 0]
     shown = list(dict.fromkeys(live + leaders(logits).tolist()))[:LEADERS]

@@ -14,7 +14,7 @@ def span(bounds: tuple[int, int] | None, size: int, name: str) -> slice:
     start, stop = bounds or (0, size)
     if not 0 <= start < stop <= size:
         raise UserError(
-            f"{name} must be [start, stop) within [0, {size}) and not empty, not [{start}, {stop}).",
+            f"{name} must be [start, stop) within [0, {size}) and not empty, not {[start, stop]}.",
             param=name,
         )
     return slice(start, stop)

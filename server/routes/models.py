@@ -12,6 +12,7 @@ from gptwalk.model.catalog import MANIFEST, Entry
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats.native import read_manifest
 from gptwalk.server.errors import error_body, error_response
+from gptwalk.server.examples import Example, examples_for
 from gptwalk.server.registry import Loading, Models, Registry
 from gptwalk.server.schemas.base import Ask, Reply
 
@@ -41,6 +42,7 @@ class LoadEvent(Reply):
     downloaded: int = 0
     total: int = 0
     error: object = None
+    examples: list[Example] = []
 
 
 @router.get("/healthz")
@@ -70,7 +72,7 @@ async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
         yield LoadEvent(status="loading", downloaded=done, total=total)
         await asyncio.sleep(_REPORT_EVERY if total else _REPORT_EVERY / 10)
     if (error := loading.result.exception()) is None:
-        yield LoadEvent(status="ready")
+        yield LoadEvent(status="ready", examples=examples_for(loading.result.result().model))
     else:
         known = error if isinstance(error, UserError) else UserError(f"Loading failed: {error}")
         yield LoadEvent(status="failed", error=error_body(known)["error"])

@@ -42,6 +42,7 @@ async def trace(ask: schemas.TraceAsk, models: Models, request: Request) -> Resp
             device=model.device.type,
             parameters=model.parameter_count,
             config=model.network.config,
+            text=model.decode(trace.ids),
             tokens=pieces(model.tokenizer, trace.ids),
             cropped=len(trace.ids) - len(trace.forward.window),
             **vars(outline(trace.program)),

@@ -99,6 +99,7 @@ class TraceReply(Reply):
     device: str
     parameters: int
     config: Config
+    text: str
     tokens: list[Piece]
     cropped: int  # how many leading tokens fall outside the context
     listings: list[ListingView]

@@ -1,0 +1,47 @@
+"""Prompts to start from. A model is offered those that its tokenizer can read."""
+
+from dataclasses import dataclass
+
+from gptwalk.model.errors import UnknownCharactersError
+from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.text.characters import CharacterTokenizer
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    prompt: str
+
+
+_FOR_SUBWORDS = (
+    Example("Who gets the drink?", "When Mary and John went to the store, John gave a drink to"),
+    Example("A fact", "The Eiffel Tower stands in the city of"),
+    Example("A pattern to copy", "red fox, blue owl, green elk, red fox, blue owl, green"),
+    Example("Counting", "one, two, three, four, five,"),
+    Example("Code", "for i in range(10):\n    print("),
+    Example("Tokens that split a character", "I love it 🙂 and you love it"),
+)
+_FOR_CHARACTERS = (
+    Example("Finish the word", "Good morrow, m"),
+    Example("A famous line", "To be, or not to b"),
+    Example("A speaker's name", "KING RICHAR"),
+    Example("A dialogue", "ROMEO:\nWho calls?\n\nJULIET:\nIt is I, my lo"),
+)
+_VERSE = "The night is long, and still the watchman calls;\nthe morning comes, and down the shadow falls.\n"  # noqa: E501
+
+
+def examples_for(model: LanguageModel) -> list[Example]:
+    by_character = isinstance(model.tokenizer, CharacterTokenizer)
+    offered = list(_FOR_CHARACTERS if by_character else _FOR_SUBWORDS)
+    readable = [example for example in offered if _length(model, example.prompt)]
+    if length := _length(model, _VERSE):
+        overlong = _VERSE * (model.context // length + 1) + _VERSE[:21]
+        readable.append(Example("More than the context holds", overlong))
+    return [*readable, Example("Nothing but the start token", "")]
+
+
+def _length(model: LanguageModel, prompt: str) -> int:
+    try:
+        return len(model.encode(prompt))
+    except UnknownCharactersError:
+        return 0
