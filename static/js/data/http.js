@@ -1,0 +1,60 @@
+/** Requests to our server. Addresses are relative, so the page works under a path prefix. */
+
+export class ServerError extends Error {
+  /** @param {{ message: string, code: string, characters?: string[], suggestion?: string }} error */
+  constructor(error) {
+    super(error.message);
+    this.code = error.code;
+    this.characters = error.characters ?? [];
+    this.suggestion = error.suggestion ?? "";
+  }
+}
+
+const unreachable = () =>
+  new ServerError({
+    message: "The gptwalk server does not answer. Check that it is still running.",
+    code: "unreachable",
+  });
+
+/** @param {unknown} error */
+export const isAbort = (error) => error instanceof DOMException && error.name === "AbortError";
+
+/** @param {unknown} error @returns {never} */
+function rethrow(error) {
+  throw isAbort(error) ? error : unreachable();
+}
+
+/** A POST, or a GET if there is no body.
+ * @param {string} path @param {string} [body] @param {AbortSignal} [signal] */
+export async function request(path, body, signal) {
+  const post = body ? { method: "POST", headers: { "Content-Type": "application/json" } } : {};
+  const response = await fetch(path, { ...post, body, signal }).catch(rethrow);
+  if (response.ok) return response;
+  const reply = await response.json().catch(() => null);
+  throw new ServerError(
+    reply?.error ?? { message: `The server failed (${response.status}).`, code: "failed" },
+  );
+}
+
+/** @param {Response} response */
+export const bytesOf = (response) => response.arrayBuffer().catch(rethrow);
+
+/** Each line of a stream of JSON lines. A line with an error is thrown.
+ * @param {string} path @param {object} ask @param {AbortSignal} [signal]
+ * @returns {AsyncGenerator<any>} */
+export async function* lines(path, ask, signal) {
+  const response = await request(path, JSON.stringify(ask), signal);
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let pending = "";
+  while (reader) {
+    const { done, value } = await reader.read().catch(rethrow);
+    if (done) return;
+    const whole = (pending + value).split("\n");
+    pending = whole.pop() ?? "";
+    for (const line of whole) {
+      const event = JSON.parse(line);
+      if (event.error) throw new ServerError(event.error);
+      yield event;
+    }
+  }
+}

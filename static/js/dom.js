@@ -1,0 +1,54 @@
+/** Small helpers for the DOM. Text only ever enters it as text. */
+
+/**
+ * @template {Element} [T=HTMLElement]
+ * @param {string} id
+ * @returns {T}
+ */
+export function byId(id) {
+  return /** @type {T} */ (/** @type {Element} */ (document.getElementById(id)));
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {(Node | string)[]} children
+ */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** @param {Word[]} words */
+export function wordNodes(words) {
+  return words.map((word) =>
+    typeof word === "string"
+      ? word
+      : element("b", { className: `role-${word.role}${word.mono ? " mono" : ""}` }, word.text),
+  );
+}
+
+/** The index in `data-index` of whatever an event happened in. @param {Event} event */
+export function indexAt(event) {
+  const found = event.target instanceof Element ? event.target.closest("[data-index]") : null;
+  return found instanceof HTMLElement ? Number(found.dataset.index) : null;
+}
+
+/** @template {HTMLElement} T @param {T} node @param {number} index */
+export function indexed(node, index) {
+  node.dataset.index = String(index);
+  return node;
+}
+
+/** Gives a select the choices 0 to `count` − 1.
+ * @param {HTMLSelectElement} select @param {number} count @param {number} value */
+export function offerNumbers(select, count, value) {
+  if (select.length !== count) {
+    select.replaceChildren(...Array.from({ length: count }, (_, n) => new Option(String(n))));
+  }
+  select.value = String(value);
+}
+
+export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");

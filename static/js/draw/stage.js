@@ -1,0 +1,76 @@
+/** A canvas that stays sharp at any size, with real buttons over whatever leads somewhere. */
+
+import { element, indexed } from "../dom.js";
+import { contains, Pen } from "./pen.js";
+
+export class Stage {
+  /** @type {((pen: Pen) => void) | null} */
+  #draw = null;
+  #size = { width: 0, height: 0, unit: 1 };
+  /** The last frame's pen, which knows what lies where. @type {Pen | null} */
+  pen = null;
+
+  /** @param {HTMLElement} root */
+  constructor(root) {
+    this.root = root;
+    this.canvas = element("canvas", { role: "img" });
+    this.links = element("div", { className: "links" });
+    root.prepend(this.canvas, this.links);
+    const repaint = () => {
+      this.#measure();
+      if (this.#draw) this.paint(this.#draw);
+    };
+    new ResizeObserver(repaint).observe(root);
+    addEventListener("palette", repaint);
+  }
+
+  /** Pictures are laid out in units of 1/16 rem, so they grow with the rest of the page. */
+  #measure() {
+    const unit = Number.parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
+    this.#size = { width: this.root.clientWidth, height: this.root.clientHeight, unit };
+  }
+
+  /** @param {(pen: Pen) => void} draw @param {boolean} [moving] if so, the buttons can wait */
+  paint(draw, moving = false) {
+    this.#draw = draw;
+    if (!moving || !this.#size.width) this.#measure();
+    const { width, height, unit } = this.#size;
+    const context = this.canvas.getContext("2d");
+    if (!context || !width || !height) return;
+    const [wide, high] = [width, height].map((side) => Math.round(side * devicePixelRatio));
+    if (this.canvas.width !== wide || this.canvas.height !== high) {
+      Object.assign(this.canvas, { width: wide, height: high });
+    }
+    context.resetTransform();
+    context.clearRect(0, 0, wide, high);
+    context.scale(unit * devicePixelRatio, unit * devicePixelRatio);
+    this.pen = new Pen(context, width / unit, height / unit);
+    draw(this.pen);
+    this.#placeLinks(moving ? [] : this.pen.links);
+  }
+
+  /** Buttons are reused, so that one with the focus keeps it. @param {Pen["links"]} links */
+  #placeLinks(links) {
+    while (this.links.children.length > links.length) this.links.lastChild?.remove();
+    for (const [index, { box, name }] of links.entries()) {
+      const button = /** @type {HTMLElement} */ (
+        this.links.children[index] ?? this.links.appendChild(indexed(element("button"), index))
+      );
+      button.ariaLabel = name;
+      const [left, top, width, height] = [box.x, box.y, box.w, box.h].map((n) => `${n / 16}rem`);
+      Object.assign(button.style, { left, top, width, height });
+    }
+  }
+
+  /** @param {MouseEvent} event @returns {Point} */
+  pointOf(event) {
+    const { left, top } = this.root.getBoundingClientRect();
+    return [(event.clientX - left) / this.#size.unit, (event.clientY - top) / this.#size.unit];
+  }
+
+  /** @param {MouseEvent} event */
+  targetOf(event) {
+    const point = this.pointOf(event);
+    return this.pen?.regions.findLast(({ box }) => contains(box, ...point))?.find(...point) ?? null;
+  }
+}

@@ -1,0 +1,132 @@
+/** The frame that most steps share: matrices side by side, a row for each token. */
+
+import { Grid, labelRoom } from "../draw/grid.js";
+import { Heatmap } from "../draw/heatmap.js";
+import { bands, mixBox, phase, stagger } from "../draw/motion.js";
+import { below } from "../draw/pen.js";
+import { length, sum } from "../numbers.js";
+import { count, roleOf } from "../words.js";
+import { toOrigin } from "./formula.js";
+
+/** @import { Pen } from "../draw/pen.js" */
+/** @typedef {{ moment: Moment, map: Heatmap, head: number | null, zooms: boolean }} Matrix */
+
+const [TITLE, LEGEND] = [22, 48];
+
+/** One of a scene's matrices. Columns zoom only if they are the same kind as the result's.
+ * @param {Scene} scene @param {Moment} moment @param {number | null} [head]
+ * @returns {Promise<Matrix>} */
+export async function loadMatrix(scene, moment, head = scene.head, columns = 128) {
+  const { rows, cols } = scene.pass.window(scene.moment.step, scene.state);
+  const zooms = moment.step.axis === scene.moment.step.axis;
+  const view = zooms ? { rows, cols } : { rows };
+  const tiles = await scene.pass.tiles(moment, head, view, [192, columns]);
+  return { moment, map: new Heatmap(tiles), head, zooms };
+}
+
+/** Give several matrices one colour scale, so that their sizes can be compared by eye.
+ * @param {Matrix[]} matrices */
+export function shareScale(matrices) {
+  const limit = Math.max(...matrices.map(({ map }) => map.scale.limit));
+  for (const { map } of matrices) map.scale = { kind: "signed", limit };
+}
+
+export class Flow {
+  /**
+   * @param {Pen} pen @param {Scene} scene @param {Frame} frame
+   * @param {number[]} shares the matrices' relative widths
+   * @param {number} gap between them
+   */
+  constructor(pen, scene, frame, shares, gap, { labelled = true, extra = 0 } = {}) {
+    this.pen = pen;
+    this.scene = scene;
+    this.frame = frame;
+    const { main } = pen;
+    this.labels = labelRoom(scene.pass.tokens);
+    const h = Math.min(main.h * 0.5, length(frame.rows) * 26);
+    let x = main.x + (labelled ? this.labels : 0) + extra;
+    const room = main.x + main.w - x - gap * (shares.length - 1);
+    /** @type {Box[]} */
+    this.boxes = shares.map((share) => {
+      const box = { x, y: main.y + TITLE, w: (room * share) / sum(shares), h };
+      x += box.w + gap;
+      return box;
+    });
+    const rest = below(main, main.y + TITLE + Math.max(h, 72) + LEGEND + 8);
+    /** Room for the selected token's own picture. */
+    this.rest = { ...rest, h: Math.min(rest.h, 260) };
+  }
+
+  /** Place a matrix, with its name, legend and hover. The caller paints it.
+   * @param {Matrix} matrix @param {Box} box */
+  place({ moment, map, head, zooms }, box) {
+    const { pen, frame, scene } = this;
+    const grid = new Grid(map, box, frame.rows, zooms ? frame.cols : map.cols);
+    const { variable, name, has_heads } = moment.step;
+    const role = roleOf(variable);
+    const used = pen.title([{ text: variable, role, mono: true }], { ...box, y: box.y - TITLE });
+    const [rows, cols] = [map.rows, map.cols].map((span) => count(length(span)));
+    const zoomed = length(grid.cols) < length(map.cols);
+    const size = zoomed ? `${grid.cols[0]} to ${grid.cols[1] - 1}` : `${rows}×${cols}`;
+    if (used + 8 + pen.measure(size) <= box.w + 18) pen.text(size, box.x + used + 8, box.y - 13);
+    const bar = Math.min(box.w, 120);
+    map.legend(pen, { x: box.x + (box.w - bar) / 2, y: box.y + box.h + 7, w: bar, h: 6 });
+    grid.sense(pen, variable, (row, col) => {
+      if (moment === scene.moment) return { cell: { row, col } };
+      const size = scene.pass.columns(moment.step);
+      const which = has_heads ? (head ?? Math.floor(col / size)) : null;
+      return {
+        go: toOrigin({ step: name, layer: moment.layer, head: which, row, col: col % size }),
+      };
+    });
+    pen.zoomables.push({ box, total: [map.rows[1], map.cols[1]], fixedCols: !zooms });
+    return grid;
+  }
+
+  /** A sign in the gap after a grid. @param {string} text @param {Grid} left @param {Grid} right */
+  sign(text, left, right) {
+    const x = (left.box.x + left.box.w + right.box.x) / 2;
+    const y = left.box.y + left.box.h / 2;
+    this.pen.text(text, x, y, { size: 18, mono: true, colour: "ink", align: "center" });
+  }
+
+  /** Rows leave `from` one after another, pass through `via` and land on `to` as their results.
+   * @param {Grid} from @param {Grid} to @param {number} t @param {Box} [via] */
+  travel(from, to, t, via) {
+    const { pen } = this;
+    if (t >= 1) return to.paint(pen);
+    pen.outline(to.box, "line");
+    const moving = bands(to.rows);
+    for (const [n, band] of moving.entries()) {
+      const at = stagger(t, n, moving.length, 0.55);
+      if (at === 0) continue;
+      const [start, end] = [from.part(band), to.part(band)];
+      const middle = via ? { ...via, y: via.y + (via.h - end.h) / 2, h: end.h } : null;
+      const box = !middle
+        ? mixBox(start, end, at)
+        : mixBox(
+            at < 0.5 ? start : middle,
+            at < 0.5 ? middle : end,
+            at < 0.5 ? 2 * at : 2 * at - 1,
+          );
+      const turned = phase(at, 0.4, 0.6);
+      if (turned < 1) from.paint(pen, band, box);
+      pen.faded(turned, () => to.paint(pen, band, box));
+    }
+  }
+
+  /** Labels, the selection and the note on colours. The last grid is the step's result.
+   * @param {Grid[]} grids */
+  finish(grids, labelsAt = grids[0].box.x) {
+    const { pen, scene, frame } = this;
+    const result = grids[grids.length - 1];
+    grids[0].labelRows(pen, scene.pass.tokens, scene.row, this.labels, labelsAt);
+    for (const grid of grids) grid.markRow(pen, scene.row);
+    if (frame.t >= 1) result.markCell(pen, frame.cell);
+    const shrunk = grids.some((grid) => !grid.map.tileFor(grid.rows, grid.cols).exact);
+    const more = shrunk ? " Shrunk: the largest values show." : "";
+    const { x, w } = pen.main;
+    const note = `Colours end at the 98th percentile.${pen.narrow ? "" : more}`;
+    pen.text(note, x + w, this.rest.y - 16, { align: "right", max: w });
+  }
+}

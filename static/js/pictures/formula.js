@@ -1,0 +1,177 @@
+/** One cell's arithmetic as a line of real operands, each leading to the line that made it. */
+
+import { products, sum } from "../numbers.js";
+import { count, label, number } from "../words.js";
+
+/** @import { Pen } from "../draw/pen.js" */
+/** A sign, or a number with its name. @typedef {string | { text: string, name: string, origin?: Origin | null, result?: boolean }} Term */
+/** @typedef {{ note: string, terms: Term[] }} Formula */
+
+const DIGITS = 4;
+/** @type {Record<string, string>} */
+export const CURVES = { gelu: "GELU", gelu_tanh: "GELU", relu: "ReLU" };
+
+/** Where a click on an operand leads. `index` is the place in it, if it is a row or a column.
+ * @param {Origin} origin @param {number} [index] @returns {Partial<State>} */
+export function toOrigin({ step, layer, head, row, col }, index) {
+  return {
+    step,
+    ...(layer === null ? {} : { layer }),
+    ...(head === null ? {} : { head }),
+    ...((row ?? index) === undefined ? {} : { row: row ?? index }),
+    col: col ?? index ?? null,
+  };
+}
+
+/** @param {Scene} scene @param {Cell} cell @returns {Formula} */
+export function formulaOf({ pass, moment }, cell) {
+  const { operands: given, row, col } = cell;
+  const { step, inputs } = moment;
+  /** @param {number} value @param {string} name @returns {Term} */
+  const plain = (value, name) => ({ text: number(value, DIGITS), name });
+  /** An operand, or its entry in this column if it is a whole row. @returns {Term} */
+  const term = (/** @type {string} */ key, name = key) => {
+    const { values, origin } = given[key];
+    const text = number(values[values.length > 1 ? col : 0], DIGITS);
+    return { text, name, origin: origin && { ...origin, col: origin.col ?? col } };
+  };
+  const whole = (/** @type {string} */ key, /** @type {string} */ name) => ({
+    text: String(given[key].values[0]),
+    name,
+    origin: given[key].origin,
+  });
+  const dot = (/** @type {string} */ a, /** @type {string} */ b) =>
+    plain(sum(products(given[a].values, given[b].values)), "their sum");
+  const text = step.axis === "id" ? String(cell.value) : number(cell.value, DIGITS);
+  const result = { text, name: step.label, result: true };
+  const bias = "bias" in given ? ["+", term("bias")] : [];
+  if (cell.edited) return { note: "An edit replaced this line's result", terms: [result] };
+
+  /** @type {Record<string, () => [string, ...Term[]]>} */
+  const byKind = {
+    tokenize: () => [
+      "Look the token up in the vocabulary",
+      { text: label(pass.trace.tokens[row]), name: "token" },
+      "→",
+    ],
+    crop: () => [`Position ${count(row)} of the window`, whole("input", "id"), "→"],
+    append: () => ["Put it at the end of the list", whole("input", "id"), "→"],
+    draw: () => ["The stretch that the number falls in", term("number", "random"), "→"],
+    lookup: () => [
+      "No arithmetic: it is read from the table",
+      whole("index", "row"),
+      ",",
+      { text: String(col), name: "column" },
+      "→",
+    ],
+    add: () => [
+      "Add the two, channel by channel",
+      term("left", inputs[0].step.label),
+      "+",
+      term("right", inputs[1].step.label),
+      "=",
+    ],
+    norm: () => [
+      "Centre, shrink, then gain and bias",
+      ...["(", term("input"), "−", term("mean"), ")", "÷", term("spread")],
+      ...["×", term("gain"), ...bias, "="],
+    ],
+    linear: () => [
+      bias.length ? "Add them up, then add the bias" : "Add them up",
+      ...[dot("input", "weights"), ...bias, "="],
+    ],
+    scores: () => {
+      const size = given.query.values.length;
+      const divisor = 1 / given.scale.values[0];
+      const by = { text: Number.isInteger(divisor) ? String(divisor) : number(divisor, DIGITS) };
+      return [
+        "Add them up, then scale",
+        dot("query", "key"),
+        "÷",
+        { ...by, name: `√${size}` },
+        "=",
+      ];
+    },
+    mask: () => [
+      col > row ? `Key ${col} is after query ${row}: hide it` : "Not in the future: keep it",
+      term("input", "score"),
+      "→",
+    ],
+    softmax: () => [
+      "Its exponential, over the row's total",
+      ...["exp(", term("input", step.axis === "key" ? "score" : "logit"), "−", term("largest")],
+      ...[")", "÷", term("total", "sum of exps"), "="],
+    ],
+    mix: () => ["Add them up", dot("weights", "values"), "="],
+    activation: () => [
+      "Read the curve at the input",
+      ...[`${CURVES[pass.trace.config.activation ?? ""]}(`, term("input"), ")", "="],
+    ],
+    divide: () => ["Divide", term("input", "logit"), "÷", term("temperature"), "="],
+    filter: () => {
+      const [ahead, share] = [given.tokens_ahead.values[0], given.share_ahead.values[0]];
+      const fate = cell.value === -Infinity ? "cut" : "kept";
+      const note = `${count(ahead)} ahead of it, holding ${(share * 100).toFixed(1)}%: ${fate}`;
+      return [note, term("input", "logit"), "→"];
+    },
+  };
+  const [note, ...terms] = byKind[step.kind]();
+  return { note, terms: [...terms, result] };
+}
+
+/** @param {Formula} formula */
+export function formulaText({ note, terms }) {
+  return `${note}: ${terms.map((term) => (typeof term === "string" ? term : term.text)).join(" ")}`;
+}
+
+const FIGURE = { size: 16, mono: true };
+const [PAD, NOTE, LINE] = [10, 26, 42];
+
+/**
+ * Draw a formula in a card that rests on the bottom of `box`. Returns the card's top.
+ * @param {Pen} pen @param {Formula} formula @param {Box} box
+ */
+export function drawFormula(pen, { note, terms }, box) {
+  const widthOf = (/** @type {Term} */ term) =>
+    typeof term === "string"
+      ? pen.measure(term, FIGURE)
+      : Math.max(pen.measure(term.text, FIGURE), Math.min(96, pen.measure(term.name)));
+  let [x, line] = [0, 0];
+  const placed = terms.map((term, n) => {
+    const w = widthOf(term);
+    // A sign moves to the next line together with the number after it.
+    const needs = typeof term === "string" && term !== ")" ? w + 5 + widthOf(terms[n + 1]) : w;
+    if (x > 0 && x + needs > box.w - 2 * PAD) [x, line] = [0, line + 1];
+    x += w + 5;
+    return { term, w, x: box.x + PAD + x - w - 5, line };
+  });
+  const h = NOTE + (line + 1) * LINE + 2;
+  const card = { ...box, y: box.y + box.h - h, h };
+  pen.fill(card, "panel", 8);
+  pen.outline(card, "line", 1, 8);
+  pen.text(note, card.x + PAD, card.y + 15, { max: card.w - 2 * PAD });
+  for (const { term, w, x, line } of placed) {
+    const y = card.y + NOTE + line * LINE + 12;
+    if (typeof term === "string") {
+      pen.text(term, x, y, FIGURE);
+      continue;
+    }
+    const colour = term.result ? "accent" : "ink";
+    const style = { ...FIGURE, colour, bold: term.result, max: box.w - 2 * PAD };
+    const wide = pen.text(term.text, x + w / 2, y, { ...style, align: "center" });
+    pen.text(term.name, x + w / 2, y + 18, { align: "center", max: w + 14 });
+    if (term.origin) {
+      pen.fill({ x: x + (w - wide) / 2, y: y + 9, w: wide, h: 1 }, "accent");
+      const name = `${term.name} ${term.text}: go to the line that made it`;
+      pen.link({ x: x - 2, y: y - 11, w: w + 4, h: 38 }, name, toOrigin(term.origin));
+    }
+  }
+  return card.y;
+}
+
+/** The card at the foot of the side panel. Returns the room that is left above it.
+ * @param {Pen} pen @param {Scene} scene @param {Cell} cell @returns {Box} */
+export function sideFormula(pen, scene, cell) {
+  const top = drawFormula(pen, formulaOf(scene, cell), pen.side);
+  return { ...pen.side, h: top - pen.side.y - 12 };
+}

@@ -1,0 +1,116 @@
+/** Each id pulls its row out of a table. */
+
+import { Grid } from "../draw/grid.js";
+import { Heatmap } from "../draw/heatmap.js";
+import { bands, mixBox, phase, stagger } from "../draw/motion.js";
+import { below } from "../draw/pen.js";
+import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
+import { count, label, number, percent, say, strong, token, visible } from "../words.js";
+import { Flow, loadMatrix } from "./flow.js";
+import { sideFormula } from "./formula.js";
+
+/** @import { Ranked } from "../draw/vectors.js" */
+
+/** @param {Scene} scene @returns {Promise<Picture>} */
+export async function lookup(scene) {
+  const { pass, moment, row } = scene;
+  const byToken = moment.inputs.length > 0;
+  const indexOf = (/** @type {number} */ at) => (byToken ? pass.tokens[at].id : at);
+  const [result, sample, values, { title, ranking, remark }] = await Promise.all([
+    loadMatrix(scene, moment, null, 192),
+    pass.weights(moment, null, [128, 96]),
+    pass.row(moment, null, row),
+    moment.step.axis === "vocabulary" ? favourites(scene) : neighbours(scene, indexOf(row)),
+  ]);
+  const table = new Heatmap([sample]);
+  const limit = barLimit(values);
+  const who = byToken ? token(pass.tokens[row], "q") : strong(`position ${count(row)}`, "q");
+  const opening = byToken
+    ? say`${who} is id ${strong(String(indexOf(row)))}, so it takes that row: `
+    : say`Attention is blind to order, so ${who} adds a row of its own: `;
+
+  return {
+    words: say`${opening}${values.length} numbers learned in training. ${remark}`,
+    draw(pen, frame) {
+      const flow = new Flow(pen, scene, frame, [1, 2.1], 118, { labelled: false });
+      const source = new Grid(table, { ...flow.boxes[0], h: Math.max(72, flow.boxes[0].h) });
+      const target = flow.place(result, flow.boxes[1]);
+      const used = pen.title(say`table`, { ...source.box, y: pen.main.y });
+      const size = `${count(table.rows[1])}×${count(table.cols[1])}`;
+      pen.text(sample.exact ? size : `${size}, sampled`, source.box.x + used + 8, pen.main.y + 9);
+      source.paint(pen);
+      source.sense(pen, "table");
+      table.legend(pen, { ...source.box, y: source.box.y + source.box.h + 7, h: 6 });
+
+      const moving = bands(target.rows);
+      if (frame.t < 1) pen.outline(target.box, "line");
+      else target.paint(pen);
+      for (const [n, band] of moving.entries()) {
+        const at = stagger(frame.t, n, moving.length);
+        const chosen = row >= band[0] && row < band[1];
+        const [from, to] = [chosen ? row : band[0], target.part(band)];
+        const start = { ...source.box, y: source.rowY(indexOf(from)) - 1, h: 2 };
+        /** @type {Point[]} */
+        const ends = [
+          [start.x + start.w, start.y + 1],
+          [to.x - flow.labels - 2, target.rowY(from)],
+        ];
+        pen.faded(chosen ? 1 : 0.35 * at, () =>
+          pen.ribbon(ends[0], ends[1], chosen ? "q" : "soft", chosen ? 2 : 1),
+        );
+        if (chosen) pen.fill(start, "q");
+        if (frame.t < 1 && at > 0) target.paint(pen, band, mixBox(start, to, at));
+      }
+      flow.finish([target]);
+
+      const bars = below(flow.rest, flow.rest.y + 20);
+      pen.title(say`The row of ${who}`, flow.rest);
+      const grow = phase(frame.t, 0.6, 1);
+      pen.faded(grow, () => drawBars(pen, values, bars, limit / Math.max(grow, 0.01)));
+      senseBars(pen, values, bars, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+
+      const side = sideFormula(pen, scene, frame.cell);
+      pen.title(say`${title[0]} ${who}`, side);
+      pen.text(title[1], side.x, side.y + 29, { max: side.w });
+      drawRanking(pen, ranking, below(side, side.y + 44), grow, 28);
+    },
+  };
+}
+
+/** @typedef {{ title: string[], ranking: Ranked[], remark: Word[] }} Aside */
+
+/** @param {Scene} scene @param {number} index @returns {Promise<Aside>} */
+async function neighbours({ pass, moment }, index) {
+  const found = await pass.neighbours(moment.step, index);
+  const ranking = found.map(({ id, text, cosine }, n) => ({
+    name: text === null ? `position ${id}` : visible(text),
+    share: cosine ?? 0,
+    text: (cosine ?? 0).toFixed(2),
+    chosen: n === 0,
+    target: { tip: `row ${id}: cosine ${number(cosine ?? 0, 4)}` },
+  }));
+  const nearest = ranking.length ? token({ id: 0, text: ranking[0].name }) : null;
+  const named = found[0]?.text === null ? strong(ranking[0].name) : nearest;
+  return {
+    title: ["Rows most like", "by cosine: 1 is the same direction"],
+    ranking,
+    remark: named ? say`The row most like it belongs to ${named}.` : [],
+  };
+}
+
+/** When the row is itself the prediction. @param {Scene} scene @returns {Promise<Aside>} */
+async function favourites({ pass, row }) {
+  const { candidates } = await pass.predictions(row, [row, row + 1]);
+  const [best] = candidates;
+  return {
+    title: ["What follows", "the row's best scores, as chances"],
+    ranking: candidates.map((guess) => ({
+      name: label(guess.token),
+      share: guess.probability / best.probability,
+      text: percent(guess.probability),
+      chosen: guess === best,
+      target: { cell: { row, col: guess.token.id } },
+    })),
+    remark: say`Each scores one possible next token, and ${token(best.token, "accent")} leads.`,
+  };
+}

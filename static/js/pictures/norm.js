@@ -1,0 +1,82 @@
+/** LayerNorm: a row is centred, brought to a spread of 1, then given its gain and bias. */
+
+import { mix, mixBox, phase } from "../draw/motion.js";
+import { below } from "../draw/pen.js";
+import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
+import { meanAndSpread } from "../numbers.js";
+import { number, say, strong, token } from "../words.js";
+import { Flow, loadMatrix } from "./flow.js";
+import { sideFormula } from "./formula.js";
+import { drawOperand, OPERAND_HEIGHT } from "./operands.js";
+
+const STAGES = ["before", "centred", "÷ spread", "after gain and bias"];
+
+/** @param {Scene} scene @returns {Promise<Picture>} */
+export async function norm(scene) {
+  const { pass, moment, row } = scene;
+  const [input] = moment.inputs;
+  const [source, result, before, after] = await Promise.all([
+    loadMatrix(scene, input, null, 192),
+    loadMatrix(scene, moment, null, 192),
+    pass.row(input, null, row),
+    pass.row(moment, null, row),
+  ]);
+  const { mean, spread } = meanAndSpread(before);
+  const centred = before.map((value) => value - mean);
+  const divisor = scene.cell.operands.spread?.values[0] ?? spread;
+  const stages = [before, centred, centred.map((value) => value / divisor), after];
+  const summaries = stages.map(meanAndSpread);
+  const [first, level, last] = [before, stages[2], after].map((values) => barLimit(values));
+  const who = token(pass.tokens[row], "q");
+
+  return {
+    words: say`The row of ${who} has mean ${strong(number(mean))} and spread ${strong(number(spread))}. It is brought to mean 0 and spread 1, then each channel takes its learned gain${"bias" in scene.cell.operands ? " and bias" : ""}.`,
+    draw(pen, frame) {
+      const { t } = frame;
+      const flow = new Flow(pen, scene, frame, [1, 1], 30);
+      const [from, to] = [source, result].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
+      from.paint(pen);
+      flow.sign("→", from, to);
+      flow.travel(from, to, t);
+      flow.finish([from, to]);
+
+      const { rest } = flow;
+      const left = { x: rest.x, y: rest.y + 20, w: rest.w / 2 - 12, h: rest.h - 40 };
+      const right = { ...left, x: rest.x + rest.w - left.w };
+      const at = phase(t, 0, 0.3) + phase(t, 0.35, 0.6) + phase(t, 0.75, 1);
+      const stage = Math.min(2, Math.floor(at));
+      const values = stages[stage].map((value, n) => mix(value, stages[stage + 1][n], at - stage));
+      // The axis follows a moment behind, so that the shrinking can be seen.
+      const limit =
+        first * (level / first) ** phase(t, 0.55, 0.75) * (last / level) ** phase(t, 0.85, 1);
+      drawBars(pen, before, left, first);
+      drawBars(pen, values, mixBox(left, right, phase(t, 0, 0.3)), limit);
+      senseBars(pen, before, left, first, input.step.variable);
+      senseBars(pen, after, right, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+      for (const [box, n] of /** @type {[Box, number][]} */ ([
+        [left, 0],
+        [right, Math.round(at)],
+      ])) {
+        const title = box === left ? say`${who} before` : say`${STAGES[n]}`;
+        pen.title(title, { ...box, y: rest.y, w: box.w - 40 });
+        const { mean, spread } = summaries[n];
+        const shown = strong(Math.abs(mean) < 1e-5 * spread ? "0" : number(mean, 2));
+        const words = say`mean ${shown}, spread ${strong(number(spread))}`;
+        pen.words(words, box.x, box.y + box.h + 12, { max: box.w });
+      }
+
+      const side = sideFormula(pen, scene, frame.cell);
+      const titles = {
+        input: say`Row of ${token(pass.tokens[frame.cell.row], "q")}`,
+        gain: say`Gain, learned`,
+        bias: say`Bias, learned`,
+      };
+      const shown = Object.entries(titles).filter(([key]) => key in frame.cell.operands);
+      const pitch = Math.min(OPERAND_HEIGHT + 28, side.h / shown.length);
+      for (const [n, [key, title]] of shown.entries()) {
+        const grid = drawOperand(pen, frame.cell, { key, title }, below(side, side.y + n * pitch));
+        grid.markCell(pen, { row: 0, col: frame.cell.col });
+      }
+    },
+  };
+}

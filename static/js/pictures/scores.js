@@ -1,0 +1,87 @@
+/** Queries become rows, keys swing round into columns, and a score fills in where they cross. */
+
+import { Heatmap } from "../draw/heatmap.js";
+import { bands, during, mix, mixBox, phase, stagger } from "../draw/motion.js";
+import { number, say, strong, token } from "../words.js";
+import { drawDotProduct } from "./operands.js";
+import { loadHeads, loadSquare, placeWithHeads } from "./square.js";
+
+/** @import { Grid } from "../draw/grid.js" */
+/** @import { Pen } from "../draw/pen.js" */
+
+/** @param {Scene} scene @returns {Promise<Picture>} */
+export async function scores(scene) {
+  const { pass, moment, head, cell } = scene;
+  const view = pass.window(moment.step, scene.state);
+  const [map, heads, ...factors] = await Promise.all([
+    loadSquare(pass, moment, head, view),
+    loadHeads(scene),
+    ...moment.inputs.map(async (input, n) => {
+      const rows = n ? view.cols : view.rows;
+      return new Heatmap(await pass.tiles(input, head, { rows }, [192, 128]));
+    }),
+  ]);
+  const named = (/** @type {Cell} */ { row, col }) => [
+    token(pass.tokens[row], "q"),
+    token(pass.tokens[col], "k"),
+  ];
+  const [asker, answerer] = named(cell);
+
+  return {
+    words: say`The query of ${asker} against the key of ${answerer} scores ${strong(number(cell.value), "accent")}: the more they agree, the higher. Point at any cell to see the arithmetic that made it.`,
+    draw(pen, frame) {
+      const grid = placeWithHeads(pen, scene, frame, map, heads);
+      if (frame.t < 1) drawCrossing(pen, grid, factors[0], factors[1], frame.t);
+      else {
+        grid.paint(pen);
+        grid.markCell(pen, frame.cell);
+      }
+      const [query, key] = named(frame.cell);
+      drawDotProduct(
+        pen,
+        scene,
+        frame.cell,
+        { key: "query", title: say`${strong("q", "q")} of ${query}` },
+        { key: "key", title: say`${strong("k", "k")} of ${key}` },
+      );
+    },
+  };
+}
+
+/** @param {Pen} pen @param {Grid} grid @param {Heatmap} q @param {Heatmap} k @param {number} t */
+function drawCrossing(pen, grid, q, k, t) {
+  const { box } = grid;
+  const [rows, cols] = [bands(grid.rows), bands(grid.cols)];
+  const thin = (/** @type {Box} */ b) => ({ ...b, y: b.y + b.h * 0.2, h: b.h * 0.6 });
+  pen.faded(1 - phase(t, 0.85, 1), () => {
+    for (const band of rows) {
+      const row = grid.part(band);
+      const strip = mixBox({ ...row, w: box.w * 0.46 }, thin(row), phase(t, 0.25, 0.55));
+      q.paint(pen, strip, band);
+      pen.outline(strip, "q", 1, 1);
+    }
+    for (const [n, band] of cols.entries()) {
+      const turn = stagger(during(t, 0.05, 0.55), n, cols.length, 0.35);
+      const column = grid.part(grid.rows, band);
+      const lying = box.y + ((column.x + column.w / 2 - box.x) / box.w) * box.h;
+      const [w, h] = [mix(box.w * 0.46, box.h, turn), mix(column.w, column.w * 0.6, turn)];
+      /** @type {Point} */
+      const centre = [
+        mix(box.x + box.w * 0.77, column.x + column.w / 2, turn),
+        mix(lying, box.y + box.h / 2, turn),
+      ];
+      pen.turned(centre, (turn * Math.PI) / 2, () => {
+        const strip = { x: -w / 2, y: -h / 2, w, h };
+        k.paint(pen, strip, band);
+        pen.outline(strip, "k", 1, 1);
+      });
+    }
+  });
+  for (const [n, band] of rows.entries()) {
+    const filled = stagger(during(t, 0.55, 1), n, rows.length, 0.6);
+    /** @type {Span} */
+    const done = [grid.cols[0], Math.round(mix(grid.cols[0], grid.cols[1], filled))];
+    pen.fill(grid.part(band, done), "page");
+    grid.map.paint(pen, grid.part(band, done), band, done);
+  }
+}

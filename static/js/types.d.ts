@@ -1,0 +1,155 @@
+// The shapes that the server sends, and the few that every part of the page shares.
+
+type Span = [start: number, stop: number];
+type Box = { x: number; y: number; w: number; h: number };
+type Point = [x: number, y: number];
+type Vector = Float32Array | number[];
+
+type Piece = { id: number; text: string; part_of?: string | null };
+type Guess = { token: Piece; logit: number; probability: number };
+type Example = { title: string; prompt: string };
+type Sampling = { temperature: number; top_k: number; top_p: number; seed: number };
+type Branch = Sampling & { ids: number[] };
+
+/** Everything that the page shows follows from this, and the URL mirrors it. */
+type State = Sampling & {
+  view: string;
+  model: string | null; // null: the server's default
+  prompt: string | null; // null: the model's first example
+  generated: number[];
+  step: string;
+  layer: number;
+  head: number;
+  row: number | null; // null: the last token
+  col: number | null; // null: the row's most notable cell
+  t: number;
+  rows: Span | null; // the zoomed window
+  cols: Span | null;
+  hide_first: boolean;
+  speed: number;
+  branches: Branch[];
+};
+
+type Step = {
+  name: string;
+  variable: string;
+  kind: string;
+  axis: "id" | "channel" | "head" | "key" | "neuron" | "vocabulary";
+  headline: string;
+  label: string;
+  has_heads: boolean;
+  listing: string;
+  line: number;
+  callers: [listing: string, line: number][];
+  module: {
+    name: string;
+    type: string;
+    shapes: Record<string, number[]>;
+    gpt2_name: string | null;
+  } | null;
+};
+
+/** One step at one layer. */
+type Moment = { index: number; step: Step; layer: number | null; inputs: Moment[] };
+
+type Listing = {
+  name: string;
+  file: string;
+  lines: { number: number; spans: [style: string, text: string][] }[];
+};
+
+type Candidate = { token: Piece; values: Record<string, number>; chances: Record<string, number> };
+
+type Trace = {
+  model: string;
+  device: string;
+  parameters: number;
+  config: {
+    vocab_size: number;
+    context: number;
+    layers?: number;
+    heads?: number;
+    width?: number;
+    head_size?: number;
+    mlp_width?: number;
+    activation?: string;
+    tied?: boolean;
+  };
+  text: string;
+  tokens: Piece[];
+  cropped: number;
+  listings: Listing[];
+  steps: Step[];
+  timeline: { step: string; layer: number | null; inputs: number[] }[];
+  lens: Guess[];
+  draw: {
+    candidates: Candidate[];
+    kept: Record<string, number>;
+    number: number;
+    chosen: Candidate;
+  };
+};
+
+type Origin = {
+  step: string;
+  layer: number | null;
+  head: number | null;
+  row: number | null;
+  col: number | null;
+};
+type Operand = { values: number[]; origin: Origin | null };
+type Cell = {
+  row: number;
+  col: number;
+  value: number;
+  operands: Record<string, Operand>;
+  edited: boolean;
+  shape: number[];
+  token: Piece | null;
+};
+
+type Predictions = {
+  candidates: Guess[];
+  positions: { best: Piece; best_probability: number; loss: number | null }[];
+  loss: number | null;
+};
+type Neighbour = { id: number; text: string | null; cosine: number | null };
+type ModelEntry = {
+  name: string;
+  source: string;
+  status: "ready" | "loading" | "on_disk" | "remote";
+  download_mb: number | null;
+  description: string;
+};
+type Written = { token: Piece; text: string; probability: number; alternatives: Guess[] };
+
+/** A colour with a meaning. It is the same in code, prose and picture. */
+type Role = "ink" | "soft" | "accent" | "q" | "k" | "v";
+type Word = string | { text: string; role: Role; mono?: boolean };
+
+/** What the pointer is on: something to say, a cell to explain, somewhere to go. */
+type Target = { tip?: string; cell?: { row: number; col: number }; go?: Partial<State> };
+
+/** The Walk view's state with its defaults filled in, and the selected cell. */
+type Scene = {
+  pass: import("./data/pass.js").Pass;
+  state: State;
+  moment: Moment;
+  head: number;
+  row: number;
+  cell: Cell;
+};
+
+/** What can change without new data. `cell` is the one under the pointer, or else the selected. */
+type Frame = { t: number; rows: Span; cols: Span; cell: Cell };
+type Picture = {
+  words: Word[];
+  draw: (pen: import("./draw/pen.js").Pen, frame: Frame) => void;
+};
+
+type View = {
+  /** Resolves once drawn. Must stop, without touching the page, when `stale` turns true. */
+  show: (pass: import("./data/pass.js").Pass, state: State, stale: () => boolean) => Promise<void>;
+  leave: () => void;
+  keys: Record<string, () => void>;
+};

@@ -1,0 +1,64 @@
+/** How numbers and tokens are written. */
+
+/** To `digits` significant digits, with a true minus sign. @param {number} value */
+export function number(value, digits = 3) {
+  if (Number.isNaN(value)) return "NaN";
+  const size = Math.abs(value);
+  const sign = value < 0 ? "−" : "";
+  if (size === Infinity) return `${sign}∞`;
+  if (size === 0) return "0";
+  if (size < 1e-3 || size >= 1e7) return sign + size.toExponential(digits - 1);
+  return sign + (size >= 10 ** digits - 0.5 ? size.toFixed(0) : size.toPrecision(digits));
+}
+
+/** Every digit that a float32 holds, in a form that can be pasted. @param {number} value */
+export function exact(value) {
+  return Number.isInteger(value) || !Number.isFinite(value) ? String(value) : value.toPrecision(7);
+}
+
+/** @param {number} share */
+export function percent(share) {
+  if (Number.isNaN(share)) return "NaN";
+  if (share === 0 || share === 1) return `${share * 100}%`;
+  if (share > 0.9995) return ">99.9%";
+  return share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+}
+
+/** @param {number} whole */
+export const count = (whole) => whole.toLocaleString("en-US");
+
+/** @param {number} whole @param {string} noun */
+export const counted = (whole, noun) => `${count(whole)} ${noun}${whole === 1 ? "" : "s"}`;
+
+/** Text with its spaces, newlines and control characters made visible. @param {string} text */
+export function visible(text) {
+  return text
+    .replaceAll(" ", "·")
+    .replaceAll("\n", "↵")
+    .replaceAll("\t", "→")
+    .replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+}
+
+/** @param {Piece} piece */
+export const label = (piece) => visible(piece.text);
+
+/** @param {Piece} piece @param {Role} [role] @returns {Word} */
+export const token = (piece, role = "ink") => ({ text: label(piece), role, mono: true });
+
+/** @param {string} text @param {Role} [role] @returns {Word} */
+export const strong = (text, role = "ink") => ({ text, role });
+
+/** A sentence with emphasised parts: say`${token(piece)} wins`.
+ * @param {TemplateStringsArray} texts @param {(Word | Word[] | number)[]} parts @returns {Word[]} */
+export function say(texts, ...parts) {
+  return texts.flatMap((text, index) => {
+    const part = parts[index] ?? [];
+    return [text, typeof part === "number" ? count(part) : part].flat();
+  });
+}
+
+/** @param {string} variable @returns {Role} */
+export function roleOf(variable) {
+  if (variable === "q" || variable === "k" || variable === "v") return variable;
+  return ["scores", "weights", "probs"].includes(variable) ? "accent" : "ink";
+}
