@@ -1,0 +1,53 @@
+"""Finding a Chromium for the browser tests. `python -m tests.support.chromium` installs one."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+_PROGRAMS = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+]
+
+
+def find_chromium() -> str | None:
+    """The path of the system's Chromium or Chrome. None stands for Playwright's own."""
+    return next(filter(None, map(shutil.which, _PROGRAMS)), None)
+
+
+def _is_installed() -> bool:
+    if find_chromium():
+        return True
+    with sync_playwright() as playwright:
+        return Path(playwright.chromium.executable_path).exists()
+
+
+def _installers() -> list[list[str]]:
+    playwright = [[sys.executable, "-m", "playwright", "install", "chromium"]]
+    if not (shutil.which("apt-get") and os.geteuid() == 0):
+        return playwright
+    # The system's package comes first, since it brings the libraries that it needs.
+    apt = "apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium"
+    return [["sh", "-c", f"export DEBIAN_FRONTEND=noninteractive; {apt}"], *playwright]
+
+
+def main() -> None:
+    for command in _installers():
+        if _is_installed():
+            break
+        subprocess.run(command, check=False)
+    if not _is_installed():
+        sys.exit("Could not install Chromium. Install Chromium or Chrome, and put it on the PATH.")
+    print(f"Browser tests will use {find_chromium() or 'the Chromium that Playwright installed'}.")
+
+
+if __name__ == "__main__":
+    main()
