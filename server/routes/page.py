@@ -12,13 +12,21 @@ from starlette.types import Scope
 _ROOT = Path(__file__).resolve().parents[2]
 _STATIC = _ROOT / "static"
 _FONTS = {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}
+_VIEWS = ("walk", "heads", "write")
 _templates = Jinja2Templates(_ROOT / "templates")
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
 async def page(request: Request) -> Response:
-    return _templates.TemplateResponse(request, "page.html", headers={"Cache-Control": "no-cache"})
+    parts = {
+        "views": _VIEWS,
+        "sheets": [f"css/{name}.css" for name in ("base", "frame", "figure", *_VIEWS, "small")],
+        "modules": sorted(path.relative_to(_STATIC).as_posix() for path in _STATIC.rglob("*.js")),
+    }
+    return _templates.TemplateResponse(
+        request, "page.html", parts, headers={"Cache-Control": "no-cache"}
+    )
 
 
 class _Files(StaticFiles):

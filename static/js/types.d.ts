@@ -90,14 +90,14 @@ type Trace = {
   };
 };
 
-type Origin = {
+type Provenance = {
   step: string;
   layer: number | null;
   head: number | null;
   row: number | null;
   col: number | null;
 };
-type Operand = { values: number[]; origin: Origin | null };
+type Operand = { values: number[]; origin: Provenance | null };
 type Cell = {
   row: number;
   col: number;
@@ -150,6 +150,9 @@ type Picture = {
 type View = {
   /** Resolves once drawn. Must stop, without touching the page, when `stale` turns true. */
   show: (pass: import("./data/pass.js").Pass, state: State, stale: () => boolean) => Promise<void>;
+  /** Stop whatever is moving: another view or an error is taking its place. */
   leave: () => void;
   keys: Record<string, () => void>;
+  /** Whether it reads the prompt alone, without the tokens that Walk has added. */
+  promptOnly?: boolean;
 };

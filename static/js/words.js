@@ -62,3 +62,11 @@ export function roleOf(variable) {
   if (variable === "q" || variable === "k" || variable === "v") return variable;
   return ["scores", "weights", "probs"].includes(variable) ? "accent" : "ink";
 }
+
+/** A newline gets a mark as well as its break, so that it can be painted and pointed at.
+ * @param {string} text */
+export const withLineEnds = (text) => text.replaceAll("\n", "↵\n");
+
+/** Each token's share of the running text. A token that holds part of a character shows its bytes.
+ * @param {Piece[]} pieces */
+export const runningText = (pieces) => pieces.map(({ text }) => withLineEnds(text));

@@ -1,10 +1,11 @@
 /** Requests to our server. Addresses are relative, so the page works under a path prefix. */
 
 export class ServerError extends Error {
-  /** @param {{ message: string, code: string, characters?: string[], suggestion?: string }} error */
+  /** @param {{ message: string, code: string, param?: string | null, characters?: string[], suggestion?: string }} error */
   constructor(error) {
     super(error.message);
     this.code = error.code;
+    this.param = error.param;
     this.characters = error.characters ?? [];
     this.suggestion = error.suggestion ?? "";
   }

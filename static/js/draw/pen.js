@@ -41,6 +41,8 @@ export class Pen {
   links = [];
   /** @type {Zoomable[]} */
   zoomables = [];
+  /** Where something leaves the picture for the rest of the page. @type {Point | null} */
+  landmark = null;
   #font = "";
 
   /** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */

@@ -17,7 +17,7 @@ export class Stage {
     this.links = element("div", { className: "links" });
     root.prepend(this.canvas, this.links);
     const repaint = () => {
-      this.#measure();
+      this.measure();
       if (this.#draw) this.paint(this.#draw);
     };
     new ResizeObserver(repaint).observe(root);
@@ -25,7 +25,7 @@ export class Stage {
   }
 
   /** Pictures are laid out in units of 1/16 rem, so they grow with the rest of the page. */
-  #measure() {
+  measure() {
     const unit = Number.parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
     this.#size = { width: this.root.clientWidth, height: this.root.clientHeight, unit };
   }
@@ -33,7 +33,7 @@ export class Stage {
   /** @param {(pen: Pen) => void} draw @param {boolean} [moving] if so, the buttons can wait */
   paint(draw, moving = false) {
     this.#draw = draw;
-    if (!moving || !this.#size.width) this.#measure();
+    if (!moving || !this.#size.width) this.measure();
     const { width, height, unit } = this.#size;
     const context = this.canvas.getContext("2d");
     if (!context || !width || !height) return;
@@ -66,6 +66,12 @@ export class Stage {
   pointOf(event) {
     const { left, top } = this.root.getBoundingClientRect();
     return [(event.clientX - left) / this.#size.unit, (event.clientY - top) / this.#size.unit];
+  }
+
+  /** @param {Point} point @returns {Point} */
+  toClient([x, y]) {
+    const { left, top } = this.root.getBoundingClientRect();
+    return [left + x * this.#size.unit, top + y * this.#size.unit];
   }
 
   /** @param {MouseEvent} event */

@@ -89,6 +89,7 @@ export function drawChances(pen, { pass, moment }, room, before, now, t, bars) {
   pen.text("1", box.x + box.w, box.y + box.h + 11, { align: "right" });
   if (kind !== "draw") return;
   const x = box.x + pointer * box.w;
+  pen.landmark = [x, box.y + box.h / 2];
   pen.text("▼", x, box.y - 7, { colour: "ink", align: "center" });
   const at = Math.max(box.x + 24, Math.min(box.x + box.w - 24, x));
   const style = { size: 15, mono: true, bold: true, colour: "ink" };

@@ -4,7 +4,7 @@ import { products, sum } from "../numbers.js";
 import { count, label, number } from "../words.js";
 
 /** @import { Pen } from "../draw/pen.js" */
-/** A sign, or a number with its name. @typedef {string | { text: string, name: string, origin?: Origin | null, result?: boolean }} Term */
+/** A sign, or a number with its name. @typedef {string | { text: string, name: string, origin?: Provenance | null, result?: boolean }} Term */
 /** @typedef {{ note: string, terms: Term[] }} Formula */
 
 const DIGITS = 4;
@@ -12,7 +12,7 @@ const DIGITS = 4;
 export const CURVES = { gelu: "GELU", gelu_tanh: "GELU", relu: "ReLU" };
 
 /** Where a click on an operand leads. `index` is the place in it, if it is a row or a column.
- * @param {Origin} origin @param {number} [index] @returns {Partial<State>} */
+ * @param {Provenance} origin @param {number} [index] @returns {Partial<State>} */
 export function toOrigin({ step, layer, head, row, col }, index) {
   return {
     step,

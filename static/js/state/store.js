@@ -1,6 +1,6 @@
 /** The one state object, kept in step with the address bar and the Back button. */
 
-import { fromFragment, same, toFragment } from "./url.js";
+import { DEFAULTS, fromFragment, same, toFragment } from "./url.js";
 
 /**
  * "push" makes an entry in the history, "replace" rewrites the current one, and "later" does so
@@ -36,15 +36,19 @@ export class Store {
   set(changes, history = "push") {
     const next = { ...this.state, ...changes };
     if (history === "push" && same(next, this.state)) history = "replace";
-    if (history === "push") this.#write("replace"); // Back must find what was last on screen
     Object.assign(this, { unread: [], navigated: false });
     this.note(changes, history);
     this.#announce();
   }
 
+  reset() {
+    this.set(DEFAULTS);
+  }
+
   /** Record what the screen already shows, without drawing it again.
    * @param {Partial<State>} changes @param {History} [history] */
   note(changes, history = "replace") {
+    if (history === "push") this.#write("replace"); // Back must find what was last on screen
     this.state = { ...this.state, ...changes };
     clearTimeout(this.#timer);
     if (history !== "later") this.#write(history);

@@ -25,6 +25,16 @@ export const DEFAULTS = {
   branches: [],
 };
 
+/** What another prompt or model leaves without meaning. @type {Partial<State>} */
+export const NEW_TEXT = {
+  generated: [],
+  branches: [],
+  row: null,
+  col: null,
+  rows: null,
+  cols: null,
+};
+
 /** @typedef {{ read: (text: string) => any, write: (value: any) => string }} Codec */
 
 /** @param {number} low @param {number} high @returns {Codec} */

@@ -1,0 +1,73 @@
+/** The keys and buttons that Walk and Heads share: selecting a cell, and zooming about it. */
+
+import { zoomAbout } from "../draw/pointer.js";
+import { following } from "../draw/zoom.js";
+import { clamp } from "../numbers.js";
+
+/** @import { Stage } from "../draw/stage.js" */
+/** @import { Store } from "../state/store.js" */
+
+export class MatrixControls {
+  /** @param {HTMLElement} view @param {Stage} stage @param {Store} store
+   * @param {() => Scene | null} sceneNow */
+  constructor(view, stage, store, sceneNow) {
+    this.stage = stage;
+    this.store = store;
+    this.buttons = [
+      .../** @type {NodeListOf<HTMLButtonElement>} */ (view.querySelectorAll(".zoom button")),
+    ];
+    /** @param {(scene: Scene, by: number) => void} action @param {number} by */
+    const bound = (action, by) => () => {
+      const scene = sceneNow();
+      if (scene) action.call(this, scene, by);
+    };
+    for (const button of this.buttons) button.onclick = bound(this.#zoom, Number(button.value));
+    /** @type {View["keys"]} */
+    this.keys = {
+      ArrowUp: bound(this.#moveRow, -1),
+      ArrowDown: bound(this.#moveRow, 1),
+      ",": bound(this.#moveColumn, -1),
+      ".": bound(this.#moveColumn, 1),
+      "Shift+ArrowUp": bound(this.moveHead, -1),
+      "Shift+ArrowDown": bound(this.moveHead, 1),
+      "+": bound(this.#zoom, 0.5),
+      "=": bound(this.#zoom, 0.5),
+      "-": bound(this.#zoom, 2),
+      0: bound(this.#zoom, 0),
+    };
+  }
+
+  /** Call once the picture is drawn. */
+  refresh() {
+    const { rows, cols } = this.store.state;
+    const possible = this.stage.pen?.zoomables.some((each) => !each.fixedCols) ?? false;
+    const [out, closer] = this.buttons;
+    out.disabled = !possible || !(rows || cols);
+    closer.disabled = !possible;
+  }
+
+  /** @param {Scene} scene @param {number} by */
+  moveHead({ pass }, by) {
+    const head = clamp(pass.selection(this.store.state).head + by, 0, Math.max(0, pass.heads - 1));
+    this.store.set({ head, col: null }, "later");
+  }
+
+  /** @param {Scene} scene @param {number} by */
+  #moveRow({ pass }, by) {
+    const { state } = this.store;
+    const row = clamp(pass.selection(state).row + by, 0, pass.tokens.length - 1);
+    this.store.set({ row, col: null, rows: following(state.rows, row) }, "later");
+  }
+
+  /** @param {Scene} scene @param {number} by */
+  #moveColumn({ pass, moment, cell }, by) {
+    const { state } = this.store;
+    const col = clamp((state.col ?? cell.col) + by, 0, pass.columns(moment.step) - 1);
+    this.store.set({ col, cols: following(state.cols, col) }, "later");
+  }
+
+  /** @param {Scene} scene @param {number} factor */
+  #zoom({ cell }, factor) {
+    zoomAbout(this.stage, this.store, factor, cell);
+  }
+}

@@ -1,0 +1,126 @@
+/** The model picker, and getting a model ready. Only a click ever starts a download. */
+
+import { ServerError } from "../data/http.js";
+import { byId, element } from "../dom.js";
+import { NEW_TEXT } from "../state/url.js";
+import { count, counted } from "../words.js";
+import { showNotice } from "./notice.js";
+
+/** @import { Source } from "../data/source.js" */
+/** @import { Store } from "../state/store.js" */
+
+const QUIET_FOR = 250; // ms: a model that loads sooner needs no notice
+const compact = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
+
+export class Models {
+  /** The name of the model that the state asks for. @type {string | null} */
+  current = null;
+  /** @type {string | null} */
+  #default = null;
+  /** Of the models that are ready. @type {Map<string, Example[]>} */
+  #examples = new Map();
+  /** @type {Set<string | null>} */
+  #chosen = new Set();
+  /** @type {AbortController | null} */
+  #watching = null;
+
+  /** @param {Store} store @param {Source} source */
+  constructor(store, source) {
+    this.store = store;
+    this.source = source;
+    byId("model-menu").addEventListener("beforetoggle", ({ newState }) => {
+      if (newState === "open") this.#list().catch(() => {}); // the last list stays
+    });
+  }
+
+  /** A prompt of the user's own goes along to the other model. @param {string | null} model */
+  choose(model) {
+    const { prompt } = this.store.state;
+    const examples = this.#examples.get(this.current ?? "") ?? [];
+    const own = examples.some((example) => example.prompt === prompt) ? null : prompt;
+    const other = { ...NEW_TEXT, model, prompt: own, layer: 0, head: 0 };
+    this.#chosen.add(model);
+    this.store.set(model === this.current ? {} : other);
+  }
+
+  /** @param {string | null} name @param {() => boolean} stale */
+  async ready(name, stale) {
+    this.#watching?.abort();
+    const known = this.#examples.has(name ?? this.#default ?? "");
+    const entries = known ? [] : await this.#list();
+    const model = name ?? this.#default ?? "";
+    if (stale()) return { model, examples: [] };
+    if (model !== this.current) {
+      this.current = model;
+      byId("model-name").textContent = model;
+      byId("model-facts").textContent = "";
+    }
+    if (!known)
+      await this.#load(
+        model,
+        entries.find((entry) => entry.name === model),
+      );
+    return { model, examples: this.#examples.get(model) ?? [] };
+  }
+
+  /** @param {Trace} trace */
+  describe({ parameters, config, device }) {
+    const depth = config.layers ? [counted(config.layers, "block")] : [];
+    const facts = [compact.format(parameters), ...depth, device.toUpperCase()];
+    byId("model-facts").textContent = facts.join(" · ");
+  }
+
+  /** @param {string} model @param {ModelEntry | undefined} entry */
+  async #load(model, entry) {
+    if (entry?.status === "remote" && !this.#chosen.has(model)) {
+      const size = entry.download_mb ? ` is ${count(entry.download_mb)} MB, and` : "";
+      const message = `${model} is not on this machine yet. The download${size} happens once.`;
+      throw new ServerError({ message, code: "not_downloaded" });
+    }
+    this.#watching = new AbortController();
+    const began = performance.now();
+    const [text, bar] = [element("p"), element("progress", { ariaLabel: "Loading" })];
+    for await (const event of this.source.stream(
+      "api/models/load",
+      { model },
+      this.#watching.signal,
+    )) {
+      if (event.status === "ready") return void this.#examples.set(model, event.examples);
+      if (performance.now() - began < QUIET_FOR) continue;
+      const [done, total] = [event.downloaded, event.total].map((n) => count(Math.round(n / 1e6)));
+      const fetching = event.downloaded < event.total;
+      const words = fetching ? `Downloading ${model}: ${done} of ${total} MB` : `Loading ${model}…`;
+      if (text.textContent !== words) text.textContent = words;
+      if (fetching) bar.value = event.downloaded / event.total;
+      else bar.removeAttribute("value");
+      if (!text.isConnected) showNotice([text, bar]);
+    }
+    throw new ServerError({ message: "The server stopped while loading.", code: "unreachable" });
+  }
+
+  async #list() {
+    const { models, default: first } = await this.source.models();
+    this.#default = first;
+    const menu = byId("model-menu");
+    const chosen = this.store.state.model ?? first;
+    const buttons = models.map(({ name, status, download_mb, description }) => {
+      const size = download_mb ? ` ${count(download_mb)} MB` : "";
+      const onclick = () => {
+        menu.hidePopover();
+        this.choose(name);
+      };
+      return element(
+        "button",
+        { onclick, ariaCurrent: name === chosen ? "true" : null },
+        element("b", {}, name),
+        element("small", {}, status === "remote" ? `downloads${size}` : ""),
+        element("small", {}, description),
+      );
+    });
+    menu.replaceChildren(...buttons);
+    return models;
+  }
+}

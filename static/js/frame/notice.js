@@ -1,0 +1,48 @@
+/** The card under the prompt that says what is happening, or what went wrong and what to do. */
+
+import { byId, element } from "../dom.js";
+import { same } from "../state/url.js";
+
+/** @import { Pass } from "../data/pass.js" */
+/** @import { Store } from "../state/store.js" */
+
+/** @param {(Node | string)[]} parts @param {Record<string, () => void>} [actions] the best first
+ * @param {boolean} [blocking] whether the view behind it no longer matches the state */
+export function showNotice(parts, actions = {}, blocking = true) {
+  const buttons = Object.entries(actions).map(([name, onclick], n) =>
+    element("button", { onclick, className: n ? "" : "primary" }, name),
+  );
+  byId("notice").replaceChildren(
+    ...parts.map((part) => (typeof part === "string" ? element("p", {}, part) : part)),
+    ...(buttons.length ? [element("div", {}, ...buttons)] : []),
+  );
+  byId("notice").hidden = false;
+  byId("main").classList.toggle("blocked", blocking);
+}
+
+export function clearNotice() {
+  byId("notice").hidden = true;
+  byId("main").classList.remove("blocked");
+}
+
+/** @param {string} link */
+export function showLink(link) {
+  const field = element("input", { type: "text", value: link, readOnly: true, ariaLabel: "Link" });
+  showNotice(["Copy this link. It opens this very moment.", field], { Done: clearNotice }, false);
+  field.select();
+}
+
+/** Say which parts of an opened link could not be followed, rather than show something else.
+ * @param {Store} store @param {Pass} pass @param {string} view the one that is shown */
+export function showUnread({ navigated, unread, state }, pass, view) {
+  if (!navigated) return;
+  const shown = { view, step: pass.moment(state.step, 0).step.name, ...pass.selection(state) };
+  const missed = Object.entries(shown).flatMap(([key, value]) => {
+    const asked = state[/** @type {keyof State} */ (key)];
+    return asked === null || same(asked, value) ? [] : [`${key}=${String(asked).slice(0, 30)}`];
+  });
+  const all = [...unread, ...missed];
+  if (!all.length) return;
+  const text = `This link asks for ${all.join(", ")}, which cannot be shown here. This is the nearest.`;
+  showNotice([text], { OK: clearNotice }, false);
+}

@@ -1,0 +1,65 @@
+/** Each kind of failure, with its ways out. */
+
+import { ServerError } from "../data/http.js";
+import { element } from "../dom.js";
+import { visible } from "../words.js";
+import { showNotice } from "./notice.js";
+
+/** @import { Store } from "../state/store.js" */
+/** @import { Editor } from "./editor.js" */
+/** @import { Models } from "./models.js" */
+
+const READS_ANYTHING = "gpt2";
+const QUOTED = 600; // characters
+const RETRY_AFTER = 2000; // ms
+
+/** @param {unknown} error @param {{ store: Store, models: Models, editor: Editor }} page */
+export function showProblem(error, { store, models, editor }) {
+  const retry = () => store.set({}, "replace");
+  const restart = () => store.reset();
+  if (!(error instanceof ServerError)) {
+    reportError(error);
+    return showNotice([`The page failed to draw this: ${error}`], { "Start over": restart });
+  }
+  const { message, code, characters, suggestion } = error;
+  const fallBack = { "Use the default model": () => models.choose(null) };
+  switch (code) {
+    case "unknown_characters":
+      return showNotice(
+        [
+          `${models.current} has no token for the marked ${characters.length > 1 ? "characters" : "character"}, because its training text had none.`,
+          marked(editor.prompt ?? "", characters),
+        ],
+        {
+          "Fix the prompt": () => editor.replace(suggestion),
+          "Switch to GPT-2": () => models.choose(READS_ANYTHING),
+        },
+      );
+    case "not_downloaded":
+      return showNotice([message], { Download: () => models.choose(models.current), ...fallBack });
+    case "unreachable": {
+      const { state } = store;
+      setTimeout(() => store.state === state && retry(), RETRY_AFTER);
+      return showNotice([message, "The page keeps trying, and will carry on where it was."]);
+    }
+    default:
+      return showNotice(
+        [message],
+        error.param === "model" || code.includes("download")
+          ? { "Try again": retry, ...fallBack }
+          : { "Try again": retry, "Start over": restart },
+      );
+  }
+}
+
+/** The text from shortly before its first unknown character, with all of them marked.
+ * @param {string} text @param {string[]} unknown */
+function marked(text, unknown) {
+  const all = [...text];
+  const start = Math.max(0, all.findIndex((each) => unknown.includes(each)) - QUOTED / 4);
+  const parts = all
+    .slice(start, start + QUOTED)
+    .map((each) => (unknown.includes(each) ? element("mark", {}, visible(each)) : each));
+  const [before, after] = [start > 0, start + QUOTED < all.length].map((cut) => (cut ? "…" : ""));
+  return element("blockquote", { className: "mono" }, before, ...parts, after);
+}

@@ -1,0 +1,108 @@
+/** The prompt as chips. They select a token, and show where it looks. */
+
+import { byId, element, indexAt, indexed } from "../dom.js";
+import { following } from "../draw/zoom.js";
+import { count, label, percent } from "../words.js";
+import { paintAttention, reveal } from "./painting.js";
+import { hideTip, showTip } from "./tooltip.js";
+
+/** @import { Pass } from "../data/pass.js" */
+/** @import { Store } from "../state/store.js" */
+
+const CROPPED_SHOWN = 40;
+
+export class Strip {
+  #root = byId("chips");
+  /** One for each token in the window. @type {HTMLElement[]} */
+  #chips = [];
+  /** @type {Pass | null} */
+  #pass = null;
+  /** @type {HTMLElement | undefined} */
+  #selected;
+  /** @type {Float32Array | null} */
+  #weights = null;
+
+  /** @param {Store} store */
+  constructor(store) {
+    const root = this.#root;
+    root.onclick = (event) => {
+      const row = indexAt(event);
+      if (row !== null) store.set({ row, col: null, rows: following(store.state.rows, row) });
+    };
+    root.onpointermove = (event) => this.#describe(event);
+    root.onpointerleave = hideTip;
+    root.addEventListener("wheel", ({ deltaY }) => root.scrollBy(deltaY, 0), { passive: true });
+    byId("restart").onclick = () => store.set({ generated: [], row: null, col: null });
+  }
+
+  /** @param {Pass} pass @param {number | null} row the selected token
+   * @param {Float32Array | null} [weights] its attention @param {boolean} [hideFirst] */
+  show(pass, row, weights = null, hideFirst = false) {
+    if (JSON.stringify(pass.ask) !== JSON.stringify(this.#pass?.ask)) this.#build(pass);
+    if (weights || this.#weights) paintAttention(this.#chips, weights, hideFirst);
+    this.#weights = weights;
+    this.showNext(null);
+    const chip = row === null ? undefined : this.#chips[row];
+    if (chip === this.#selected) return;
+    if (this.#selected) this.#selected.ariaSelected = "false";
+    this.#selected = chip;
+    if (!chip) return;
+    chip.ariaSelected = "true";
+    reveal(this.#root, chip);
+  }
+
+  /** The token that was drawn, perhaps still on its way up from the picture.
+   * @param {Piece | null} piece @param {Point} [away] its distance from its place, in pixels */
+  showNext(piece, [x, y] = [0, 0]) {
+    const next = byId("next");
+    const text = piece ? label(piece) : "?";
+    if (next.textContent !== text) next.textContent = text;
+    next.hidden = false;
+    next.classList.toggle("drawn", piece !== null);
+    next.style.translate = `${x}px ${y}px`;
+  }
+
+  clear() {
+    this.#pass = null;
+    this.#root.replaceChildren();
+    byId("next").hidden = true;
+  }
+
+  /** @param {Pass} pass */
+  #build(pass) {
+    const { tokens, cropped } = pass.trace;
+    const firstWritten = pass.tokens.length - pass.ask.generated.length;
+    const chip = (/** @type {Piece} */ piece, /** @type {string} */ kind) =>
+      element(
+        "span",
+        { className: `chip ${kind}`, role: "option", ariaSelected: "false" },
+        label(piece),
+        piece.part_of ? element("small", {}, piece.part_of) : "",
+      );
+    const hidden = Math.max(0, cropped - CROPPED_SHOWN);
+    const more = hidden ? [{ id: 0, text: `…${count(hidden)}\u00a0more` }] : [];
+    const dropped = [...more, ...tokens.slice(hidden, cropped)].map((piece) =>
+      chip(piece, "cropped"),
+    );
+    this.#chips = pass.tokens.map((piece, n) =>
+      indexed(chip(piece, n >= firstWritten ? "written" : ""), n),
+    );
+    this.#root.replaceChildren(...dropped, ...this.#chips);
+    this.#root.scrollLeft = this.#root.scrollWidth;
+    this.#pass = pass;
+    this.#weights = null;
+    byId("restart").hidden = !pass.ask.generated.length;
+  }
+
+  /** @param {PointerEvent} event */
+  #describe(event) {
+    if (event.target === this.#root || !this.#pass) return hideTip();
+    const at = indexAt(event);
+    if (at === null) return showTip(["Cropped: this falls outside the context."], event);
+    const { id, part_of } = this.#pass.tokens[at];
+    const facts = [`position ${count(at)}`, `id ${id}`];
+    if (part_of) facts.push(`some of the bytes of ${part_of}`);
+    if (this.#weights) facts.push(`gets ${percent(this.#weights[at])} of the attention`);
+    showTip([facts.join(" · ")], event);
+  }
+}

@@ -1,0 +1,82 @@
+/** One head: as a matrix, as arcs, and painted on the running text. */
+
+import { byId, element, indexAt, indexed, wordNodes } from "../dom.js";
+import { Stage } from "../draw/stage.js";
+import { paintAttention, reveal } from "../frame/painting.js";
+import { Looks } from "../pictures/looks.js";
+import { loadWeights, placeSquare } from "../pictures/square.js";
+import { sceneOf } from "../walk/scene.js";
+import { exact, runningText } from "../words.js";
+
+/** @import { Pass } from "../data/pass.js" */
+/** @import { Strip } from "../frame/strip.js" */
+
+export const WEIGHTS = "attn.weights";
+
+/** @param {Pass} pass @param {State} state */
+export async function loadHead(pass, state) {
+  const moment = pass.moment(WEIGHTS, state.layer);
+  const { head, row } = pass.selection(state);
+  const [scene, map, weights] = await Promise.all([
+    sceneOf(pass, state, moment),
+    loadWeights(pass, moment, head, state),
+    pass.row(moment, head, row),
+  ]);
+  return { scene, map, weights };
+}
+
+export class HeadDetail {
+  stage = new Stage(byId("head-picture"));
+  #text = byId("head-text");
+  /** @type {Pass | null} */
+  #pass = null;
+  /** @type {HTMLElement[]} */
+  #words = [];
+
+  /** @param {Strip} strip @param {(row: number) => void} select */
+  constructor(strip, select) {
+    this.strip = strip;
+    this.#text.onclick = (event) => {
+      const row = indexAt(event);
+      if (row !== null) select(row);
+    };
+  }
+
+  /** @param {Awaited<ReturnType<typeof loadHead>>} loaded @param {boolean} preview */
+  show({ scene, map, weights }, preview) {
+    const { pass, state, moment, head, row, cell } = scene;
+    const looks = new Looks(pass.tokens, row, weights, state.hide_first);
+    const title = `Block ${moment.layer}, head ${head}`;
+    const hint = element("span", { className: "role-soft" }, preview ? " · click to lock" : "");
+    byId("head-title").replaceChildren(title, hint);
+    byId("head-sentence").replaceChildren(...wordNodes(looks.sentence(cell.col)));
+    const value = element("b", {}, exact(cell.value));
+    byId("head-readout").replaceChildren(`weights[${row}, ${cell.col}] = `, value);
+    this.strip.show(pass, row, weights, state.hide_first);
+    this.#paintText(pass, row, weights, state.hide_first);
+    this.stage.canvas.ariaLabel = `The attention of block ${moment.layer}, head ${head}`;
+    this.stage.paint((pen) => {
+      const view = pass.window(moment.step, state);
+      const grid = placeSquare(pen, pen.main, map, pass.tokens, view, cell, "weights");
+      grid.paint(pen);
+      grid.markRow(pen, row);
+      grid.markCell(pen, cell);
+      looks.draw(pen, pen.side, cell.col, 1, 72, map.tiles[0]);
+    });
+  }
+
+  /** @param {Pass} pass @param {number} row @param {Float32Array} weights @param {boolean} hideFirst */
+  #paintText(pass, row, weights, hideFirst) {
+    if (pass !== this.#pass) {
+      this.#pass = pass;
+      this.#words = runningText(pass.tokens).map((text, n) =>
+        indexed(element("span", {}, text), n),
+      );
+      this.#text.replaceChildren(...this.#words);
+    }
+    paintAttention(this.#words, weights, hideFirst);
+    this.#text.querySelector(".selected")?.classList.remove("selected");
+    this.#words[row].classList.add("selected");
+    reveal(this.#text, this.#words[row]);
+  }
+}

@@ -1,0 +1,74 @@
+/** The page: whenever the state changes, open its pass and let the chosen view draw it. */
+
+import { isAbort } from "./data/http.js";
+import { Pass } from "./data/pass.js";
+import { Source } from "./data/source.js";
+import { byId } from "./dom.js";
+import { Editor } from "./frame/editor.js";
+import { attachHeader, markView } from "./frame/header.js";
+import { attachKeys } from "./frame/keys.js";
+import { Models } from "./frame/models.js";
+import { clearNotice, showUnread } from "./frame/notice.js";
+import { showProblem } from "./frame/problems.js";
+import { Strip } from "./frame/strip.js";
+import { HeadsView } from "./heads/view.js";
+import { Store } from "./state/store.js";
+import { WalkView } from "./walk/view.js";
+import { WriteView } from "./write/view.js";
+
+const store = new Store();
+const source = new Source();
+const models = new Models(store, source);
+const editor = new Editor(store);
+const strip = new Strip(store);
+/** @type {Record<string, View>} */
+const views = {
+  walk: new WalkView(store, strip),
+  heads: new HeadsView(store, strip),
+  write: new WriteView(store, strip),
+};
+const viewName = () => (Object.hasOwn(views, store.state.view) ? store.state.view : "walk");
+// A canvas does not redraw when a font arrives, so the first picture waits for them.
+const fonts = Promise.allSettled(
+  ["Text", "Code"].map((name) => document.fonts.load(`1rem "Gptwalk ${name}"`)),
+);
+let latest = 0;
+
+async function render() {
+  const ticket = ++latest;
+  const stale = () => ticket !== latest;
+  const { state } = store;
+  const [name, view] = [viewName(), views[viewName()]];
+  byId("main").ariaBusy = "true";
+  source.moveOn();
+  markView(name);
+  for (const other of Object.values(views)) if (other !== view) other.leave();
+  try {
+    const { model, examples } = await models.ready(state.model, stale);
+    if (stale()) return;
+    const prompt = state.prompt ?? examples[0].prompt;
+    editor.show(prompt, examples);
+    const generated = view.promptOnly ? [] : state.generated;
+    const [pass] = await Promise.all([
+      Pass.open(source, { model, prompt, generated }, state),
+      fonts,
+    ]);
+    if (stale()) return;
+    models.describe(pass.trace);
+    clearNotice();
+    for (const each of Object.keys(views)) byId(each).hidden = each !== name;
+    await view.show(pass, state, stale);
+    if (!stale()) showUnread(store, pass, name);
+  } catch (error) {
+    if (stale() || isAbort(error)) return;
+    view.leave();
+    strip.clear();
+    showProblem(error, { store, models, editor });
+  }
+  if (!stale()) byId("main").ariaBusy = "false";
+}
+
+attachHeader(store, () => ({ model: models.current, prompt: editor.prompt }));
+attachKeys(() => views[viewName()].keys, editor);
+store.subscribe(render);
+render();

@@ -1,0 +1,33 @@
+/** The words around Walk's picture: its headline, its sentence and the selected cell's value. */
+
+import { byId, wordNodes } from "../dom.js";
+import { formulaOf, formulaText } from "../pictures/formula.js";
+import { exact } from "../words.js";
+
+const PARKED = 0.3; // the first token's share above which hiding it is offered
+
+/** @param {Scene} scene @param {Word[]} words @param {Float32Array | null} weights
+ * @param {HTMLCanvasElement} canvas */
+export function showCaption({ moment, state, head }, words, weights, canvas) {
+  const { step, layer } = moment;
+  byId("headline").textContent = step.headline;
+  byId("sentence").replaceChildren(...wordNodes(words));
+  const place = layer === null ? "" : `Block ${layer}${step.has_heads ? `, head ${head}` : ""}. `;
+  const spoken = `${place}${step.headline}. ${byId("sentence").textContent}`;
+  if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
+  canvas.ariaLabel = `Picture of the ${step.label}`;
+  const offered = step.kind === "softmax" && weights && weights.length > 1;
+  byId("hide-first").hidden = !(offered && (state.hide_first || weights[0] > PARKED));
+  byId("hide-first").textContent = state.hide_first ? "Show that column" : "Hide that column";
+}
+
+/** @param {Scene} scene @param {Cell} cell */
+export function showCell(scene, cell) {
+  const { variable, axis } = scene.moment.step;
+  const sampled = scene.pass.isSampled(scene.moment);
+  const place = axis === "id" ? [cell.row] : sampled ? [cell.col] : [cell.row, cell.col];
+  byId("cell-name").textContent =
+    `${variable}${cell.shape.length ? `[${place.join(", ")}]` : ""} =`;
+  byId("cell-value").textContent = exact(cell.value);
+  byId("arithmetic").textContent = formulaText(formulaOf(scene, cell));
+}

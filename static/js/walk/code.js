@@ -1,0 +1,75 @@
+/** Source code as lines in the DOM, with one of them lit. */
+
+import { element } from "../dom.js";
+import { reveal } from "../frame/painting.js";
+import { roleOf } from "../words.js";
+
+/** @typedef {{ listing: string, line: number, node: HTMLElement }} Line */
+
+const COLUMNS = 52; // that fit across the panel
+
+export class Code {
+  /** @type {Line[]} */
+  lines = [];
+  #shown = "";
+
+  /** @param {HTMLElement} root */
+  constructor(root) {
+    this.root = root;
+  }
+
+  /** Returns whether the lines are new. @param {Listing[]} listings */
+  show(listings) {
+    const key = listings.map(({ file, name }) => file + name).join();
+    if (key === this.#shown) return false;
+    this.#shown = key;
+    this.lines = [];
+    const blocks = listings.map(({ name, lines }) => {
+      const nodes = lines.map(({ number, spans }) => {
+        const node = element("div", { className: "line" }, ...spans.map(spanNode));
+        this.lines.push({ listing: name, line: number, node });
+        return node;
+      });
+      return element("div", {}, ...nodes);
+    });
+    this.root.replaceChildren(...blocks);
+    return true;
+  }
+
+  /** @param {Pick<Step, "listing" | "line" | "variable" | "callers">} step @param {string} shape */
+  light(step, shape) {
+    for (const { listing, line, node } of this.lines) {
+      const lit = listing === step.listing && line === step.line;
+      node.ariaCurrent = lit ? "step" : null;
+      node.classList.toggle(
+        "caller",
+        step.callers.some(([l, n]) => l === listing && n === line),
+      );
+      node.querySelector(".target")?.classList.remove("target");
+      if (!lit) continue;
+      node.dataset.shape = shape;
+      node.classList.toggle("long", node.textContent.length + shape.length >= COLUMNS);
+      const names = [...node.querySelectorAll(".name")].filter(isAssigned);
+      if (names.length > 1)
+        names.find((n) => n.textContent === step.variable)?.classList.add("target");
+      reveal(this.root, node);
+    }
+  }
+}
+
+/** Whether a name stands to the left of its line's `=`. @param {Element} name */
+export function isAssigned(name) {
+  let after = name.nextSibling;
+  while (after && /^[\w, ]+$/.test(after.textContent ?? "")) after = after.nextSibling;
+  return after?.textContent === "=" && name.nextSibling !== after;
+}
+
+/** @param {[style: string, text: string]} span */
+function spanNode([style, text]) {
+  if (!style) return text;
+  return element(
+    "span",
+    { className: style === "name" ? `name role-${roleOf(text)}` : style },
+    text,
+  );
+}
