@@ -31,7 +31,7 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
         # A download retries for half a minute before it admits that there is no network.
         hf.get_hf_file_metadata(hf.hf_hub_url(repository, _WEIGHTS), timeout=10)
         for name in _FILES:
-            bar = _bar(progress if name == _WEIGHTS else lambda *_: None) if progress else None
+            bar = progress and reporting_bar(progress if name == _WEIGHTS else lambda *_: None)
             path = Path(hf.hf_hub_download(repository, name, tqdm_class=bar))
             if name == "config.json":
                 read_config(path)  # refuse an unsupported model before fetching its weights
@@ -52,14 +52,18 @@ def _cause(error: Exception) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 
 
-def _bar(progress: Progress) -> "type[tqdm[NoReturn]]":
+def reporting_bar(progress: Progress) -> "type[tqdm[NoReturn]]":
+    """A silent bar for one file. Xet downloads open two, for bytes received and bytes written."""
+    furthest = 0
+
     class Reporting(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
-            super().__init__(
-                total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO()
-            )
+            self.size = int(options.get("total") or 0)  # the library inflates `total` as it goes
+            super().__init__(total=self.size, initial=options.get("initial", 0), file=io.StringIO())
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
-            progress(int(self.n), int(self.total or 0))
+            nonlocal furthest
+            furthest = max(furthest, min(int(self.n), self.size))
+            progress(furthest, self.size)
 
     return Reporting

@@ -23,8 +23,11 @@ def build(config: Config) -> Network:
 
 def assemble(config: Config, weights: Mapping[str, Tensor]) -> Network:
     """A frozen network around `weights`, which are not copied if they are float32."""
-    with torch.device("meta"):
-        network = build(config)
+    try:
+        with torch.device("meta"):  # allocates nothing, whatever sizes a file claims
+            network = build(config)
+    except (TypeError, RuntimeError):  # torch's ways to say that a size overflows
+        raise UserError("The model's sizes are impossibly large.", code="bad_checkpoint") from None
     needed = dict(network.named_parameters())  # a tied weight appears once
     if odd := sorted(needed.keys() ^ weights.keys()):
         problem = "lack" if odd[0] in needed else "have an unexpected"

@@ -34,4 +34,4 @@ def _characters_over(data: bytes, start: int, stop: int) -> str:
     for _ in range(3):  # a character has at most three continuation bytes, each 10xxxxxx
         start -= start > 0 and data[start] >> 6 == 2
         stop += stop < len(data) and data[stop] >> 6 == 2
-    return data[start:stop].decode(errors="replace").strip()
+    return data[start:stop].decode(errors="replace").strip(" ")

@@ -26,6 +26,12 @@ class SubwordTokenizer(Tokenizer):
         self._added = set(self._inner.get_added_tokens_decoder())
         self.definition = definition
         self.size = self._inner.get_vocab_size()
+        if not 0 <= start_id < self.size:
+            raise UserError(
+                f"The model's start token is {start_id}, but its tokenizer has only ids 0 to "
+                f"{self.size - 1}. Correct bos_token_id in its config.json.",
+                code="bad_checkpoint",
+            )
         self.start_id = start_id
         self.end_id = end_id
 
