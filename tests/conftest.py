@@ -5,8 +5,10 @@ import pytest
 import torch
 from hypothesis import settings
 
+from gptwalk.model.formats import native
 from gptwalk.model.loading import load
 from tests.support.servers import running_server
+from tests.support.toys import TOYS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -49,5 +51,17 @@ def reference_gpt2():
 @pytest.fixture(scope="session")
 def server(_own_home):
     with running_server("--model", "shakespeare", "--model", "gpt2", "--device", "cpu") as running:
+        yield running
+        assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture(scope="session")
+def toy_server(_own_home, tmp_path_factory):
+    """Serves each of `TOYS` under its name."""
+    folder = tmp_path_factory.mktemp("toys")
+    for name, make in TOYS.items():
+        native.write(make(), folder / name)
+    models = [f"--model={folder / name}" for name in TOYS]
+    with running_server(*models, "--device", "cpu") as running:
         yield running
         assert "Traceback" not in running.log.read_text()

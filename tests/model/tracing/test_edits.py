@@ -1,0 +1,87 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from gptwalk.model.errors import UserError
+from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.tracer import Tracer
+from tests.support.toys import plain_logits, toy_model
+
+IDS = [3, 1, 4, 1, 5, 9, 2]
+FORWARD_STEPS = sorted(Program(toy_model().network).forward_steps)
+
+
+def cut_head(network):
+    network.blocks[1].attn_out.linear.weight[:, 12:18] = 0
+
+
+def cut_every_mlp(network):
+    for block in network.blocks:
+        block.mlp_down.linear.weight.zero_()
+
+
+def cut_queries(network):
+    for weight in network.blocks[0].qkv.parameters():
+        weight[:24] = 0
+
+
+@pytest.mark.parametrize("whole_below", [0, 2**40], ids=["replayed", "whole"])
+@pytest.mark.parametrize(
+    ("edit", "surgery"),
+    [
+        (Edit("zero", "attn.mix", 1, 2), cut_head),
+        (Edit("zero", "attn.weights", 1, 2), cut_head),
+        (Edit("zero", "attn.v", 1, 2), cut_head),
+        (Edit("zero", "mlp.hidden"), cut_every_mlp),
+        (Edit("zero", "attn.scores", 0), cut_queries),
+        (Edit("zero", "embed.position"), lambda network: network.position_table.weight.zero_()),
+    ],
+)
+def test_an_edit_equals_cutting_out_the_weights_behind_it(edit, surgery, whole_below, device):
+    edited = Tracer(toy_model(device), whole_below=whole_below).trace(IDS, [edit]).tensor("logits")
+    patient = toy_model(device)
+    assert not torch.allclose(edited, plain_logits(patient, IDS), atol=1e-3)
+    surgery(patient.network)
+    assert_close(edited, plain_logits(patient, IDS))
+
+
+@pytest.mark.parametrize("step", FORWARD_STEPS)
+def test_any_line_can_be_edited_and_all_before_it_stays_as_it_was(step):
+    tracer = Tracer(toy_model())
+    site = tracer.program.site(step, 1)
+    plain, edited = tracer.trace(IDS), tracer.trace(IDS, [Edit("zero", *site)])
+    assert plain.forward.value(site).any()
+    assert not edited.forward.value(site).any()
+    timeline = [each for each in tracer.program.inputs if each.step in FORWARD_STEPS]
+    for earlier in timeline[: timeline.index(site)]:
+        assert torch.equal(edited.forward.value(earlier), plain.forward.value(earlier))
+
+
+def test_an_edit_touches_neither_the_weights_nor_another_trace():
+    model = toy_model()
+    tracer = Tracer(model)
+    before = tracer.trace(IDS)
+    for step in FORWARD_STEPS:
+        tracer.trace(IDS, [Edit("zero", step)])
+    expected = plain_logits(toy_model(), IDS)
+    for logits in (before.tensor("logits"), tracer.trace(IDS).tensor("logits")):
+        assert torch.equal(logits, expected)
+    assert torch.equal(plain_logits(model, IDS), expected)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (Edit("double", "attn.mix"), "'double' is not an edit"),
+        (Edit("zero", "attn.mixx"), "no step 'attn.mixx'"),
+        (Edit("zero", "sample.probs"), "not a line of the forward pass"),
+        (Edit("zero", "attn.mix", 3), "layer must be from 0 to 2, not 3"),
+        (Edit("zero", "attn.mix", 0, -1), "head must be from 0 to 3, not -1"),
+        (Edit("zero", "embed.sum", 0), "Leave `layer` out"),
+        (Edit("zero", "mlp.out", 0, 1), "Leave `head` out"),
+    ],
+)
+def test_an_edit_that_would_do_nothing_is_refused(edit, cause):
+    with pytest.raises(UserError, match=cause):
+        Tracer(toy_model()).trace(IDS, [edit])
