@@ -67,6 +67,15 @@ export function roleOf(variable) {
  * @param {string} text */
 export const withLineEnds = (text) => text.replaceAll("\n", "↵\n");
 
-/** Each token's share of the running text. A token that holds part of a character shows its bytes.
+/** Each token's share of the running text. A character that spans tokens goes to the last of them.
  * @param {Piece[]} pieces */
-export const runningText = (pieces) => pieces.map(({ text }) => withLineEnds(text));
+export function runningText(pieces) {
+  const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
+  return pieces.map(({ text, part_of }) => {
+    if (!part_of) return withLineEnds(text);
+    const bytes = text
+      .split(/\\x(..)/)
+      .flatMap((part, n) => (n % 2 ? Number.parseInt(part, 16) : [...encoder.encode(part)]));
+    return withLineEnds(decoder.decode(Uint8Array.from(bytes), { stream: true }));
+  });
+}

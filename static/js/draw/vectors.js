@@ -16,7 +16,10 @@ const strips = new WeakMap();
 export function stripOf(values, most = 256, scale) {
   let map = strips.get(values);
   if (!map || map.tiles[0].stride[1] !== Math.ceil(values.length / most)) {
-    map = new Heatmap([Tile.ofRow(values, most)], scale);
+    map = new Heatmap(
+      [Tile.ofRow(values, most)],
+      scale ?? { kind: "signed", limit: percentile([values], 0.98) },
+    );
     strips.set(values, map);
   }
   return map;
@@ -83,7 +86,7 @@ export function senseBars(pen, values, box, limit, name, more) {
  * @param {Pen} pen @param {Ranked[]} items @param {Box} box */
 export function drawRanking(pen, items, box, grow = 1, most = 24) {
   const pitch = Math.min(most, box.h / Math.max(1, items.length));
-  const names = Math.min(box.w * 0.38, Math.max(...items.map((i) => i.name.length)) * 7.8 + 10);
+  const names = Math.min(box.w * 0.5, Math.max(...items.map((i) => i.name.length)) * 7.8 + 10);
   const room = box.w - names - 52;
   for (const [n, { name, share, text, chosen, target }] of items.entries()) {
     const y = box.y + (n + 0.5) * pitch;

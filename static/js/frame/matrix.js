@@ -42,8 +42,8 @@ export class MatrixControls {
     const { rows, cols } = this.store.state;
     const possible = this.stage.pen?.zoomables.some((each) => !each.fixedCols) ?? false;
     const [out, closer] = this.buttons;
-    out.disabled = !possible || !(rows || cols);
-    closer.disabled = !possible;
+    out.disabled = !(rows || cols);
+    for (const button of [out, closer]) button.style.visibility = possible ? "" : "hidden";
   }
 
   /** @param {Scene} scene @param {number} by */

@@ -56,8 +56,11 @@ export class Strip {
   showNext(piece, [x, y] = [0, 0]) {
     const next = byId("next");
     const text = piece ? label(piece) : "?";
-    if (next.textContent !== text) next.textContent = text;
     next.hidden = false;
+    if (next.textContent !== text) {
+      next.textContent = text;
+      if (this.#selected) reveal(this.#root, this.#selected);
+    }
     next.classList.toggle("drawn", piece !== null);
     next.style.translate = `${x}px ${y}px`;
   }
@@ -91,6 +94,7 @@ export class Strip {
     this.#root.scrollLeft = this.#root.scrollWidth;
     this.#pass = pass;
     this.#weights = null;
+    this.#selected = undefined;
     byId("restart").hidden = !pass.ask.generated.length;
   }
 

@@ -42,6 +42,8 @@ export async function add(scene) {
       flow.sign("=", right, result);
       if (frame.t >= 1) result.paint(pen);
       else {
+        flow.recede(left, frame.t);
+        flow.recede(right, frame.t);
         pen.outline(result.box, "line");
         const moving = bands(result.rows);
         for (const [n, band] of moving.entries()) {
@@ -49,10 +51,12 @@ export async function add(scene) {
           const first = stagger(during(frame.t, 0, 0.5), n, moving.length);
           const second = stagger(during(frame.t, 0.35, 1), n, moving.length);
           const merged = phase(second, 0.8, 1);
-          if (first > 0) left.paint(pen, band, mixBox(left.part(band), place, first));
+          const leading = mixBox(left.part(band), place, first);
+          if (first > 0) left.paint(pen, band, leading);
           const sliding = mixBox(right.part(band), place, second);
           if (second > 0) pen.faded(0.75, () => right.paint(pen, band, sliding));
           pen.faded(merged, () => result.paint(pen, band));
+          flow.escort(band, first < 1 ? leading : sliding);
         }
       }
       flow.finish(grids);

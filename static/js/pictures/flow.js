@@ -95,6 +95,7 @@ export class Flow {
   travel(from, to, t, via) {
     const { pen } = this;
     if (t >= 1) return to.paint(pen);
+    this.recede(from, t);
     pen.outline(to.box, "line");
     const moving = bands(to.rows);
     for (const [n, band] of moving.entries()) {
@@ -112,7 +113,23 @@ export class Flow {
       const turned = phase(at, 0.4, 0.6);
       if (turned < 1) from.paint(pen, band, box);
       pen.faded(turned, () => to.paint(pen, band, box));
+      this.escort(band, box);
     }
+  }
+
+  /** A matrix pales while its rows are on their way, so that they stand out against it.
+   * @param {Grid} grid @param {number} t */
+  recede(grid, t) {
+    const pale = 0.72 * phase(t, 0, 0.12) * (1 - phase(t, 0.85, 1));
+    this.pen.faded(pale, () => this.pen.fill(grid.box, "page"));
+  }
+
+  /** The selected token's row keeps its outline as it travels. @param {Span} band @param {Box} box */
+  escort(band, box) {
+    const { row } = this.scene;
+    if (row < band[0] || row >= band[1]) return;
+    const h = box.h / length(band);
+    this.pen.outline({ ...box, y: box.y + (row - band[0]) * h, h }, "q", 2.5);
   }
 
   /** Labels, the selection and the note on colours. The last grid is the step's result.

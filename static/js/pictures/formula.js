@@ -1,6 +1,6 @@
 /** One cell's arithmetic as a line of real operands, each leading to the line that made it. */
 
-import { products, sum } from "../numbers.js";
+import { largest, products, sum } from "../numbers.js";
 import { count, label, number } from "../words.js";
 
 /** @import { Pen } from "../draw/pen.js" */
@@ -42,6 +42,29 @@ export function formulaOf({ pass, moment }, cell) {
   });
   const dot = (/** @type {string} */ a, /** @type {string} */ b) =>
     plain(sum(products(given[a].values, given[b].values)), "their sum");
+  /** With no bias to add, there is room to show one product in full. @returns {[string, ...Term[]]} */
+  const spelledOut = (
+    /** @type {string} */ a,
+    /** @type {string} */ b,
+    /** @type {string[]} */ names,
+  ) => {
+    const terms = products(given[a].values, given[b].values);
+    const [n] = largest(terms.map(Math.abs), 1);
+    const [left, right] = [a, b].map((key, side) => {
+      const { values, origin } = given[key];
+      const at = origin && { ...origin, row: origin.row ?? n, col: origin.col ?? n };
+      return { text: number(values[n], DIGITS), name: names[side], origin: at };
+    });
+    const rest = ["+", plain(sum(terms) - terms[n], `${count(terms.length - 1)} more`)];
+    return [
+      "The largest product, plus the others",
+      left,
+      "×",
+      right,
+      ...(terms.length > 1 ? rest : []),
+      "=",
+    ];
+  };
   const text = step.axis === "id" ? String(cell.value) : number(cell.value, DIGITS);
   const result = { text, name: step.label, result: true };
   const bias = "bias" in given ? ["+", term("bias")] : [];
@@ -76,10 +99,10 @@ export function formulaOf({ pass, moment }, cell) {
       ...["(", term("input"), "−", term("mean"), ")", "÷", term("spread")],
       ...["×", term("gain"), ...bias, "="],
     ],
-    linear: () => [
-      bias.length ? "Add them up, then add the bias" : "Add them up",
-      ...[dot("input", "weights"), ...bias, "="],
-    ],
+    linear: () =>
+      bias.length
+        ? ["Add them up, then add the bias", dot("input", "weights"), ...bias, "="]
+        : spelledOut("input", "weights", ["input", "weight"]),
     scores: () => {
       const size = given.query.values.length;
       const divisor = 1 / given.scale.values[0];
@@ -102,7 +125,7 @@ export function formulaOf({ pass, moment }, cell) {
       ...["exp(", term("input", step.axis === "key" ? "score" : "logit"), "−", term("largest")],
       ...[")", "÷", term("total", "sum of exps"), "="],
     ],
-    mix: () => ["Add them up", dot("weights", "values"), "="],
+    mix: () => spelledOut("weights", "values", ["weight", "value"]),
     activation: () => [
       "Read the curve at the input",
       ...[`${CURVES[pass.trace.config.activation ?? ""]}(`, term("input"), ")", "="],
@@ -125,7 +148,7 @@ export function formulaText({ note, terms }) {
 }
 
 const FIGURE = { size: 16, mono: true };
-const [PAD, NOTE, LINE] = [10, 26, 42];
+const [PAD, GAP, NOTE, LINE] = [10, 6, 26, 42];
 
 /**
  * Draw a formula in a card that rests on the bottom of `box`. Returns the card's top.
@@ -140,10 +163,10 @@ export function drawFormula(pen, { note, terms }, box) {
   const placed = terms.map((term, n) => {
     const w = widthOf(term);
     // A sign moves to the next line together with the number after it.
-    const needs = typeof term === "string" && term !== ")" ? w + 5 + widthOf(terms[n + 1]) : w;
+    const needs = typeof term === "string" && term !== ")" ? w + GAP + widthOf(terms[n + 1]) : w;
     if (x > 0 && x + needs > box.w - 2 * PAD) [x, line] = [0, line + 1];
-    x += w + 5;
-    return { term, w, x: box.x + PAD + x - w - 5, line };
+    x += w + GAP;
+    return { term, w, x: box.x + PAD + x - w - GAP, line };
   });
   const h = NOTE + (line + 1) * LINE + 2;
   const card = { ...box, y: box.y + box.h - h, h };

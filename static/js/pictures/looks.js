@@ -9,7 +9,8 @@ import { count, exact, label, percent, say, strong, token } from "../words.js";
 /** @import { Tile } from "../data/tile.js" */
 /** @import { Pen } from "../draw/pen.js" */
 
-const LEAST_PITCH = 16;
+const LEAST_PITCH = 15;
+const FAINT = 0.001; // of a long text, keys that get less are not listed
 
 export class Looks {
   /** @param {Piece[]} tokens @param {number} row @param {Float32Array} weights @param {boolean} hideFirst */
@@ -48,7 +49,9 @@ export class Looks {
     const all = tokens.length <= fits;
     const keys = all
       ? range(this.first, tokens.length)
-      : [...new Set([row, ...ranked])].slice(0, fits).sort((a, b) => a - b);
+      : [...new Set([row, ...ranked.filter((key, n) => n < 4 || weights[key] >= FAINT)])]
+          .slice(0, fits)
+          .sort((a, b) => a - b);
     pen.title(say`Where ${token(tokens[row], "q")} looks`, box);
     const note =
       keys.length < ranked.length ? `the strongest of ${count(ranked.length)} keys` : null;

@@ -59,7 +59,9 @@ export async function lookup(scene) {
           pen.ribbon(ends[0], ends[1], chosen ? "q" : "soft", chosen ? 2 : 1),
         );
         if (chosen) pen.fill(start, "q");
-        if (frame.t < 1 && at > 0) target.paint(pen, band, mixBox(start, to, at));
+        if (frame.t >= 1 || at === 0) continue;
+        target.paint(pen, band, mixBox(start, to, at));
+        flow.escort(band, mixBox(start, to, at));
       }
       flow.finish([target]);
 
@@ -85,7 +87,7 @@ async function neighbours({ pass, moment }, index) {
   const ranking = found.map(({ id, text, cosine }, n) => ({
     name: text === null ? `position ${id}` : visible(text),
     share: cosine ?? 0,
-    text: (cosine ?? 0).toFixed(2),
+    text: (cosine ?? 0).toFixed(3),
     chosen: n === 0,
     target: { tip: `row ${id}: cosine ${number(cosine ?? 0, 4)}` },
   }));

@@ -9,10 +9,8 @@ import { loadHeads, loadSquare, placeWithHeads } from "./square.js";
 
 /** @param {Scene} scene @returns {Promise<Picture>} */
 export async function mask(scene) {
-  const { pass, moment, head, state } = scene;
+  const { pass, moment, head, row, state } = scene;
   const total = pass.tokens.length;
-  // The last token has no future, so unless one is chosen, a token in the middle is the example.
-  const row = state.row === null ? Math.floor((total - 1) / 2) : scene.row;
   const view = pass.window(moment.step, state);
   const [source, map, heads, before, after] = await Promise.all([
     loadSquare(pass, moment.inputs[0], head, view),

@@ -38,6 +38,7 @@ export async function mix(scene) {
       const flow = new Flow(pen, scene, frame, [1, 1], pen.narrow ? 36 : 70, { extra: BARS });
       const [from, to] = [source, result].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
       from.paint(pen);
+      flow.recede(from, t);
       pen.outline(to.box, "line");
       pen.faded(phase(t, 0.75, 1), () => to.paint(pen));
       pen.text("weight", from.box.x - 4, from.box.y - 13, { colour: "accent", align: "right" });

@@ -31,7 +31,7 @@ export async function scores(scene) {
     words: say`The query of ${asker} against the key of ${answerer} scores ${strong(number(cell.value), "accent")}: the more they agree, the higher. Point at any cell to see the arithmetic that made it.`,
     draw(pen, frame) {
       const grid = placeWithHeads(pen, scene, frame, map, heads);
-      if (frame.t < 1) drawCrossing(pen, grid, factors[0], factors[1], frame.t);
+      if (frame.t < 1) drawCrossing(pen, grid, factors[0], factors[1], frame);
       else {
         grid.paint(pen);
         grid.markCell(pen, frame.cell);
@@ -48,34 +48,39 @@ export async function scores(scene) {
   };
 }
 
-/** @param {Pen} pen @param {Grid} grid @param {Heatmap} q @param {Heatmap} k @param {number} t */
-function drawCrossing(pen, grid, q, k, t) {
+/** @param {Pen} pen @param {Grid} grid @param {Heatmap} q @param {Heatmap} k @param {Frame} frame */
+function drawCrossing(pen, grid, q, k, { t, cell }) {
   const { box } = grid;
   const [rows, cols] = [bands(grid.rows), bands(grid.cols)];
   const thin = (/** @type {Box} */ b) => ({ ...b, y: b.y + b.h * 0.2, h: b.h * 0.6 });
-  pen.faded(1 - phase(t, 0.85, 1), () => {
-    for (const band of rows) {
-      const row = grid.part(band);
-      const strip = mixBox({ ...row, w: box.w * 0.46 }, thin(row), phase(t, 0.25, 0.55));
-      q.paint(pen, strip, band);
-      pen.outline(strip, "q", 1, 1);
-    }
-    for (const [n, band] of cols.entries()) {
-      const turn = stagger(during(t, 0.05, 0.55), n, cols.length, 0.35);
-      const column = grid.part(grid.rows, band);
-      const lying = box.y + ((column.x + column.w / 2 - box.x) / box.w) * box.h;
-      const [w, h] = [mix(box.w * 0.46, box.h, turn), mix(column.w, column.w * 0.6, turn)];
-      /** @type {Point} */
-      const centre = [
-        mix(box.x + box.w * 0.77, column.x + column.w / 2, turn),
-        mix(lying, box.y + box.h / 2, turn),
-      ];
-      pen.turned(centre, (turn * Math.PI) / 2, () => {
-        const strip = { x: -w / 2, y: -h / 2, w, h };
-        k.paint(pen, strip, band);
-        pen.outline(strip, "k", 1, 1);
-      });
-    }
+  const holds = (/** @type {Span} */ band, /** @type {number} */ at) =>
+    at >= band[0] && at < band[1];
+  const query = (/** @type {Span} */ band, edge = 1) => {
+    const row = grid.part(band);
+    const strip = mixBox({ ...row, w: box.w * 0.46 }, thin(row), phase(t, 0.25, 0.55));
+    q.paint(pen, strip, band);
+    pen.outline(strip, "q", edge, 1);
+  };
+  const key = (/** @type {Span} */ band, edge = 1) => {
+    const turn = stagger(during(t, 0.05, 0.55), cols.indexOf(band), cols.length, 0.35);
+    const column = grid.part(grid.rows, band);
+    const lying = box.y + ((column.x + column.w / 2 - box.x) / box.w) * box.h;
+    const [w, h] = [mix(box.w * 0.46, box.h, turn), mix(column.w, column.w * 0.6, turn)];
+    /** @type {Point} */
+    const centre = [
+      mix(box.x + box.w * 0.77, column.x + column.w / 2, turn),
+      mix(lying, box.y + box.h / 2, turn),
+    ];
+    pen.turned(centre, (turn * Math.PI) / 2, () => {
+      const strip = { x: -w / 2, y: -h / 2, w, h };
+      k.paint(pen, strip, band);
+      pen.outline(strip, "k", edge, 1);
+    });
+  };
+  // Once they cross, all but the selected pair pale, or the weave would hide it.
+  pen.faded(mix(1, 0.22, phase(t, 0.05, 0.35)), () => {
+    for (const band of rows) query(band);
+    for (const band of cols) key(band);
   });
   for (const [n, band] of rows.entries()) {
     const filled = stagger(during(t, 0.55, 1), n, rows.length, 0.6);
@@ -84,4 +89,8 @@ function drawCrossing(pen, grid, q, k, t) {
     pen.fill(grid.part(band, done), "page");
     grid.map.paint(pen, grid.part(band, done), band, done);
   }
+  pen.faded(1 - phase(t, 0.8, 1), () => {
+    for (const band of rows) if (holds(band, cell.row)) query(band, 2.5);
+    for (const band of cols) if (holds(band, cell.col)) key(band, 2.5);
+  });
 }

@@ -5,6 +5,7 @@ import { below } from "../draw/pen.js";
 import { count, counted, label, say, strong, token, visible } from "../words.js";
 import { drawCaption, drawChip, layChips } from "./chips.js";
 import { sideFormula } from "./formula.js";
+import { drawOutlook } from "./outlook.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 /** @import { Chip } from "./chips.js" */
@@ -65,7 +66,7 @@ export async function tokenize(scene) {
       ? say`The prompt is empty, so the model starts from its start token.`
       : say`${counted([...text].length, "character")} make ${strong(counted(tokens.length, "token"))}.`;
   return {
-    words: say`${opening} ${who} is entry ${id} in a vocabulary of ${config.vocab_size}, and from here on the model sees only such numbers.${broken}`,
+    words: say`${opening} ${who} is entry ${id} in a vocabulary of ${config.vocab_size}, and the model sees only such numbers.${broken}`,
     draw(pen, { t, cell: shown }) {
       const caption = (/** @type {number} */ index) => String(tokens[index].id);
       const { chips, size, bottom } = layChips(pen, tokens, cell.row, chipRoom(pen), caption);
@@ -84,6 +85,7 @@ export async function tokenize(scene) {
       drawList(pen, tokens, chips, bottom, cell.row, (_, at) =>
         phase(t, 0.6 + 0.15 * at, 0.85 + 0.15 * at),
       );
+      drawOutlook(pen, below(pen.main, bottom + FOOT + 2), pass.trace);
 
       const side = sideFormula(pen, scene, shown);
       pen.title(say`The vocabulary around ${who}`, side);
@@ -171,7 +173,7 @@ export async function append(scene) {
   const tokens = [...pass.trace.tokens, chosen];
   const last = tokens.length - 1;
   return {
-    words: say`${token(chosen, "accent")} becomes token ${tokens.length}. That was one whole pass for one token: step on, and the loop runs every line again for the next.`,
+    words: say`${token(chosen, "accent")} becomes token ${tokens.length}. That was one whole pass, for one token. The next one runs every line again.`,
     draw(pen, { t, cell }) {
       const caption = (/** @type {number} */ index) => String(tokens[index].id);
       const { chips, size, bottom } = layChips(pen, tokens, last, chipRoom(pen), caption);

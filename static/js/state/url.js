@@ -20,7 +20,7 @@ export const DEFAULTS = {
   temperature: 0.8,
   top_k: 5,
   top_p: 0.95,
-  seed: 1,
+  seed: 2,
   speed: 1,
   branches: [],
 };

@@ -16,6 +16,12 @@ export function rowWithin(pass, moment, row) {
 export async function sceneOf(pass, state, moment = pass.moment(state.step, state.layer)) {
   const { head, row } = pass.selection(state);
   const col = state.col === null ? null : Math.min(state.col, pass.columns(moment.step) - 1);
+  if (moment.step.kind === "mask" && state.row === null && col === null) {
+    // The last token has no future to hide, so a token in the middle is the example.
+    const middle = Math.floor(row / 2);
+    const cell = await pass.cell(moment, head, middle, Math.min(row, middle + 1));
+    return { pass, state, moment, head, row: middle, cell };
+  }
   const cell = await pass.cell(moment, head, rowWithin(pass, moment, row), col);
   return { pass, state, moment, head, row, cell };
 }
@@ -25,7 +31,7 @@ export async function sceneOf(pass, state, moment = pass.moment(state.step, stat
 export async function load(pass, state) {
   const scene = await sceneOf(pass, state);
   const { moment, head, row } = scene;
-  const attending = moment.step.axis === "key" || moment.step.kind === "mix";
+  const attending = ["softmax key", "mix head"].includes(`${moment.step.kind} ${moment.step.axis}`);
   const [picture, weights] = await Promise.all([
     pictureOf(scene),
     attending ? pass.row(pass.moment("attn.weights", moment.layer), head, row) : null,

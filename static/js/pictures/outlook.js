@@ -1,0 +1,31 @@
+/** A card for the first screen: what the pass is about to work out. */
+
+import { below, grown } from "../draw/pen.js";
+import { drawRanking } from "../draw/vectors.js";
+import { label, percent, say } from "../words.js";
+
+/** @import { Pen } from "../draw/pen.js" */
+
+const [HEADING, PITCH, MOST] = [52, 26, 5];
+
+/** Drawn only where there is room. @param {Pen} pen @param {Box} room @param {Trace} trace */
+export function drawOutlook(pen, room, { draw }) {
+  const fits = Math.min(MOST, Math.floor((room.h - HEADING - 24) / PITCH));
+  if (fits < 2) return;
+  const leaders = draw.candidates.slice(0, fits);
+  const card = { ...room, h: HEADING + leaders.length * PITCH + 20 };
+  const box = grown(card, -12);
+  pen.fill(card, "wash", 10);
+  pen.title(say`A GPT does one thing: it guesses the next token`, box);
+  pen.text("These are its guesses here. Press Play to watch it find them.", box.x, box.y + 30, {
+    max: box.w,
+  });
+  const items = leaders.map(({ token, chances }, n) => ({
+    name: label(token),
+    share: chances.logits / leaders[0].chances.logits,
+    text: percent(chances.logits),
+    chosen: n === 0,
+    target: { go: { step: "logits", row: null, col: token.id } },
+  }));
+  drawRanking(pen, items, below(box, card.y + HEADING + 8), 1, PITCH);
+}

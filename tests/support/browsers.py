@@ -1,0 +1,91 @@
+"""The page in a real browser, for tests and benchmarks."""
+
+import contextlib
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from playwright.sync_api import Page, sync_playwright
+
+from tests.support.chromium import find_chromium
+
+PROJECTOR = {"width": 1280, "height": 720}
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+
+
+@contextlib.contextmanager
+def chromium(*arguments):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=list(arguments))
+        yield browser
+        browser.close()
+
+
+@dataclass
+class Tab:
+    """A page on one server. `faults` gathers console errors and requests to any other host."""
+
+    page: Page
+    url: str
+    faults: list[str] = field(default_factory=list)
+
+    def __post_init__(self):
+        self.page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))
+        self.page.on("console", lambda said: said.type == "error" and self.faults.append(said.text))
+        self.page.on(
+            "request",
+            lambda request: request.url.startswith(self.url) or self.faults.append(request.url),
+        )
+
+    def open(self, **state):
+        """Follow a link. If the page is open already, only its fragment changes."""
+        self.page.goto(f"{self.url}/#{urlencode(state)}")
+        return self.drawn()
+
+    def drawn(self):
+        self.page.wait_for_selector("main[aria-busy=false]", state="attached")
+        return self
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.drawn()
+        return self
+
+    def text(self, selector):
+        return self.page.locator(selector).text_content()
+
+    def until(self, condition):
+        """Wait for a JavaScript expression to be true."""
+        self.page.wait_for_function(f"() => {condition}")
+
+    def pixels(self, stage="#picture"):
+        return self.page.locator(f"{stage} canvas").evaluate("canvas => canvas.toDataURL()")
+
+    def expect_refusals(self):
+        """The browser logs each failed request as an error. Forget those, and no others."""
+        assert any("Failed to load resource" in fault for fault in self.faults)
+        self.faults[:] = [fault for fault in self.faults if "Failed to load resource" not in fault]
+
+    def settled_state(self):
+        """While something is dragged or played, the address follows a moment later."""
+        self.page.wait_for_timeout(300)
+        return self.state
+
+    @property
+    def state(self):
+        fragment = urlsplit(self.page.evaluate("location.href")).fragment
+        return dict(parse_qsl(fragment, keep_blank_values=True))
+
+
+@contextlib.contextmanager
+def opened_tab(browser, url, **options):
+    context = browser.new_context(**{"viewport": PROJECTOR, **options})
+    context.set_default_timeout(60_000)
+    try:
+        yield Tab(context.new_page(), url)
+    finally:
+        context.close()
+
+
+def moment_of(state):
+    return state["step"], int(state.get("layer", 0))
