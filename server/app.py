@@ -8,7 +8,7 @@ from gptwalk.server import limits
 from gptwalk.server.errors import add_error_handlers
 from gptwalk.server.guards import SameSiteOnly
 from gptwalk.server.registry import Registry
-from gptwalk.server.routes import models, page, tracing, weights, writing
+from gptwalk.server.routes import completions, models, page, tokens, tracing, weights, writing
 
 
 def create_app(registry: Registry, host: str, public_url: str | None = None) -> FastAPI:
@@ -22,7 +22,7 @@ def create_app(registry: Registry, host: str, public_url: str | None = None) -> 
     app.state.registry = registry
     app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
     add_error_handlers(app)
-    for routes in (page, models, tracing, weights, writing):
+    for routes in (page, models, tracing, weights, writing, completions, tokens):
         app.include_router(routes.router)
     page.mount_files(app)
     return app

@@ -1,6 +1,7 @@
 """Carrying an engine's chunks from the worker's thread to an HTTP response."""
 
 import asyncio
+import contextlib
 import json
 import logging
 from collections import deque
@@ -23,13 +24,16 @@ _log = logging.getLogger("uvicorn.error")
 class Feed:
     """One job's chunks. The worker only ever appends, so a slow reader holds nobody up."""
 
-    def __init__(self, worker: Worker, engine: Engine, completions: Sequence[Completion]) -> None:
+    def __init__(
+        self, worker: Worker, engine: Engine, completions: Sequence[Completion], live: bool = True
+    ) -> None:
+        """Unless `live`, the event loop is left asleep until a completion ends."""
         if engine.load + len(completions) > limits.WAITING_COMPLETIONS:
             raise BusyError
         self._loop = asyncio.get_running_loop()
         self._arrived: deque[Chunk | Exception] = deque()
         self._ready = asyncio.Event()
-        self._unfinished = len(completions)
+        self._unfinished, self._live = len(completions), live
         self.close = engine.submit(completions, self._receive).cancel
         worker.wake()
 
@@ -48,10 +52,14 @@ class Feed:
         finally:
             self.close()
 
+    async def all(self) -> list[Chunk]:
+        return [chunk async for chunks in self for chunk in chunks]
+
     def _receive(self, item: Chunk | Exception) -> None:
         self._arrived.append(item)
-        if not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(self._ready.set)
+        if self._live or isinstance(item, Exception) or item.finish:
+            with contextlib.suppress(RuntimeError):  # the loop closes first on Ctrl-C
+                self._loop.call_soon_threadsafe(self._ready.set)
 
 
 def reported(error: Exception) -> UserError:

@@ -28,6 +28,7 @@ class Served:
         self.name = name
         self.model = accelerated(model)
         self.exact_engine = Engine(self.model)
+        self.engine = self.exact_engine  # for /v1
         self.worker = Worker(name, [self.exact_engine])
         self.tracer = Tracer(self.model, store, between_blocks=self.worker.checkpoint)
 
@@ -90,8 +91,7 @@ class Registry:
         threading.Thread(target=self._load, args=(entry, loading), daemon=True).start()
         return loading
 
-    async def get(self, name: str) -> Served:
-        """The model, loaded from disk if need be. Never starts a download."""
+    def check_usable(self, name: str) -> None:
         if not self.loading(name) and not self.is_on_disk(self.entry(name)):
             raise NotFoundError(
                 f"{name} is not downloaded yet. Choose it in the page's model picker, "
@@ -99,6 +99,10 @@ class Registry:
                 code="model_not_found",
                 param="model",
             )
+
+    async def get(self, name: str) -> Served:
+        """The model, loaded from disk if need be. Never starts a download."""
+        self.check_usable(name)
         result = self.load(name).result
         return result.result() if result.done() else await asyncio.wrap_future(result)
 

@@ -44,7 +44,8 @@ def check_finite(logits: Tensor) -> None:
 
 
 def score(logits: Tensor, tokens: Sequence[int], count: int) -> list[Scored]:
-    """For each row of `logits`, (R, V): its token's score, and the `count` best."""
+    """For each token: its score in its row of `logits`, (R, V), and that row's `count` best."""
+    logits = logits[: len(tokens)]
     best = logits.topk(min(count, logits.shape[1])).indices
     # One gather for both, so that a greedy token's logprob equals the best one exactly.
     ids = torch.cat([torch.tensor(tokens, dtype=torch.long)[:, None], best], dim=1)

@@ -4,7 +4,6 @@ from torch import Tensor
 
 from gptwalk.model.engine.choosing import UNSCORED, Chooser, Scored, check_finite, score
 from gptwalk.model.engine.requests import Chunk, Finish, Request, Token
-from gptwalk.model.errors import UserError
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.text.decoding import StreamDecoder
 from gptwalk.model.text.stops import StopMatcher
@@ -14,52 +13,54 @@ class Completion:
     """Takes logits and gives chunks. It knows nothing of caches or batches."""
 
     def __init__(self, model: LanguageModel, request: Request, index: int = 0) -> None:
-        self.ids = model.encode(request.prompt)
-        self.finish: Finish | None = None
+        self._prompt = model.encode(request.prompt)
+        model.check_ids(request.recorded, "recorded")
         model.check_ids(list(request.logit_bias), "logit_bias")
-        self._scores_prompt = request.echo and request.logprobs is not None
-        if self._scores_prompt and len(self.ids) > model.context:
-            raise UserError(
-                f"A prompt of {len(self.ids):,} tokens cannot be scored in a context of "
-                f"{model.context:,}. Shorten it.",
-                code="context_length_exceeded",
-                param="prompt",
-            )
+        self.ids = [*self._prompt, *request.recorded]
+        self.finish: Finish | None = None
         self._request, self._index, self._context = request, index, model.context
+        self._final_length = len(self.ids) + request.max_tokens
         self._end_id = None if request.ignore_eos else model.tokenizer.end_id
         self._chooser = Chooser(request)
         self._decoder = StreamDecoder(model.tokenizer)
         self._stops = StopMatcher(request.stop)
-        self._prompt_scores = [UNSCORED]  # nothing predicts the first token
-        self._written = 0
+        scored = request.echo and request.logprobs is not None
+        # Nothing predicts the first token.
+        self._prompt_scores = [UNSCORED] * (1 if scored else len(self._prompt))
+        self._turn = len(self._prompt_scores)  # the place in `ids` that the next logits predict
         self._opened = False
 
     @property
     def window(self) -> list[int]:
-        return self.ids[-self._context :]
+        """What to read next. Until the window slides, one pass predicts many known tokens."""
+        start = max(0, self._turn - self._context)
+        return self.ids[start : start + self._context]
 
     @property
     def first_wanted(self) -> int:
         """The first position of the window whose logits are still needed."""
-        if self._scores_prompt and not self._opened:
-            return len(self._prompt_scores) - 1
-        return min(len(self.ids), self._context) - 1
+        return min(self._turn, self._context) - 1
 
     @property
     def needs_model(self) -> bool:
-        return self._request.max_tokens > 0 or self._scores_prompt
+        return self._turn < self._final_length
 
     def read(self, logits: Tensor) -> list[Chunk]:
         """Take the logits, (R, V), of the positions from `first_wanted` on."""
         check_finite(logits)
-        if self._scores_prompt and not self._opened:
-            following = self.ids[len(self._prompt_scores) :][: len(logits)]
-            self._prompt_scores += self._score(logits[: len(following)], following)
-            if len(following) == len(logits):  # the prompt's last position is still to come
-                return []
-        chunks = self.open()
-        if not self.finish:
-            chunks.append(self.append(self._chooser.choose(logits[-1], len(self.ids)), logits[-1]))
+        end = min(self._turn + len(logits), self._final_length)
+        if end > len(self.ids):
+            self.ids.append(self._chooser.choose(logits[-1], len(self.ids)))
+        tokens = self.ids[self._turn : end]
+        count = self._request.logprobs
+        scores = [UNSCORED] * len(tokens) if count is None else score(logits, tokens, count)
+        in_prompt = scores[: max(0, len(self._prompt) - self._turn)]
+        self._prompt_scores += in_prompt
+        self._turn += len(in_prompt)
+        chunks = self.open() if self._turn >= len(self._prompt) else []
+        for scored in scores[len(in_prompt) :]:
+            if not self.finish:
+                chunks.append(self._write(scored))
         return chunks
 
     def open(self) -> list[Chunk]:
@@ -68,33 +69,27 @@ class Completion:
             return []
         self._opened = True
         # The prompt is decoded even if it is not echoed: it may end in half a character.
-        scores = self._prompt_scores if self._scores_prompt else [UNSCORED] * len(self.ids)
         tokens, text = [], []
-        for token, scored in zip(self.ids, scores, strict=True):
+        for token, scored in zip(self._prompt, self._prompt_scores, strict=True):
             tokens.append(Token(token, self._decoder.length, *scored))
             text.append(self._decoder.push(token))
-        if not self._request.max_tokens:
+        if not self.needs_model:
             self.finish = "length"
             text.append(self._decoder.flush())
         if self._request.echo:
             return [Chunk(self._index, "".join(text), tuple(tokens), 0, self.finish)]
         return [Chunk(self._index, "", (), 0, self.finish)] if self.finish else []
 
-    def append(self, token: int, logits: Tensor) -> Chunk:
-        """Add `token`, which was chosen from `logits`, (V,)."""
-        [scored] = self._score(logits[None], [token])
-        described = Token(token, self._decoder.length, *scored)
-        self.ids.append(token)
-        self._written += 1
-        ended = token == self._end_id
-        text = "" if ended else self._stops.push(self._decoder.push(token))
-        if ended or self._written == self._request.max_tokens:
+    def _write(self, scored: Scored) -> Chunk:
+        token = Token(self.ids[self._turn], self._decoder.length, *scored)
+        self._turn += 1
+        written = self._turn - len(self._prompt)
+        is_end = token.id == self._end_id
+        text = "" if is_end else self._stops.push(self._decoder.push(token.id))
+        # A recording may run on past the end of a document.
+        if not self.needs_model or (is_end and written > len(self._request.recorded)):
             text += self._stops.push(self._decoder.flush()) + self._stops.flush()
-            self.finish = "length"
-        if ended or self._stops.stopped:
+            self.finish = "stop" if is_end else "length"
+        if self._stops.stopped:
             self.finish = "stop"
-        return Chunk(self._index, text, (described,), self._written, self.finish)
-
-    def _score(self, logits: Tensor, tokens: list[int]) -> list[Scored]:
-        count = self._request.logprobs
-        return [UNSCORED] * len(tokens) if count is None else score(logits, tokens, count)
+        return Chunk(self._index, text, (token,), written, self.finish)

@@ -27,6 +27,7 @@ class Request:
     frequency_penalty: float = 0.0
     logprobs: int | None = None  # score each token, and list this many of the likeliest with it
     echo: bool = False  # the prompt comes out first
+    recorded: Sequence[int] = ()  # these come out as if they were chosen, then `max_tokens` more
 
     def __post_init__(self) -> None:
         for name in ("max_tokens", "logprobs"):

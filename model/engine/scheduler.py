@@ -68,7 +68,7 @@ class Scheduler:
         readers = []
         for each in self.running:
             window = each.completion.window
-            if each.slot.ids == window[:-1]:
+            if each.slot.ids == window[:-1] and each.completion.first_wanted == len(window) - 1:
                 spans[each] = Span(each.slot, window[-1:], wanted=1)
             else:
                 readers.append(each)

@@ -6,6 +6,7 @@ import typer
 
 from gptwalk.model.errors import UserError
 from gptwalk.server.cli.evaluate import evaluate
+from gptwalk.server.cli.generate import generate
 from gptwalk.server.cli.serve import serve
 from gptwalk.server.cli.train import train
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve)
+app.command()(generate)
 app.command()(train)
 app.command("eval")(evaluate)
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from gptwalk.model.engine import requests
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import Chunk
+from gptwalk.model.errors import UserError
 from gptwalk.model.tracing.forward_pass import LOGITS
 from gptwalk.server.feeds import Feed, LiveResponse
 from gptwalk.server.hangups import unless_hung_up
@@ -16,12 +17,13 @@ from gptwalk.server.schemas.writing import DoneLine, WriteAsk, WrittenLine
 
 router = APIRouter(prefix="/api", tags=["writing"])
 _ALTERNATIVES = 8
+_REPLAYED_AT_ONCE = 128
 _LINE = "{}\n"
 
 
 @router.post("/write")
 async def write(ask: WriteAsk, models: Models, request: Request) -> Response:
-    """One line of JSON a token. Each is the token that /api/trace draws at that point."""
+    """One line of JSON a token. The recorded ones come first, then those /api/trace draws."""
     served = await models.get(ask.model)
     completion = await asyncio.to_thread(_completion, ask, served)
     source: AsyncIterable[list[Chunk]]
@@ -46,30 +48,34 @@ async def write(ask: WriteAsk, models: Models, request: Request) -> Response:
 
 
 def _completion(ask: WriteAsk, served: Served) -> Completion:
+    if not (ask.max_tokens or ask.recorded):
+        raise UserError("max_tokens must be 1 or more unless recorded has ids.", param="max_tokens")
     served.model.check_ids(ask.generated, "generated")
     ids = served.model.encode(ask.prompt) + ask.generated
-    request = requests.Request(ids, ask.max_tokens, ask.settings(), logprobs=_ALTERNATIVES)
+    request = requests.Request(
+        ids, ask.max_tokens, ask.settings(), logprobs=_ALTERNATIVES, recorded=ask.recorded
+    )
     completion = Completion(served.model, request)
     completion.open()
     return completion
 
 
 class _Traced:
-    """Edits live in the tracer's hooks, so an edited model writes by one whole trace a token."""
+    """Edits live in the tracer's hooks, so an edited model reads each window by a whole trace."""
 
     def __init__(self, ask: WriteAsk, served: Served, completion: Completion) -> None:
         self._ask, self._served, self._completion = ask, served, completion
 
-    async def next(self) -> Chunk:
+    async def next(self) -> list[Chunk]:
         return await self._served.worker.run(self._trace)
 
-    async def after(self, chunk: Chunk) -> AsyncIterator[list[Chunk]]:
-        yield [chunk]
+    async def after(self, chunks: list[Chunk]) -> AsyncIterator[list[Chunk]]:
+        yield chunks
         while not self._completion.finish:
-            yield [await self.next()]
+            yield await self.next()
 
-    def _trace(self) -> Chunk:
-        trace = self._ask.trace(self._served.tracer)
-        token = trace.around["sample.draw"]
-        self._ask = self._ask.model_copy(update={"generated": [*self._ask.generated, token]})
-        return self._completion.append(token, trace.forward.value(LOGITS)[0])
+    def _trace(self) -> list[Chunk]:
+        window, first = self._completion.window, self._completion.first_wanted
+        ask = self._ask.model_copy(update={"prompt": window, "generated": []})
+        rows = slice(first, first + _REPLAYED_AT_ONCE)
+        return self._completion.read(ask.trace(self._served.tracer).tensor(LOGITS.step, rows=rows))

@@ -1,7 +1,7 @@
 """The Write view's request, and the lines of its stream."""
 
 import math
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field
 
@@ -10,12 +10,13 @@ from gptwalk.model.engine.requests import Chunk, Finish
 from gptwalk.model.text.pieces import Piece, piece
 from gptwalk.model.text.tokenizer import Tokenizer
 from gptwalk.server import limits
-from gptwalk.server.schemas.base import Reply
+from gptwalk.server.schemas.base import Ids, Reply
 from gptwalk.server.schemas.tracing import TraceAsk
 
 
 class WriteAsk(TraceAsk, frozen=True):
-    max_tokens: int = Field(ge=1, le=limits.MAX_TOKENS)
+    recorded: Annotated[Ids, Field(max_length=limits.GENERATED_IDS)] = []
+    max_tokens: int = Field(ge=0, le=limits.MAX_TOKENS)
 
 
 class WrittenLine(Reply):
