@@ -34,3 +34,9 @@ class UnknownCharactersError(UserError):
         )
         self.characters = characters
         self.suggestion = suggestion
+
+
+def check_index(name: str, index: int | None, size: int) -> None:
+    """Refuse an index that is given and is not one of `size`, counting from 0."""
+    if index is not None and not 0 <= index < size:
+        raise UserError(f"{name} must be from 0 to {size - 1}, not {index}.", param=name)

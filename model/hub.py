@@ -59,7 +59,8 @@ def reporting_bar(progress: Progress) -> "type[tqdm[NoReturn]]":
     class Reporting(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
             self.size = int(options.get("total") or 0)  # the library inflates `total` as it goes
-            super().__init__(total=self.size, initial=options.get("initial", 0), file=io.StringIO())
+            initial = options.get("initial", 0)
+            super().__init__(total=self.size, initial=initial, file=io.StringIO(), mininterval=0)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             nonlocal furthest

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from gptwalk.server import limits
 from gptwalk.server.errors import add_error_handlers
-from gptwalk.server.guards import SameSiteOnly
+from gptwalk.server.guards import BodyLimit, SameSiteOnly
 from gptwalk.server.registry import Registry
 from gptwalk.server.routes import completions, models, page, tokens, tracing, weights, writing
 
@@ -15,11 +15,11 @@ def create_app(registry: Registry, host: str, public_url: str | None = None) -> 
     app = FastAPI(
         title="gptwalk",
         version=version("gptwalk"),
-        max_body_size=limits.BODY_BYTES,
         docs_url=None,  # the stock pages load their scripts from another host
         redoc_url=None,
     )
     app.state.registry = registry
+    app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES)
     app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
     add_error_handlers(app)
     for routes in (page, models, tracing, weights, writing, completions, tokens):

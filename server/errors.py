@@ -16,6 +16,17 @@ class BusyError(UserError):
         super().__init__("The server is busy. Try again in a second.", code="server_busy")
 
 
+class TooLargeError(UserError):
+    def __init__(self) -> None:
+        message = f"The request is larger than the limit of {limits.BODY_BYTES:,} bytes."
+        super().__init__(message, code="body_too_large")
+
+
+class InternalError(UserError):
+    def __init__(self) -> None:
+        super().__init__("The server failed. Its log has the details.", code="internal_error")
+
+
 class GenerationError(UserError):
     """The model failed in mid-completion, through no fault of the request."""
 
@@ -23,8 +34,19 @@ class GenerationError(UserError):
         super().__init__(message, code="generation_failed")
 
 
-_STATUS = {NotFoundError: 404, BusyError: 429, GenerationError: 500, DownloadError: 502}
-_TYPE = {BusyError: "rate_limit_error", GenerationError: "server_error"}
+_STATUS = {
+    NotFoundError: 404,
+    TooLargeError: 413,
+    BusyError: 429,
+    GenerationError: 500,
+    InternalError: 500,
+    DownloadError: 502,
+}
+_TYPE = {
+    BusyError: "rate_limit_error",
+    GenerationError: "server_error",
+    InternalError: "server_error",
+}
 
 
 def error_body(error: UserError) -> dict[str, object]:
@@ -62,16 +84,20 @@ def add_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        message = f"{error.detail}: {request.method} {request.url.path}"
         if error.status_code == 413:
-            message = f"The request is larger than the limit of {limits.BODY_BYTES:,} bytes."
+            return error_response(TooLargeError())
+        message = f"{error.detail}: {request.method} {request.url.path}"
         return error_response(UserError(message, code="refused"), error.status_code, error.headers)
+
+    @app.exception_handler(Exception)
+    async def failed(request: Request, error: Exception) -> Response:
+        return error_response(InternalError())  # Starlette goes on to log the traceback
 
 
 def _first_problem(error: RequestValidationError) -> UserError:
     # A field of several possible types fails once for each. The most telling is the one whose
     # type was right.
-    problem = min(error.errors(), key=lambda each: each["type"].endswith("_type"))
+    problem = min(error.errors(), key=lambda e: (e["type"].endswith("_type"), -len(e["loc"])))
     if problem["type"] == "json_invalid":
         return UserError(f"The body is not valid JSON: {problem['ctx']['error']}.")
     path = [str(part) for part in problem["loc"][1:] if str(part).replace("_", "").isalnum()]

@@ -1,14 +1,17 @@
-"""Keeping other web sites away from a server that trusts whoever can reach it."""
+"""Keeping other web sites, and huge requests, away from a server that trusts its callers."""
 
 import ipaddress
 import socket
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gptwalk.model.errors import UserError
-from gptwalk.server.errors import error_response
+from gptwalk.server.errors import TooLargeError, error_response
+
+_USUAL_PORTS = {"http": ":80", "https": ":443"}  # which browsers leave out of an Origin
 
 
 def is_loopback(host: str) -> bool:
@@ -29,7 +32,8 @@ class SameSiteOnly:
         if public_url:
             public = urlsplit(public_url.lower())
             self.names.add(public.hostname or "")
-            self.origins.add(f"{public.scheme}://{public.netloc}")
+            netloc = public.netloc.removesuffix(_USUAL_PORTS[public.scheme])
+            self.origins.add(f"{public.scheme}://{netloc}")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         problem = self._problem(Headers(scope=scope)) if scope["type"] == "http" else None
@@ -45,6 +49,17 @@ class SameSiteOnly:
         if origin is not None and origin.lower() not in {f"http://{host}", *self.origins}:
             return f"Requests from the Origin {origin!r} are refused."
         return None
+
+
+class BodyLimit(RequestBodyLimitMiddleware):
+    """Starlette's limit, which on its own would refuse a declared length in plain text."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        declared = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
+        if declared.isdecimal() and int(declared) > self.max_body_size:
+            await error_response(TooLargeError())(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gptwalk.model.analysis.parameters import parameters_of
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import UserError, check_index
 from gptwalk.model.tracing.forward_pass import LOGITS
 from gptwalk.model.tracing.listing import Kind
 from gptwalk.model.tracing.program import Site
@@ -75,9 +75,9 @@ def explain(
     if described.has_heads and head is None:
         raise UserError(f"{step} needs a head.", param="head")
     head = head if described.has_heads else None
-    for name, index, size in zip(("row", "col"), (row, col), trace.size(*site, head), strict=True):
-        if index is not None and not 0 <= index < size:
-            raise UserError(f"{name} must be from 0 to {size - 1}, not {index}.", param=name)
+    height, width = trace.size(*site, head)
+    check_index("row", row, height)
+    check_index("col", col, width)
     values = trace.tensor(*site, head, _one_or_all(row))[0]
     if col is None and described.axis == "key":
         # Follow one key through all of attention, passing over the first token's idle weight.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torch import nn
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import UserError, check_index
 from gptwalk.model.networks import Network
 from gptwalk.model.tracing.listing import Placed
 from gptwalk.model.tracing.tables import FORWARD, GENERATE
@@ -56,12 +56,10 @@ class Program:
             known = ", ".join(self.steps)
             raise UserError(f"There is no step {step!r}. This model has {known}.", param="step")
         placed = self.steps[step]
-        for name, value, count, applies in (
-            ("layer", layer, self.layers, placed.per_block),
-            ("head", head, self.heads, placed.step.has_heads),
-        ):
-            if applies and value is not None and not 0 <= value < count:
-                raise UserError(f"{name} must be from 0 to {count - 1}, not {value}.", param=name)
+        if placed.per_block:
+            check_index("layer", layer, self.layers)
+        if placed.step.has_heads:
+            check_index("head", head, self.heads)
         return placed
 
     def site(self, step: str, layer: int | None = None, head: int | None = None) -> Site:

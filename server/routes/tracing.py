@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from gptwalk.model.analysis import heads, predictions
 from gptwalk.model.analysis.arithmetic import explain
+from gptwalk.model.errors import check_index
 from gptwalk.model.text.pieces import piece, pieces
 from gptwalk.model.tracing import windows
 from gptwalk.model.tracing.tracer import Trace
@@ -28,7 +29,8 @@ async def _answer(
 
 
 def _one_row(trace: Trace, row: int) -> slice:
-    return windows.span((row, row + 1), len(trace.forward.window), "row")
+    check_index("row", row, len(trace.forward.window))
+    return slice(row, row + 1)
 
 
 @router.post("/trace", response_model=schemas.TraceReply)

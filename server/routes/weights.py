@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from torch import Tensor
 
 from gptwalk.model.analysis.parameters import nearest_rows, parameters_of
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import UserError, check_index
 from gptwalk.model.text.pieces import piece
 from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.windows import stride_to_fit
@@ -22,11 +22,6 @@ def _matrix(program: Program, step: str, layer: int | None, head: int | None) ->
     return weight if weight.ndim == 2 else weight[None]
 
 
-def _check_rows(ids: list[int], count: int, param: str) -> None:
-    if outside := [index for index in ids if not 0 <= index < count]:
-        raise UserError(f"{param} must be from 0 to {count - 1}, not {outside[0]}.", param=param)
-
-
 @router.post("/weights", **TENSOR_ROUTE)
 async def weights(ask: WeightsAsk, models: Models) -> Response:
     """An even sample of a step's weights, or of their rows `ids`, that fits `fit`."""
@@ -35,7 +30,8 @@ async def weights(ask: WeightsAsk, models: Models) -> Response:
     def reply() -> Response:
         matrix = _matrix(served.tracer.program, ask.step, ask.layer, ask.head)
         if ask.ids:
-            _check_rows(ask.ids, len(matrix), "ids")
+            for index in ask.ids:
+                check_index("ids", index, len(matrix))
             matrix = matrix[ask.ids]
         stride = stride_to_fit(matrix.shape, ask.fit)
         sample = matrix[:: stride[0], :: stride[1]]
@@ -55,12 +51,12 @@ async def neighbours(ask: NeighboursAsk, models: Models) -> Response:
         kind = program.find(ask.step, None, None).step.kind
         found: list[tuple[int, float]] | list[tuple[int, None]]
         if kind == "tokenize":
-            _check_rows([ask.id], tokenizer.size, "id")
+            check_index("id", ask.id, tokenizer.size)
             first = max(0, min(ask.id - _NEIGHBOURS // 2, tokenizer.size - _NEIGHBOURS - 1))
             found = [(index, None) for index in range(tokenizer.size)[first:][: _NEIGHBOURS + 1]]
         elif kind == "lookup":
             table = _matrix(program, ask.step, None, None)
-            _check_rows([ask.id], len(table), "id")
+            check_index("id", ask.id, len(table))
             found = nearest_rows(table, ask.id, _NEIGHBOURS)
         else:
             raise UserError(f"{ask.step} does not look anything up in a table.", param="step")
