@@ -19,7 +19,7 @@ _FOR_SUBWORDS = (
     Example("A pattern to copy", "red fox, blue owl, green elk, red fox, blue owl, green"),
     Example("Counting", "one, two, three, four, five,"),
     Example("Code", "for i in range(10):\n    print("),
-    Example("Tokens that split a character", "I love it 🙂 and you love it"),
+    Example("Tokens that split a character", "I love it🙂 and you love it"),
 )
 _FOR_CHARACTERS = (
     Example("Finish the word", "Good morrow, m"),

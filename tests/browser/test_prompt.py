@@ -27,7 +27,7 @@ def test_typing_replaces_the_example_and_back_brings_it_back(tab):
 
 def test_an_example_and_a_model_can_be_picked(tab):
     tab.open().page.click("#model")
-    tab.page.locator("#model-menu button", has_text="openai-community/gpt2 ").click()
+    tab.page.locator("#model-menu button", has_text="openai-community/gpt2 on").click()
     assert "124M" in tab.drawn().text("#model")
     tab.page.get_by_role("button", name="Examples").click()
     tab.page.get_by_role("button", name="Tokens that split a character").click()

@@ -54,7 +54,7 @@ def test_a_whole_pass_shows_the_real_lines_and_the_real_numbers(new_tab, server,
     ask = {"model": model, "prompt": prompt, **SAMPLING}
     trace = server.json("/api/trace", **ask)
     steps = {step["name"]: step for step in trace["steps"]}
-    tab = new_tab(reduced_motion="reduce").open(**ask, head=1 if model != "bigram" else 0)
+    tab = new_tab(reduced_motion="reduce").open(**ask, step="tokenize", head=int(model != "bigram"))
     for moment in trace["timeline"]:
         step, screen = steps[moment["step"]], tab.page.evaluate(ON_SCREEN)
         assert tab.state["step"] == step["name"]

@@ -1,0 +1,156 @@
+"""The page in a real browser: start-up, weight, response to keys, frames and memory.
+
+    python -m bench.page
+
+Takes about four minutes on two cores. Exits with 1 if a target is missed.
+"""
+
+import subprocess
+import sys
+import time
+from pydoc_data.topics import topics
+from statistics import median, quantiles
+
+import psutil
+from playwright.sync_api import Browser
+
+from gptwalk.model.loading import load
+from tests.support.browsers import Tab, chromium, opened_tab
+from tests.support.servers import running_server
+
+SHORT = "The old lighthouse keeper climbed the stairs each night to light the lamp"
+# Times every animation frame's script, and each key press to the frame that shows its step.
+PROBES = """
+    window.samples = { script: [], gaps: [], keys: [] };
+    const request = requestAnimationFrame;
+    let last = 0;
+    window.requestAnimationFrame = (callback) => request((now) => {
+        const began = performance.now();
+        callback(now);
+        samples.script.push(performance.now() - began);
+        if (last) samples.gaps.push(now - last);
+        last = now;
+    });
+    addEventListener("keydown", ({ timeStamp }) => {
+        last = 0;
+        const look = () => document.querySelector("main").ariaBusy === "false"
+            ? samples.keys.push(performance.now() - timeStamp)
+            : request(look);
+        request(look);
+    }, true);
+    performance.setResourceTimingBufferSize(10000);
+"""
+TRANSFERRED = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
+missed = []
+
+
+def report(what: str, figure: float, unit: str, most: float | None = None) -> None:
+    target = "" if most is None else f"target at most {most:g}"
+    print(f"{what:<62}{figure:8.1f} {unit:<4}{target}", flush=True)
+    if most is not None and figure > most:
+        missed.append(what)
+
+
+def p95(values: list[float]) -> float:
+    return quantiles(values, n=20)[-1]
+
+
+def seconds(action) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def start_up(browser: Browser) -> None:
+    imports, starts = [], []
+    for _ in range(5):
+        imports.append(seconds(lambda: subprocess.run([sys.executable, "-c", "import torch"])))
+        with opened_tab(browser, "") as tab:
+            began = time.perf_counter()
+            with running_server(wait=False) as server:
+                tab.url = server.url
+                tab.open()
+                starts.append(time.perf_counter() - began)
+                weight = tab.page.evaluate(TRANSFERRED)
+    report("import torch", median(imports), "s")
+    report("start to first picture, beyond that", median(starts) - median(imports), "s", 2)
+    report("transferred by the first picture", weight / 1e3, "KB", 500)
+
+
+def stepping(tab: Tab, prompt: str, name: str) -> None:
+    """Every step of the first and the last block and all that surrounds them, each in full."""
+    report(f"{name}: link to first picture", 1e3 * seconds(lambda: open_gpt2(tab, prompt)), "ms")
+    tab.page.evaluate("for (const list of Object.values(samples)) list.length = 0")
+    for start, presses in (({}, 20), ({"step": "attn.norm", "layer": 11}, 23)):
+        open_gpt2(tab, prompt, **start)
+        for _ in range(presses):
+            tab.page.wait_for_timeout(1000)
+            tab.press("ArrowRight")
+    samples = tab.page.evaluate("samples")
+    most = 50 if prompt == SHORT else None
+    report(f"{name}: key to first frame, 95th percentile", p95(samples["keys"]), "ms", most)
+    report(f"{name}: script a frame, 95th percentile", p95(samples["script"]), "ms", 8)
+    report(f"{name}: frames a second", 1e3 * len(samples["gaps"]) / sum(samples["gaps"]), "")
+    jumps = [
+        seconds(lambda layer=layer: open_gpt2(tab, prompt, step="attn.weights", layer=layer))
+        for layer in (3, 8, 5)
+    ]
+    report(f"{name}: a block not yet visited", 1e3 * median(jumps), "ms")
+
+
+def open_gpt2(tab: Tab, prompt: str, **state: object) -> None:
+    tab.open(model="gpt2", prompt=prompt, **state)
+
+
+def memory(tab: Tab) -> None:
+    """The page's cache fills during the first 250 steps. The 500 after those must add nothing."""
+    devtools = tab.page.context.new_cdp_session(tab.page)
+    open_gpt2(tab, SHORT)
+    heaps, residents = [], []
+    for steps in (250, 500):
+        tab.press(*["ArrowRight"] * steps)
+        tab.page.wait_for_timeout(1500)
+        devtools.send("HeapProfiler.collectGarbage")
+        usage = devtools.send("Runtime.getHeapUsage")
+        heaps.append((usage["usedSize"] + usage.get("backingStorageSize", 0)) / 1e6)
+        renderers = [
+            process
+            for process in psutil.Process().children(recursive=True)
+            if "--type=renderer" in " ".join(process.cmdline())
+        ]
+        residents.append(max(process.memory_info().rss for process in renderers) / 1e6)
+    report("heap and buffers after 250 steps", heaps[0], "MB")
+    report("their growth over 500 more", heaps[1] - heaps[0], "MB", 2)
+    report("the renderer's resident memory after 250 steps", residents[0], "MB")
+    report("its growth over 500 more", residents[1] - residents[0], "MB")
+
+
+def heads(tab: Tab, prompt: str) -> None:
+    took = seconds(lambda: open_gpt2(tab, prompt, view="heads"))
+    report("Heads at 128 tokens: all 144 drawn", 1e3 * took, "ms")
+    report("Heads at 128 tokens: transferred", tab.page.evaluate(TRANSFERRED) / 1e6, "MB", 2)
+
+
+def main() -> None:
+    gpt2 = load("gpt2", "cpu")
+    ids = gpt2.encode(topics["specialnames"][:20_000])
+    medium, long = gpt2.decode(ids[2000:2128]), gpt2.decode(ids[:1024])
+    assert [len(gpt2.encode(text)) for text in (SHORT, medium, long)] == [14, 128, 1024]
+    with chromium() as browser:
+        start_up(browser)
+        with running_server("--model", "gpt2") as server:
+            for measure, *arguments in (
+                (stepping, SHORT, "14 tokens"),
+                (stepping, long, "1,024 tokens"),
+                (memory,),
+                (heads, medium),
+            ):
+                with opened_tab(browser, server.url) as tab:
+                    tab.page.add_init_script(PROBES)
+                    measure(tab, *arguments)
+                    assert not tab.faults, tab.faults
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
