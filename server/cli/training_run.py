@@ -17,6 +17,9 @@ from gptwalk.model.training.saving import snapshot_folder
 from gptwalk.server.cli.texts import offer_python_docs, open_text
 from gptwalk.server.cli.training_display import watch
 
+_NEEDS_MUON = {"muon_rate", "momentum"}
+_NEEDS_BLOCKS = {*Shape.model_fields, *_NEEDS_MUON, "dropout"} - {"architecture"}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -44,11 +47,7 @@ def carry_out(request: Request) -> None:
 def _begin(request: Request, folder: Path) -> tuple[Plan, Trainer]:
     usual = FINE_TUNE_PRESET if request.init else DEFAULT_PRESET
     recipe = preset(request.preset or usual).changed(**request.knobs)
-    if request.init and (fixed := [knob for knob in request.knobs if knob in Shape.model_fields]):
-        raise UserError(
-            f"{flag(fixed[0])} shapes a new network, and {request.init} has its shape already. "
-            f"Leave out {flag(fixed[0])} or --init."
-        )
+    _refuse_idle_knobs(request, recipe)
     destination.check_free(folder, request.overwrite)
     _check_snapshots(request, recipe, folder)
     python_docs = request.python_docs
@@ -60,6 +59,7 @@ def _begin(request: Request, folder: Path) -> tuple[Plan, Trainer]:
         text = open_text((), request.encoding, python_docs)
     entry = catalog.resolve(request.init) if request.init else None
     base = load_entry(entry, "cpu") if entry else None
+    _check_lengths(request, recipe, base.context if base else recipe.context)
     plan = Plan(
         recipe=recipe,
         files=request.files,
@@ -70,6 +70,30 @@ def _begin(request: Request, folder: Path) -> tuple[Plan, Trainer]:
     )
     corpus = encode(text, base.tokenizer if base else None)
     return plan, Trainer(corpus, recipe, request.device, base)
+
+
+def _refuse_idle_knobs(request: Request, recipe: Recipe) -> None:
+    """A knob that was turned and then ignored would mislead whoever is experimenting."""
+    for knob in request.knobs:
+        if request.init and knob in Shape.model_fields:
+            reason = f"shapes a new network, and {request.init} has its shape already"
+        elif recipe.architecture == "bigram" and knob in _NEEDS_BLOCKS:
+            reason = "does nothing to a bigram, which is only a table"
+        elif recipe.optimiser != "muon" and knob in _NEEDS_MUON:
+            reason = "does nothing without --optimiser muon"
+        else:
+            continue
+        raise UserError(f"{flag(knob)} {reason}. Leave it out.", param=knob)
+
+
+def _check_lengths(request: Request, recipe: Recipe, context: int) -> None:
+    """`context` is the network's. A preset's lengths shrink to fit it, but the user's never do."""
+    for knob, most in (("context", context), ("window", min(context, recipe.context))):
+        if knob in request.knobs and getattr(recipe, knob) > most:
+            raise UserError(
+                f"{flag(knob)} {request.knobs[knob]} is longer than the context, which is {most}.",
+                param=knob,
+            )
 
 
 def _check_snapshots(request: Request, recipe: Recipe, folder: Path) -> None:
