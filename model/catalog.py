@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,7 @@ from gptwalk.model.errors import NotFoundError
 DEFAULT_MODEL = "shakespeare"
 MANIFEST = "model.json"
 BUNDLED = Path(__file__).resolve().parent.parent / "checkpoints"
+SNAPSHOTS = "snapshots"  # a run's folder of them; the one of step 40 is called NAME@40
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -50,11 +51,22 @@ def entries() -> dict[str, Entry]:
     return named
 
 
+def snapshot(name: str) -> Entry | None:
+    """The model as it was at one step of a run of the Train view. These are not listed."""
+    run, _, step = name.rpartition("@")
+    if not (step.isdecimal() and (entry := entries().get(run))):
+        return None
+    saved = _saved_in(Path(entry.location) / SNAPSHOTS, "user")
+    return next((replace(each, name=name) for each in saved if each.name == step), None)
+
+
 def resolve(spec: str) -> Entry:
     """A name, a path or a Hugging Face id. Never give this a request's text: it opens paths."""
     known = entries()
     if spec in known:
         return known[spec]
+    if kept := snapshot(spec):
+        return kept
     path = Path(spec).expanduser()
     if spec and path.exists():
         folder = path.resolve() if path.is_dir() else path.absolute().parent

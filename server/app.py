@@ -8,7 +8,17 @@ from gptwalk.server import limits
 from gptwalk.server.errors import add_error_handlers
 from gptwalk.server.guards import BodyLimit, SameSiteOnly
 from gptwalk.server.registry import Registry
-from gptwalk.server.routes import completions, models, page, tokens, tracing, weights, writing
+from gptwalk.server.routes import (
+    completions,
+    models,
+    page,
+    tokens,
+    tracing,
+    training,
+    weights,
+    writing,
+)
+from gptwalk.server.training.runs import Runs
 
 
 def create_app(registry: Registry, host: str, public_url: str | None = None) -> FastAPI:
@@ -19,10 +29,11 @@ def create_app(registry: Registry, host: str, public_url: str | None = None) -> 
         redoc_url=None,
     )
     app.state.registry = registry
+    app.state.runs = Runs(registry.device)
     app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES)
     app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
     add_error_handlers(app)
-    for routes in (page, models, tracing, weights, writing, completions, tokens):
+    for routes in (page, models, tracing, weights, writing, training, completions, tokens):
         app.include_router(routes.router)
     page.mount_files(app)
     return app

@@ -82,7 +82,7 @@ def outline(program: Program) -> Outline:
     place = {site: index for index, site in enumerate(program.inputs)}
     return Outline(
         [listing_view(listing) for listing in listings],
-        [_step_view(program, placed) for placed in program.steps.values()],
+        [step_view(program, placed) for placed in program.steps.values()],
         [Moment(*site, [place[each] for each in read]) for site, read in program.inputs.items()],
     )
 
@@ -97,9 +97,11 @@ def _spans(line: str) -> list[tuple[str, str]]:
     ]
 
 
-def _step_view(program: Program, placed: Placed) -> StepView:
+def step_view(program: Program | None, placed: Placed) -> StepView:
+    """`program` is the network's pass, if the step belongs to one."""
     step, view = placed.step, None
-    if (module := program.module(Site(step.name, 0 if placed.per_block else None))) is not None:
+    site = Site(step.name, 0 if placed.per_block else None)
+    if program and (module := program.module(site)) is not None:
         name = (placed.assignment.callee or "").partition(".")[2]
         shapes = {key.split(".")[-1]: tuple(p.shape) for key, p in module.named_parameters()}
         view = ModuleView(name, type(module).__name__, shapes, _THEIR_NAMES.get(name))

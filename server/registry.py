@@ -51,7 +51,7 @@ class Registry:
         if len(self.at_start) < len(set(at_start)):
             raise UserError("Two of the models would be served under one name. Rename a folder.")
         self.default = at_start[0].name
-        self._device = device
+        self.device = device
         self._store = Store()
         self._loadings: dict[str, Loading] = {}
 
@@ -61,6 +61,8 @@ class Registry:
     def entry(self, name: str) -> Entry:
         """Looks `name` up among the known names, so a request can never reach a path."""
         known = self.entries()
+        if name not in known and (snapshot := catalog.snapshot(name)):
+            return snapshot
         if name not in known:
             raise NotFoundError(
                 f"This server has no model {name!r:.80}. It has {', '.join(known)}.",
@@ -111,7 +113,7 @@ class Registry:
             loading.downloaded = (done, total)
 
         try:
-            model = load_entry(entry, self._device, progress)
+            model = load_entry(entry, self.device, progress)
             loading.result.set_result(Served(entry.name, model, self._store))
         except Exception as error:
             loading.result.set_exception(error)

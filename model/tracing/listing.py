@@ -10,6 +10,7 @@ Hook = Callable[[str, Any], Any]  # (step, value) -> the value to carry on with
 Kind = Literal[
     "tokenize", "crop", "lookup", "add", "norm", "linear", "scores", "mask", "softmax", "mix",
     "activation", "divide", "filter", "draw", "append",
+    "inputs", "targets", "predict", "losses", "mean", "backward", "update", "reset",
 ]  # fmt: skip
 Axis = Literal["id", "channel", "head", "key", "neuron", "vocabulary"]
 

@@ -11,7 +11,10 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Assignment:
-    """One name that a line assigns. `q, k, v = ...` is three of these."""
+    """One name that a line assigns. `q, k, v = ...` is three of these.
+
+    A line that only calls something is one too, and its variable is "".
+    """
 
     line: int
     variable: str
@@ -83,6 +86,13 @@ class _Hooker(ast.NodeTransformer):
             _relocate(call, node)
         return [node, *calls]
 
+    def visit_Expr(self, node: ast.Expr) -> list[ast.stmt]:
+        if (node.lineno, "") not in self.labels:
+            return [node]
+        call = ast.parse(f"__hook({self.labels[node.lineno, '']!r}, None)").body[0]
+        _relocate(call, node)
+        return [node, call]
+
     def visit_For(self, node: ast.For) -> ast.AST:
         each = ast.copy_location(ast.Name("__each", ast.Load()), node.iter)
         node.iter = ast.copy_location(ast.Call(each, [node.iter], []), node.iter)
@@ -104,6 +114,9 @@ def _assignments(body: list[ast.stmt], in_loop: bool) -> Iterator[Assignment]:
     for node in body:
         if isinstance(node, ast.For):
             yield from _assignments(node.body, in_loop=True)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            reads = tuple(_names(node.value))
+            yield Assignment(node.lineno, "", 0, reads, ast.unparse(node.value.func), in_loop)
         elif isinstance(node, ast.Assign):
             callee = ast.unparse(node.value.func) if isinstance(node.value, ast.Call) else None
             reads = tuple(_names(node.value))

@@ -43,13 +43,12 @@ class Corpus:
     def fingerprint(self) -> str:
         return hashlib.sha256(self.ids.data).hexdigest()
 
-    def require(self, window: int) -> None:
+    def require(self, window: int, advice: str = "Add more text, or lower --context.") -> None:
         """Refuse a text whose validation part could not fill one window."""
         if len(self.validation) <= window:
             raise UserError(
                 f"There is too little text: {self.name} has {len(self.ids):,} {self.unit}, and "
-                f"windows of {window:,} need at least {PARTS * window + 1:,}. "
-                "Add more text, or lower --context.",
+                f"windows of {window:,} need at least {PARTS * window + 1:,}. {advice}",
                 code="too_little_text",
                 param="text",
             )

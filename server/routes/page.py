@@ -12,7 +12,7 @@ from starlette.types import Scope
 _ROOT = Path(__file__).resolve().parents[2]
 _STATIC = _ROOT / "static"
 _FONTS = {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}
-_VIEWS = ("walk", "heads", "write")
+_VIEWS = ("walk", "heads", "write", "train")
 _templates = Jinja2Templates(_ROOT / "templates")
 router = APIRouter(include_in_schema=False)
 

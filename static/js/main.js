@@ -13,6 +13,7 @@ import { showProblem } from "./frame/problems.js";
 import { Strip } from "./frame/strip.js";
 import { HeadsView } from "./heads/view.js";
 import { Store } from "./state/store.js";
+import { TrainView } from "./train/view.js";
 import { WalkView } from "./walk/view.js";
 import { WriteView } from "./write/view.js";
 
@@ -26,6 +27,7 @@ const views = {
   walk: new WalkView(store, strip),
   heads: new HeadsView(store, strip),
   write: new WriteView(store, strip),
+  train: new TrainView(store, strip, source),
 };
 const viewName = () => (Object.hasOwn(views, store.state.view) ? store.state.view : "walk");
 // A canvas does not redraw when a font arrives, so the first picture waits for them.
@@ -37,28 +39,18 @@ let latest = 0;
 async function render() {
   const ticket = ++latest;
   const stale = () => ticket !== latest;
-  const { state } = store;
   const [name, view] = [viewName(), views[viewName()]];
   byId("main").ariaBusy = "true";
   source.moveOn();
   markView(name);
   for (const other of Object.values(views)) if (other !== view) other.leave();
   try {
-    const { model, examples } = await models.ready(state.model, stale);
+    await fonts;
     if (stale()) return;
-    const prompt = state.prompt ?? examples[0].prompt;
-    editor.show(prompt, examples);
-    const generated = view.promptOnly ? [] : state.generated;
-    const [pass] = await Promise.all([
-      Pass.open(source, { model, prompt, generated }, state),
-      fonts,
-    ]);
-    if (stale()) return;
-    models.describe(pass.trace);
-    clearNotice();
-    for (const each of Object.keys(views)) byId(each).hidden = each !== name;
-    await view.show(pass, state, stale);
-    if (!stale()) showUnread(store, pass, name);
+    const alone = view.alone?.(store.state, stale);
+    byId("prompt").hidden = Boolean(alone);
+    if (alone) uncover(name);
+    await (alone ?? showPass(name, stale));
   } catch (error) {
     if (stale() || isAbort(error)) return;
     view.leave();
@@ -66,6 +58,28 @@ async function render() {
     showProblem(error, { store, models, editor });
   }
   if (!stale()) byId("main").ariaBusy = "false";
+}
+
+/** @param {string} name @param {() => boolean} stale */
+async function showPass(name, stale) {
+  const [{ state }, view] = [store, views[name]];
+  const { model, examples } = await models.ready(state.model, stale);
+  if (stale()) return;
+  const prompt = state.prompt ?? examples[0].prompt;
+  editor.show(prompt, examples);
+  const generated = view.promptOnly ? [] : state.generated;
+  const pass = await Pass.open(source, { model, prompt, generated }, state);
+  if (stale()) return;
+  models.describe(pass.trace);
+  uncover(name);
+  await view.show(pass, state, stale);
+  if (!stale()) showUnread(store, pass, name);
+}
+
+/** @param {string} name */
+function uncover(name) {
+  clearNotice();
+  for (const each of Object.keys(views)) byId(each).hidden = each !== name;
 }
 
 attachHeader(store, () => ({ model: models.current, prompt: editor.prompt }));

@@ -28,6 +28,12 @@ type State = Sampling & {
   hide_first: boolean;
   speed: number;
   branches: Branch[];
+  tab: string | null; // within a view; null: its first
+  run: string | null; // of training
+  snapshot: number | null; // its step; null: the latest
+  line: string | null; // of the training step
+  matrix: number | null; // whose update is shown
+  boost: number; // multiplies that step's learning rate
 };
 
 type Step = {
@@ -155,4 +161,6 @@ type View = {
   keys: Record<string, () => void>;
   /** Whether it reads the prompt alone, without the tokens that Walk has added. */
   promptOnly?: boolean;
+  /** Shows a state that needs no model or prompt. Null if this state does need them. */
+  alone?: (state: State, stale: () => boolean) => Promise<void> | null;
 };

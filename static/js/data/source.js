@@ -38,8 +38,15 @@ export class Source {
   }
 
   /** @returns {Promise<{ default: string, models: ModelEntry[] }>} */
-  async models() {
-    return (await request("api/models")).json();
+  models() {
+    return this.send("api/models");
+  }
+
+  /** A request whose answer is not remembered. With no `ask`, a GET.
+   * @param {string} path @param {object} [ask] */
+  async send(path, ask) {
+    const response = await request(path, ask && JSON.stringify(ask));
+    return response.status === 204 ? null : response.json();
   }
 
   stream = lines;

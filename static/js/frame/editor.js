@@ -68,6 +68,7 @@ export class Editor {
 
   /** Typing carries on the user's own prompt, and replaces an example. @param {boolean} erasing */
   startTyping(erasing) {
+    if (byId("prompt").hidden) return;
     this.#open();
     if (!erasing && this.#examples.some(({ prompt }) => prompt === this.prompt))
       this.#field.select();

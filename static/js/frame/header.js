@@ -13,7 +13,11 @@ const THEME = "gptwalk.theme";
 /** @param {Store} store @param {() => Partial<State>} resolved what the defaults stand for here */
 export function attachHeader(store, resolved) {
   for (const button of byId("views").querySelectorAll("button")) {
-    button.onclick = () => store.set({ view: button.name, t: 1, rows: null, cols: null });
+    button.onclick = () =>
+      store.set({ view: button.name, tab: null, t: 1, rows: null, cols: null });
+  }
+  for (const button of tabs()) {
+    button.onclick = () => store.set({ tab: button.name, t: 1, col: null });
   }
   byId("help").onclick = showKeys;
   byId("share").onclick = () => share({ ...store.state, ...resolved() });
@@ -29,6 +33,23 @@ export function attachHeader(store, resolved) {
     localStorage.setItem(THEME, dataset.theme);
     refreshPalette();
   };
+}
+
+/** @param {ParentNode} [within] */
+const tabs = (within = document) => [
+  .../** @type {NodeListOf<HTMLButtonElement>} */ (within.querySelectorAll(".tabs button")),
+];
+
+/** Mark a view's chosen tab, and show only that tab's parts. Returns its name.
+ * @param {HTMLElement} view @param {string | null} wanted */
+export function showTab(view, wanted) {
+  const buttons = tabs(view);
+  const { name } = buttons.find((button) => button.name === wanted) ?? buttons[0];
+  for (const button of buttons) button.ariaPressed = String(button.name === name);
+  for (const part of /** @type {NodeListOf<HTMLElement>} */ (view.querySelectorAll("[data-tab]"))) {
+    part.hidden = part.dataset.tab !== name;
+  }
+  return name;
 }
 
 /** @param {string} name */

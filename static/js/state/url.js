@@ -23,6 +23,12 @@ export const DEFAULTS = {
   seed: 2,
   speed: 1,
   branches: [],
+  tab: null,
+  run: null,
+  snapshot: null,
+  line: null,
+  matrix: null,
+  boost: 1,
 };
 
 /** What another prompt or model leaves without meaning. @type {Partial<State>} */
@@ -113,6 +119,12 @@ const CODECS = {
   ...SAMPLING,
   speed: between(0.25, 4),
   branches: listOf(recordOf({ ...SAMPLING, ids: IDS }), "*"),
+  tab: TEXT,
+  run: TEXT,
+  snapshot: INDEX,
+  line: TEXT,
+  matrix: INDEX,
+  boost: between(0.001, 1000),
 };
 const KEYS = /** @type {(keyof State)[]} */ (Object.keys(CODECS));
 // Written even at their defaults, so that a link says where it leads.

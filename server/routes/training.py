@@ -1,0 +1,83 @@
+"""/api/training: runs that train in their own process, and one step of training line by line."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from gptwalk.model.errors import UserError
+from gptwalk.model.tracing.tables import TRAIN_STEP
+from gptwalk.model.training.lesson import teach
+from gptwalk.server.feeds import LiveResponse
+from gptwalk.server.hangups import unless_hung_up
+from gptwalk.server.outline import listing_view, step_view
+from gptwalk.server.registry import Models
+from gptwalk.server.schemas import training as schemas
+from gptwalk.server.training import history
+from gptwalk.server.training.runs import Runs
+
+router = APIRouter(prefix="/api/training", tags=["training"])
+_LINE = "{}\n"
+
+
+async def _runs(request: Request) -> Runs:
+    runs: Runs = request.app.state.runs
+    return runs
+
+
+TheRuns = Annotated[Runs, Depends(_runs)]
+
+
+@router.get("")
+def list_runs(runs: TheRuns) -> schemas.RunsReply:
+    views = []
+    for name, folder in runs.folders().items():
+        with suppress(UserError):  # opening it says what is wrong
+            asked = history.asked(folder)
+            views.append(schemas.RunView(name=name, text=asked.text, steps=asked.recipe.steps))
+    return schemas.RunsReply(running=runs.running, runs=views)
+
+
+@router.post("/start")
+def start(ask: schemas.StartAsk, runs: TheRuns) -> schemas.StartReply:
+    return schemas.StartReply(name=runs.start(ask.text(), ask.recipe(), ask.characters))
+
+
+@router.post("/watch")
+async def watch(ask: schemas.RunAsk, runs: TheRuns) -> Response:
+    """The run's history from its start, one line of JSON at a time, live until it ends."""
+    folder = runs.folder(ask.name)
+
+    async def lines() -> AsyncIterator[str]:
+        async for events in runs.follow(folder):
+            yield "".join(_LINE.format(event.model_dump_json()) for event in events)
+
+    return LiveResponse(lines(), _LINE, "application/x-ndjson", lambda: None)
+
+
+@router.post("/stop", status_code=204)
+def stop(ask: schemas.RunAsk, runs: TheRuns) -> None:
+    """The run ends after the step in hand, and keeps what it has learned."""
+    runs.stop(ask.name)
+
+
+@router.post("/delete", status_code=204)
+def delete(ask: schemas.RunAsk, runs: TheRuns) -> None:
+    """Remove a run with its model and snapshots."""
+    runs.delete(ask.name)
+
+
+@router.post("/step", response_model=schemas.LessonReply)
+async def step(ask: schemas.LessonAsk, models: Models, request: Request) -> Response:
+    """One step of training on windows of the prompt. A copy learns; the served model does not."""
+    served = await models.get(ask.model)
+
+    def reply() -> Response:
+        return schemas.LessonReply(
+            listing=listing_view(TRAIN_STEP),
+            steps=[step_view(None, placed) for placed in TRAIN_STEP.placed()],
+            lesson=teach(served.model, ask.prompt, ask.seed, ask.boost),
+        ).response()
+
+    return await unless_hung_up(request, served.worker.run(reply))

@@ -1,0 +1,108 @@
+"""The process that trains for the page: `python -m gptwalk.server.training.process FOLDER DEVICE`.
+
+It stops, and saves, when its standard input closes: that is Stop, and also the server's death.
+"""
+
+import os
+import signal
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from gptwalk.model.catalog import SNAPSHOTS
+from gptwalk.model.errors import UserError
+from gptwalk.model.formats import native
+from gptwalk.model.sampling import generate
+from gptwalk.model.settings import Settings
+from gptwalk.model.text.pieces import pieces
+from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.tracer import Tracer
+from gptwalk.model.training.corpus import encode
+from gptwalk.model.training.loop import Progress, Trainer
+from gptwalk.model.training.loss import bigram_loss, mean_loss, uniform_loss
+from gptwalk.model.training.resuming import Plan
+from gptwalk.model.training.saving import run_and_save
+from gptwalk.model.training.texts import from_files
+from gptwalk.server.training import history
+
+_SNAPSHOTS = 14
+_PROBE = 20  # tokens
+_SAMPLE = 200  # tokens
+_SAMPLING = Settings(temperature=0.8, seed=0)  # the same dice each time, so only the model changes
+
+
+def snapshot_steps(steps: int) -> set[int]:
+    """Closer together at first, when most changes."""
+    return set((np.linspace(0, 1, _SNAPSHOTS) ** 2.2 * steps).round().astype(int).tolist())
+
+
+def train(folder: Path, device: str) -> history.Ended:
+    asked, path = history.asked(folder), folder / history.TEXT_FILE
+    corpus = encode(replace(from_files([path]), name=asked.text))
+    trainer = Trainer(corpus, asked.recipe, device)
+    probe = corpus.validation[: min(_PROBE, trainer.window)].tolist()
+    began = history.Began(
+        characters=len(corpus.ids),
+        vocab_size=corpus.tokenizer.size,
+        parameters=trainer.model.parameter_count,
+        uniform_loss=uniform_loss(corpus),
+        bigram_loss=bigram_loss(corpus),
+        probe=pieces(corpus.tokenizer, probe),
+    )
+    history.append(folder, began)
+    threading.Thread(target=_stop_when_told, args=(trainer,), daemon=True).start()
+    wanted = snapshot_steps(asked.recipe.steps)
+    for progress in run_and_save(trainer, Plan(recipe=asked.recipe, files=(str(path),)), folder):
+        _record(trainer, progress, folder, probe if progress.step in wanted else None)
+    if trainer.progress.step not in wanted:
+        _record(trainer, trainer.progress, folder, probe)
+    return history.Ended(how="finished" if trainer.progress.done >= 1 else "stopped")
+
+
+def _stop_when_told(trainer: Trainer) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    trainer.stop()
+
+
+def _record(trainer: Trainer, progress: Progress, folder: Path, probe: list[int] | None) -> None:
+    """With a probe, keeps a snapshot too."""
+    loss, step = progress.validation_loss, progress.step
+    if probe and loss is None:
+        limit = trainer.recipe.check_tokens
+        loss = mean_loss(trainer.predict, trainer.corpus.validation, trainer.window, limit)
+    stepped = history.Stepped(
+        step=step, seconds=progress.seconds, train_loss=progress.train_loss, validation_loss=loss
+    )
+    history.append(folder, stepped)
+    if not probe:
+        return
+    story = f"Trained on {trainer.corpus.name} for {step:,} steps"
+    model = replace(trainer.model, card={"description": story, "validation_loss": loss})
+    native.write(model, folder / SNAPSHOTS / str(step))
+    forward = Tracer(model).trace(probe).forward
+    layers = [forward.value(Site("attn.weights", n)) for n in range(forward.program.layers)]
+    attention = [
+        [[row[: n + 1] for n, row in enumerate(head)] for head in heads]
+        for heads in (weights.double().round(decimals=4).tolist() for weights in layers)
+    ]
+    sample = generate(model, "", _SAMPLE, _SAMPLING)[1:]  # less the start token
+    history.append(folder, history.Snapshot(step=step, sample=sample, attention=attention))
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C ends the server, and that ends this
+    torch.set_num_threads(max(1, torch.get_num_threads() - 1))  # one core is left for the page
+    try:
+        ended = train(folder, sys.argv[2])
+    except UserError as error:
+        ended = history.Ended(how="failed", message=str(error))
+    history.append(folder, ended)
+
+
+if __name__ == "__main__":
+    main()

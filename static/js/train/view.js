@@ -1,0 +1,37 @@
+/** The Train view: a whole run, or one step of one. */
+
+import { byId } from "../dom.js";
+import { showTab } from "../frame/header.js";
+import { LessonTab } from "./lesson.js";
+import { RunTab } from "./run.js";
+
+/** @import { Source } from "../data/source.js" */
+/** @import { Strip } from "../frame/strip.js" */
+/** @import { Store } from "../state/store.js" */
+
+export class TrainView {
+  /** @param {Store} store @param {Strip} strip @param {Source} source */
+  constructor(store, strip, source) {
+    this.run = new RunTab(store, source);
+    this.lesson = new LessonTab(store, strip);
+    this.keys = this.run.keys;
+  }
+
+  /** @type {NonNullable<View["alone"]>} */
+  alone(state, stale) {
+    const whole = showTab(byId("train"), state.tab) === "run";
+    (whole ? this.lesson : this.run).leave();
+    this.keys = (whole ? this.run : this.lesson).keys;
+    return whole ? this.run.show(state, stale) : null;
+  }
+
+  /** @type {View["show"]} */
+  show(pass, state, stale) {
+    return this.lesson.show(pass, state, stale);
+  }
+
+  leave() {
+    this.run.leave();
+    this.lesson.leave();
+  }
+}
