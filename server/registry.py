@@ -13,6 +13,7 @@ from gptwalk.model import catalog, hub
 from gptwalk.model.catalog import Entry
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.errors import NotFoundError, UserError
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.loading import load_entry
@@ -24,12 +25,12 @@ from gptwalk.server.worker import Worker
 class Served:
     """A loaded model and the thread that runs it."""
 
-    def __init__(self, name: str, model: LanguageModel, store: Store) -> None:
+    def __init__(self, name: str, model: LanguageModel, store: Store, fast: bool = False) -> None:
         self.name = name
         self.model = accelerated(model)
         self.exact_engine = Engine(self.model)
-        self.engine = self.exact_engine  # for /v1
-        self.worker = Worker(name, [self.exact_engine])
+        self.engine = fast_engine(self.model) if fast else self.exact_engine  # for /v1
+        self.worker = Worker(name, {self.exact_engine, self.engine})
         self.tracer = Tracer(self.model, store, between_blocks=self.worker.checkpoint)
 
 
@@ -46,12 +47,13 @@ class Loading:
 
 
 class Registry:
-    def __init__(self, at_start: Sequence[Entry], device: str) -> None:
+    def __init__(self, at_start: Sequence[Entry], device: str, fast: bool = False) -> None:
+        """With `fast`, /v1 runs each model in lower precision. The page never does."""
         self.at_start = {entry.name: entry for entry in at_start}
         if len(self.at_start) < len(set(at_start)):
             raise UserError("Two of the models would be served under one name. Rename a folder.")
         self.default = at_start[0].name
-        self.device = device
+        self.device, self._fast = device, fast
         self._store = Store()
         self._loadings: dict[str, Loading] = {}
 
@@ -114,7 +116,7 @@ class Registry:
 
         try:
             model = load_entry(entry, self.device, progress)
-            loading.result.set_result(Served(entry.name, model, self._store))
+            loading.result.set_result(Served(entry.name, model, self._store, self._fast))
         except Exception as error:
             loading.result.set_exception(error)
 

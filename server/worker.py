@@ -8,7 +8,7 @@ import asyncio
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -35,7 +35,7 @@ class _Job:
 
 
 class Worker:
-    def __init__(self, name: str, engines: Sequence[Engine] = ()) -> None:
+    def __init__(self, name: str, engines: Collection[Engine] = ()) -> None:
         self._engines = engines
         self._jobs: queue.Queue[_Job] = queue.Queue(limits.WAITING_JOBS)
         self._running: _Job | None = None

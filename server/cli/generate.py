@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gptwalk.model.catalog import DEFAULT_MODEL
-from gptwalk.server.cli.options import Device, DeviceOption, ModelOption
+from gptwalk.server.cli.options import PRECISION_HELP, Device, DeviceOption, ModelOption, Precision
 
 
 def generate(
@@ -19,6 +19,7 @@ def generate(
     seed: Annotated[int | None, typer.Option(help="Repeats a text. Default: a new one.")] = None,
     stop: Annotated[list[str] | None, typer.Option(help="End before this. Repeatable.")] = None,
     device: DeviceOption = Device.auto,
+    precision: Annotated[Precision, typer.Option(help=PRECISION_HELP)] = Precision.exact,
 ) -> None:
     """Print a prompt and its continuation, as it is written."""
     from gptwalk.model.settings import Settings, fresh_seed
@@ -27,15 +28,20 @@ def generate(
 
     from gptwalk.model.engine.engine import Engine
     from gptwalk.model.engine.linears import accelerated
+    from gptwalk.model.engine.precision import fast_engine
     from gptwalk.model.engine.requests import Request
     from gptwalk.model.loading import load
 
-    model = accelerated(load(spec, device.value))
+    model = load(spec, device.value)
     if (length := len(model.encode(prompt))) > model.context:
         cropped = f"The prompt has {length:,} tokens. {spec} reads only the last {model.context:,}."
         typer.echo(cropped, err=True)
     encoding = sys.stdout.encoding
     request = Request(prompt, max_tokens, settings, stop or (), echo=bool(prompt))
-    for chunk in Engine(model, cache_bytes=0).stream(request):
+    if precision == Precision.fast:
+        engine = fast_engine(model, cache_bytes=0)
+    else:
+        engine = Engine(accelerated(model), cache_bytes=0)
+    for chunk in engine.stream(request):
         print(chunk.text.encode(encoding, "replace").decode(encoding), end="", flush=True)
     print()

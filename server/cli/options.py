@@ -13,6 +13,12 @@ class Device(StrEnum):
     mps = "mps"
 
 
+class Precision(StrEnum):
+    exact = "exact"
+    fast = "fast"
+
+
 SPEC_HELP = "A model's name, a Hugging Face id or a path."
 ModelOption = Annotated[str, typer.Option("--model", metavar="SPEC", help=SPEC_HELP)]
 DeviceOption = Annotated[Device, typer.Option(help="Where the model runs.")]
+PRECISION_HELP = "exact is float32. fast is int8 on the CPU and float16 on a GPU."

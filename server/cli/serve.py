@@ -7,7 +7,7 @@ import typer
 
 from gptwalk.model import catalog
 from gptwalk.model.errors import UserError
-from gptwalk.server.cli.options import SPEC_HELP, Device, DeviceOption
+from gptwalk.server.cli.options import PRECISION_HELP, SPEC_HELP, Device, DeviceOption, Precision
 
 
 def serve(
@@ -20,6 +20,9 @@ def serve(
         int | None, typer.Option(min=0, max=65535, help="Default: the first free one from 8000.")
     ] = None,
     device: DeviceOption = Device.auto,
+    precision: Annotated[
+        Precision, typer.Option(help=f"{PRECISION_HELP} It applies to /v1 only.")
+    ] = Precision.exact,
     public_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The address that a proxy serves this at.")
     ] = None,
@@ -36,6 +39,6 @@ def serve(
     from gptwalk.server.registry import Registry
 
     pick_device(device)
-    registry = Registry(entries, device)
+    registry = Registry(entries, device, fast=precision == Precision.fast)
     listener = launch.listen(host, port)
     launch.run(create_app(registry, host, public_url), registry, listener, browser)

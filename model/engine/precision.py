@@ -1,0 +1,21 @@
+"""`--precision fast`: an engine whose model reads fewer bytes for each token."""
+
+import copy
+from dataclasses import replace
+
+from gptwalk.model.engine.cache import DEFAULT_BYTES
+from gptwalk.model.engine.engine import Engine
+from gptwalk.model.language_model import LanguageModel
+
+
+def fast_engine(model: LanguageModel, cache_bytes: int = DEFAULT_BYTES) -> Engine:
+    """In int8 on the CPU, and in half precision elsewhere. `model` is left as it is."""
+    if model.device.type != "cpu":
+        return Engine(halved(model), cache_bytes)
+    from gptwalk.model.engine.int8 import Int8Engine, quantised  # only now is ONNX Runtime loaded
+
+    return Int8Engine(quantised(model), cache_bytes)
+
+
+def halved(model: LanguageModel) -> LanguageModel:
+    return replace(model, network=copy.deepcopy(model.network).half())
