@@ -16,6 +16,11 @@ class BusyError(UserError):
         super().__init__("The server is busy. Try again in a second.", code="server_busy")
 
 
+class StoppingError(UserError):
+    def __init__(self) -> None:
+        super().__init__("The server is stopping.", code="server_stopping")
+
+
 class TooLargeError(UserError):
     def __init__(self) -> None:
         message = f"The request is larger than the limit of {limits.BODY_BYTES:,} bytes."
@@ -41,11 +46,13 @@ _STATUS = {
     GenerationError: 500,
     InternalError: 500,
     DownloadError: 502,
+    StoppingError: 503,
 }
 _TYPE = {
     BusyError: "rate_limit_error",
     GenerationError: "server_error",
     InternalError: "server_error",
+    StoppingError: "server_error",
 }
 
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from fastapi.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.engine import Engine
@@ -19,6 +19,7 @@ from gptwalk.server.errors import BusyError, GenerationError, error_body
 from gptwalk.server.worker import Worker
 
 _log = logging.getLogger("uvicorn.error")
+_AT_ONCE = 128  # chunks: a backlog is sent in parts, so that it does not hold the event loop
 
 
 class Feed:
@@ -38,12 +39,14 @@ class Feed:
         worker.wake()
 
     async def __aiter__(self) -> AsyncIterator[list[Chunk]]:
-        """Everything that has arrived since the last time, until all is finished."""
+        """What has arrived since the last time, until all is finished."""
         try:
             while self._unfinished:
-                await self._ready.wait()
+                await (asyncio.sleep(0) if self._arrived else self._ready.wait())
                 self._ready.clear()
-                arrived = [self._arrived.popleft() for _ in range(len(self._arrived))]
+                arrived = [
+                    self._arrived.popleft() for _ in range(min(len(self._arrived), _AT_ONCE))
+                ]
                 if chunks := [each for each in arrived if isinstance(each, Chunk)]:
                     self._unfinished -= sum(chunk.finish is not None for chunk in chunks)
                     yield chunks
@@ -90,9 +93,18 @@ class LiveResponse(StreamingResponse):
         self._close = close
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unless_stalled(message: Message) -> None:
+            # What a client never reads would otherwise be kept for as long as it stays connected.
+            async with asyncio.timeout(limits.STALLED_SECONDS):
+                await send(message)
+
+        async def stream() -> None:
+            with contextlib.suppress(TimeoutError):
+                await self.stream_response(send_unless_stalled)
+
         # Listening notices a hang-up even while nothing is being sent, as during a long prompt.
         tasks = [
-            asyncio.ensure_future(self.stream_response(send)),
+            asyncio.ensure_future(stream()),
             asyncio.ensure_future(self.listen_for_disconnect(receive)),
         ]
         try:

@@ -14,6 +14,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, Trans
 from gptwalk.model.errors import UserError
 from gptwalk.server.guards import is_loopback
 from gptwalk.server.registry import Loading, Registry
+from gptwalk.server.stopping import StoppableServer
 
 FIRST_PORT = 8000
 _console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -46,7 +47,7 @@ def run(app: FastAPI, registry: Registry, listener: socket.socket, open_browser:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
-    server = uvicorn.Server(config)
+    server = StoppableServer(config, registry)
     loadings = {name: registry.load(name) for name in registry.at_start}
     failures: list[BaseException] = []
 

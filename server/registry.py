@@ -85,6 +85,11 @@ class Registry:
         loading = self.loading(name)
         return loading is not None and loading.result.done()
 
+    def ready(self) -> list[Served]:
+        return [
+            each.result.result() for name, each in self._loadings.items() if self.is_ready(name)
+        ]
+
     def load(self, name: str) -> Loading:
         """Start loading, and downloading if need be, unless that has begun already."""
         if loading := self.loading(name):

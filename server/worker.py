@@ -5,6 +5,7 @@ waiting, each gets half of the time.
 """
 
 import asyncio
+import contextlib
 import queue
 import threading
 import time
@@ -17,7 +18,7 @@ import torch
 
 from gptwalk.model.engine.engine import Engine
 from gptwalk.server import limits
-from gptwalk.server.errors import BusyError
+from gptwalk.server.errors import BusyError, StoppingError
 
 T = TypeVar("T")
 _LONGEST_TURN = 0.05  # seconds that the engines may claim after one uninterrupted job
@@ -42,6 +43,7 @@ class Worker:
         self._woken = threading.Event()
         self._owed = 0.0  # seconds by which the jobs are ahead of the engines
         self._clock = 0.0
+        self._stopping = False
         threading.Thread(target=self._serve, name=f"model {name}", daemon=True).start()
 
     async def run(self, work: Callable[[], T]) -> T:
@@ -58,6 +60,12 @@ class Worker:
             job.abandoned = True
         return result
 
+    async def stop(self) -> None:
+        """Fail all work from now on. Python can crash if it exits while torch is running."""
+        self._stopping = True
+        with contextlib.suppress(BusyError):
+            await self.run(lambda: None)
+
     def wake(self) -> None:
         """Call after giving one of the engines work."""
         self._woken.set()
@@ -68,6 +76,8 @@ class Worker:
             return
         if self._running.abandoned:
             raise AbandonedError
+        if self._stopping:
+            raise StoppingError
         self._repay()
 
     @torch.inference_mode()
@@ -105,5 +115,7 @@ class Worker:
         """Whether any engine had something to do."""
         busy = [engine for engine in self._engines if engine.busy]
         for engine in busy:
+            if self._stopping:
+                engine.abort(StoppingError())
             engine.step()
         return bool(busy)

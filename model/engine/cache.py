@@ -69,9 +69,10 @@ class Cache:
     def release(self, slot: Slot) -> None:
         self.free.append(slot)
 
-    def fill(self, slot: Slot, ids: list[int]) -> None:
+    def fill(self, slot: Slot, ids: list[int], copying: bool = True) -> None:
         """Make `slot` hold as long a start of `ids` as any slot does, and nothing else."""
-        source = max([slot, *self.slots], key=lambda each: shared_length(each.ids, ids))
+        sources = [slot, *self.slots] if copying else [slot]
+        source = max(sources, key=lambda each: shared_length(each.ids, ids))
         own, length = shared_length(slot.ids, ids), shared_length(source.ids, ids)
         if length > own:
             missing = self.memory[..., own:length, :]
@@ -79,6 +80,6 @@ class Cache:
         slot.ids = ids[:length]
 
     def wipe(self, slot: Slot) -> None:
-        """After a failure. Masking does not hide a stale NaN from the slot's next user."""
+        """Forgetting the ids is not enough for a NaN, which masking does not hide."""
         self.memory[:, :, slot.index].zero_()
         slot.ids = []

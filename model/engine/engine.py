@@ -71,6 +71,11 @@ class Engine:
         self._arrivals.append(job)
         return job
 
+    def abort(self, error: Exception) -> None:
+        """End every job with `error`."""
+        for job in [*self._scheduler.jobs, *self._arrivals.copy()]:
+            job.fail(error)
+
     @property
     def busy(self) -> bool:
         return bool(self._arrivals or self._scheduler.jobs)
@@ -105,7 +110,7 @@ class Engine:
             results = batch.run(self.model, self.cache, list(spans.values()))
         except Exception as error:
             if len(spans) == 1:
-                self._fail(next(iter(spans)), error)
+                next(iter(spans)).job.fail(error)
             else:  # one by one, so that only the culprit fails
                 for running, span in spans.items():
                     self._run({running: span})
@@ -118,8 +123,14 @@ class Engine:
     def _advance(self, running: Running, logits: Tensor) -> None:
         try:
             self._deliver(running, running.completion.read(logits))
+        except FloatingPointError as error:
+            # The NaN may be another's: left in this slot, or copied with a prefix.
+            self.cache.wipe(running.slot)
+            if running.quarantined:
+                running.job.fail(error)
+            running.quarantined = True
         except Exception as error:
-            self._fail(running, error)
+            running.job.fail(error)
 
     def _deliver(self, running: Running, chunks: list[Chunk]) -> None:
         if running.completion.finish:
@@ -127,9 +138,3 @@ class Engine:
         for chunk in chunks:
             if not running.job.cancelled:
                 running.job.listener(chunk)
-
-    def _fail(self, running: Running, error: Exception) -> None:
-        self.cache.wipe(running.slot)
-        if not running.job.cancelled:
-            running.job.cancel()
-            running.job.listener(error)

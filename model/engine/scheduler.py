@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gptwalk.model.engine.batch import Span
@@ -25,12 +26,19 @@ class Job:
         """Safe from any thread. The work stops at the next step."""
         self.cancelled = True
 
+    def fail(self, error: Exception) -> None:
+        if not self.cancelled:
+            self.cancel()
+            with suppress(Exception):  # the listener itself may be what failed
+                self.listener(error)
+
 
 @dataclass(eq=False)
 class Running:
     job: Job
     completion: Completion
     slot: Slot
+    quarantined: bool = False  # it met a NaN, and now copies from no other slot
 
 
 @dataclass
@@ -79,7 +87,7 @@ class Scheduler:
                 break
             window, first_wanted = each.completion.window, each.completion.first_wanted
             reusable = window[:first_wanted]
-            self.cache.fill(each.slot, reusable)
+            self.cache.fill(each.slot, reusable, copying=not each.quarantined)
             start = len(each.slot.ids)
             if any(shared_length(reusable, other) >= start + _WORTH_WAITING for other in reading):
                 continue  # another is reading the same tokens now, and this one will copy them

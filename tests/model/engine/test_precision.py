@@ -1,0 +1,102 @@
+"""Swapped-in matrix products: float32 stays exact, and lower precision stays faithful."""
+
+import os
+import subprocess
+import sys
+from pydoc_data.topics import topics
+
+import pytest
+import torch
+from torch.nn.functional import linear
+
+from gptwalk.model.engine.engine import Engine
+from gptwalk.model.engine.int8 import Int8Linear
+from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.engine.precision import fast_engine, halved
+from gptwalk.model.engine.requests import Request
+from gptwalk.model.settings import Settings
+from tests.support.toys import TOYS, letters, plain_logits, toy_model
+
+MOST_KL = 0.015
+
+
+def decoded_kl(model, engine, ids):
+    """Mean KL from float32 over the whole vocabulary, as `engine` reads `ids` one at a time."""
+    rows = []
+    watch = list(engine.model.network.children())[-1].register_forward_hook(
+        lambda module, inputs, logits: rows.append(logits[0].float())
+    )
+    for length in range(1, len(ids) + 1):
+        engine.complete(Request(ids[:length], 1))
+    watch.remove()
+    assert engine.tokens_read == len(ids)
+    exact, rough = plain_logits(model, ids).log_softmax(1), torch.cat(rows).log_softmax(1)
+    return float((exact.exp() * (exact - rough)).sum(1).mean())
+
+
+@pytest.fixture(scope="module")
+def fast_gpt2(gpt2):
+    return fast_engine(gpt2)
+
+
+@pytest.mark.parametrize("length", [1, 2, 100])
+def test_packed_products_equal_the_plain_ones_and_keep_the_weights(length):
+    model = toy_model(context=100, width=128, mlp_width=256)
+    packed, ids = accelerated(model), model.encode(letters(length))
+    assert torch.allclose(plain_logits(packed, ids), plain_logits(model, ids), atol=1e-3)
+    assert dict(packed.network.named_parameters()) == dict(model.network.named_parameters())
+
+
+def test_gpt2_in_int8_stays_within_the_bar_as_it_decodes(gpt2, fast_gpt2):
+    assert 0 < decoded_kl(gpt2, fast_gpt2, gpt2.encode(topics["types"])[:128]) <= MOST_KL
+
+
+def test_the_bundled_model_in_int8_stays_within_the_bar(shakespeare):
+    ids = shakespeare.encode("KING:\nWhat news, my lord? The night is long, and I would sleep.\n")
+    assert 0 < decoded_kl(shakespeare, fast_engine(shakespeare), ids) <= MOST_KL
+
+
+@pytest.mark.parametrize("toy", TOYS)
+def test_every_architecture_runs_in_int8_and_in_float16_and_is_left_as_it_was(toy):
+    model = TOYS[toy]()
+    ids = model.encode(letters(32))
+    before = plain_logits(model, ids)
+    for engine in (fast_engine(model), Engine(halved(model))):
+        assert decoded_kl(model, engine, ids) <= MOST_KL
+        assert len(engine.complete(Request(letters(70), 5))[0].text) == 5
+    assert torch.equal(plain_logits(model, ids), before)
+
+
+def test_a_chunk_that_needs_no_logits_passes_through_int8(gpt2, fast_gpt2):
+    ids = gpt2.encode("one two three four five six " * 50)[:298]
+    assert fast_gpt2.complete(Request(ids, 2, Settings(0)))[0].text == " five six"
+
+
+@pytest.mark.parametrize("inputs", [5, 96, 768])
+def test_an_int8_row_is_close_and_ignores_its_neighbours(inputs):
+    generator = torch.Generator().manual_seed(0)
+    weight, x = (torch.randn(n, inputs, generator=generator) for n in (40, 3))
+    weight[7], x[1], x[2] = 0, 1e6, 0
+    bias = torch.arange(40.0)
+    product = Int8Linear(weight, bias)
+    assert torch.allclose(product(x)[0], product(x[:1])[0], atol=1e-4)
+    assert torch.allclose(product(x)[::2], linear(x, weight, bias)[::2], atol=0.05 * inputs**0.5)
+
+
+def test_int8_gives_torch_its_threads_back_and_leaves_no_telemetry_files(tmp_path):
+    script = """
+import torch
+from gptwalk.model.engine.precision import fast_engine
+from gptwalk.model.engine.requests import Request
+from tests.support.toys import toy_model
+torch.set_num_threads(2)
+engine = fast_engine(toy_model())
+engine.model.network.final_norm.register_forward_hook(lambda *_: print(torch.get_num_threads()))
+engine.complete(Request("a", 1))
+print(torch.get_num_threads())
+"""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    result = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+    assert result.stdout.split() == ["1", "2"], result.stderr
+    assert not list(tmp_path.iterdir())
