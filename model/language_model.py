@@ -10,6 +10,7 @@ from torch import Tensor
 from gptwalk.model.attention import attention
 from gptwalk.model.errors import UserError
 from gptwalk.model.networks import Network, predicting
+from gptwalk.model.text.templates import ChatTemplate
 from gptwalk.model.text.tokenizer import Tokenizer
 
 Prompt = str | Sequence[int]
@@ -20,6 +21,7 @@ class LanguageModel:
     network: Network
     tokenizer: Tokenizer
     card: Mapping[str, JsonValue] = field(default_factory=dict)  # how it was made
+    chat_template: ChatTemplate | None = None
 
     @property
     def context(self) -> int:

@@ -38,6 +38,7 @@ class Served:
 class Loading:
     """One attempt to load a model, which any number of requests may watch."""
 
+    on_disk: bool  # when it began
     result: Future[Served] = field(default_factory=Future)
     downloaded: tuple[int, int] = (0, 0)  # bytes done, bytes in all
 
@@ -85,16 +86,20 @@ class Registry:
         loading = self.loading(name)
         return loading is not None and loading.result.done()
 
-    def ready(self) -> list[Served]:
-        return [
-            each.result.result() for name, each in self._loadings.items() if self.is_ready(name)
-        ]
+    async def stop(self) -> None:
+        """Wait until no thread is running torch. A download is not waited for."""
+        for loading in sorted(self._loadings.values(), key=lambda each: not each.result.done()):
+            while loading.on_disk and not loading.result.done():
+                await asyncio.sleep(0.01)
+            if loading.result.done() and not loading.failed:
+                await loading.result.result().worker.stop()
 
     def load(self, name: str) -> Loading:
         """Start loading, and downloading if need be, unless that has begun already."""
         if loading := self.loading(name):
             return loading
-        entry, loading = self.entry(name), Loading()
+        entry = self.entry(name)
+        loading = Loading(self.is_on_disk(entry))
         loading.result.set_running_or_notify_cancel()  # a watcher who leaves cannot cancel it
         self._loadings[name] = loading
         threading.Thread(target=self._load, args=(entry, loading), daemon=True).start()

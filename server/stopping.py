@@ -14,6 +14,5 @@ class StoppableServer(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # The app's own shutdown event comes too late: only after its responses have ended.
-        for served in self._registry.ready():
-            await served.worker.stop()
+        await self._registry.stop()
         await super().shutdown(sockets)

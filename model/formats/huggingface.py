@@ -12,6 +12,7 @@ from gptwalk.model.formats import files
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import assemble
 from gptwalk.model.text.subwords import SubwordTokenizer
+from gptwalk.model.text.templates import read_template
 
 _ACTIVATIONS: dict[str, Activation] = {
     "gelu_new": "gelu_tanh",
@@ -95,7 +96,7 @@ def read(folder: Path) -> LanguageModel:
     weights = _renamed(files.read_weights(folder / "model.safetensors"))
     if config.tied:
         weights.pop("unembed.weight", None)
-    return LanguageModel(assemble(config, weights), tokenizer)
+    return LanguageModel(assemble(config, weights), tokenizer, chat_template=read_template(folder))
 
 
 def _renamed(theirs: dict[str, Tensor]) -> dict[str, Tensor]:

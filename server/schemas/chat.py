@@ -100,7 +100,8 @@ class ChatAsk(GenerationAsk, frozen=True):
     def originals(self, model: LanguageModel) -> list[Request]:
         if self.top_logprobs and not self.logprobs:
             raise UserError("top_logprobs needs logprobs to be true.", param="top_logprobs")
-        prompt = transcript([each.message() for each in self.messages])
+        render = model.chat_template.prompt if model.chat_template else transcript
+        prompt = render([each.message() for each in self.messages])
         if len(prompt.text) > limits.PROMPT_LENGTH:
             raise UserError(
                 f"The messages make {len(prompt.text):,} characters, and the limit is "

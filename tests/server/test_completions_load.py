@@ -27,6 +27,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 ENDLESS = {"n": limits.CHOICES, "max_tokens": 4096}  # far more than a test waits for
 BULKY = {"n": 32, "max_tokens": 25, "logprobs": 20, "stream": True}  # more than the buffers hold
 BUFFER = 4096
+# A shell starts background commands with Ctrl-C ignored, and their children inherit that.
+HEED_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+GPTWALK = [sys.executable, "-c", HEED_CTRL_C + "from gptwalk.server.cli import main; main()"]
 
 
 @pytest.fixture
@@ -139,10 +142,7 @@ def test_a_failure_in_the_model_reaches_its_own_client_only(inside):
 
 @pytest.mark.parametrize("precision", ["exact", "fast"])
 def test_ctrl_c_ends_the_server_cleanly_in_mid_completion_and_the_clients_can_tell(precision):
-    # A shell starts background commands with Ctrl-C ignored, and children inherit that.
-    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-    command = [sys.executable, "-c", start + "from gptwalk.server.cli import main; main()"]
-    with running_server("--device", "cpu", "--precision", precision, command=command) as server:
+    with running_server("--device", "cpu", "--precision", precision, command=GPTWALK) as server:
         waiting = sent(server, "shakespeare", **ENDLESS)
         with openai_client(server) as client:
             stream = client.completions.create(
@@ -155,3 +155,10 @@ def test_ctrl_c_ends_the_server_cleanly_in_mid_completion_and_the_clients_can_te
         assert waiting.getresponse().status == 503
         assert server.process.wait(60) in (0, 130)
         assert "Traceback" not in server.log.read_text()
+
+
+def test_ctrl_c_while_a_model_loads_does_not_crash():
+    with running_server("--model", "gpt2", wait=False, command=GPTWALK) as server:
+        server.http.get("/healthz")
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) in (0, 130), server.log.read_text()
