@@ -1,6 +1,9 @@
 """Driving an engine one step at a time."""
 
+import torch
+
 from gptwalk.model.engine.cache import Cache
+from gptwalk.model.engine.requests import Request
 from gptwalk.model.sampling import generate
 
 
@@ -21,6 +24,17 @@ def finish(engine, most_steps=10_000):
 def expected_text(model, request):
     whole = generate(model, request.prompt, request.max_tokens, request.settings)
     return whole.removeprefix(model.decode(model.encode(request.prompt)))
+
+
+def decoded_logits(engine, ids):
+    """(T, V), from a pass for each token, as when the engine writes."""
+    rows, before = [], engine.tokens_read
+    *_, last = engine.model.network.children()
+    with last.register_forward_hook(lambda module, inputs, logits: rows.append(logits[0].float())):
+        for length in range(1, len(ids) + 1):
+            engine.complete(Request(ids[:length], 1))
+    assert engine.tokens_read - before == len(ids)
+    return torch.cat(rows)
 
 
 def slot_bytes(model):

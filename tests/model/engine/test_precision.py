@@ -15,6 +15,7 @@ from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.engine.precision import fast_engine, halved
 from gptwalk.model.engine.requests import Request
 from gptwalk.model.settings import Settings
+from tests.support.engines import decoded_logits
 from tests.support.toys import TOYS, letters, plain_logits, toy_model
 
 MOST_KL = 0.015
@@ -22,15 +23,10 @@ MOST_KL = 0.015
 
 def decoded_kl(model, engine, ids):
     """Mean KL from float32 over the whole vocabulary, as `engine` reads `ids` one at a time."""
-    rows = []
-    watch = list(engine.model.network.children())[-1].register_forward_hook(
-        lambda module, inputs, logits: rows.append(logits[0].float())
+    exact, rough = (
+        plain_logits(model, ids).log_softmax(1),
+        decoded_logits(engine, ids).log_softmax(1),
     )
-    for length in range(1, len(ids) + 1):
-        engine.complete(Request(ids[:length], 1))
-    watch.remove()
-    assert engine.tokens_read == len(ids)
-    exact, rough = plain_logits(model, ids).log_softmax(1), torch.cat(rows).log_softmax(1)
     return float((exact.exp() * (exact - rough)).sum(1).mean())
 
 
@@ -88,6 +84,7 @@ def test_int8_gives_torch_its_threads_back_and_leaves_no_telemetry_files(tmp_pat
 import torch
 from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.engine.requests import Request
+from tests.support.engines import decoded_logits
 from tests.support.toys import toy_model
 torch.set_num_threads(2)
 engine = fast_engine(toy_model())

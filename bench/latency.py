@@ -1,0 +1,86 @@
+"""The second part of bench.completions: how long one client waits."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from statistics import median
+
+from bench.figures import report, seconds
+from bench.peers import CTranslate2, Prompts, Transformers
+from bench.streams import Ours, Passages, Stream, race
+from gptwalk.model.loading import load
+from gptwalk.model.sampling import generate
+from gptwalk.model.settings import Settings
+from tests.support.servers import Server, wait_for
+
+SHORT, LONG, WRITTEN, CHARACTERS, ROUNDS = 32, 900, 96, 1000, 3
+TOP_P = {"temperature": 1.0, "top_p": 0.95}
+
+
+def show(what: str, times: dict[str, float]) -> None:
+    """The first runner is the one that the others are compared with."""
+    peer = next(iter(times.values()))
+    print(f"\n{what}")
+    for name, took in times.items():
+        report(f"  {name} ({peer / took:.2f}×)", took, "ms")
+
+
+def gpt2(source: Transformers, float32: CTranslate2, ours: list[Ours], passages: Passages) -> None:
+    first_token = {each.name: partial(each.time, count=1) for each in (source, float32, *ours)}
+    short, long = partial(passages.fresh, SHORT), partial(passages.fresh, LONG)
+    race(first_token, long, rounds=1)  # pages the weights in
+    show(f"The first token, after {SHORT}", race(first_token, short, 3 * ROUNDS))
+
+    def again(runner: Ours, prompts: Prompts) -> float:
+        return runner.time([[*prompts[0][:-8], *short()[0][:8]]], count=1)
+
+    branches = {f"{each.name}, then with another ending": partial(again, each) for each in ours}
+    show(f"The first token, after {LONG}", race(first_token | branches, long, ROUNDS))
+
+    sampling = {source.name: partial(source.time, count=WRITTEN, do_sample=True, top_k=0, **TOP_P)}
+    for each in ours:
+        sampling[each.name] = partial(each.time, count=WRITTEN, **TOP_P)
+        sampling[f"{each.name}, greedy instead"] = partial(each.time, count=WRITTEN)
+    show(f"{WRITTEN} tokens at top-p {TOP_P['top_p']}", race(sampling, short, ROUNDS))
+
+    print(f"\nOne stream, while a prompt of {LONG} tokens arrives")
+    for each in ours:
+        rounds = [interrupted(each, short(), long()) for _ in range(ROUNDS)]
+        usual, longest, waited = (1e3 * median(column) for column in zip(*rounds, strict=True))
+        report(f"  {each.name}: the usual gap between its tokens", usual, "ms")
+        report(f"  {each.name}: the longest gap", longest, "ms")
+        report(f"  {each.name}: the long prompt's first token", waited, "ms")
+
+
+def interrupted(runner: Ours, short: Prompts, long: Prompts) -> tuple[float, float, float]:
+    stream = Stream()
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(runner.read, short[0], WRITTEN, stream)
+        wait_for(lambda: len(stream.times) > 16, "the stream to start")
+        waited, answered = runner.time(long, count=1), time.perf_counter()
+        reading.result()
+    assert answered < stream.times[-1], "The stream ended before the long prompt was read."
+    gaps = [later - earlier for earlier, later in pairwise(stream.times)]
+    return median(gaps[:16]), max(gaps), waited
+
+
+def shakespeare(exact: Server, fast: Server) -> None:
+    """Most of these characters come after the window has begun to slide, so no cache helps."""
+    model, seed, plain_texts = load("shakespeare", "cpu"), 1, []
+
+    def plain(prompts: Prompts) -> float:
+        write = partial(generate, model, prompts[0], CHARACTERS, Settings(seed=seed))
+        return seconds(lambda: plain_texts.append(write()))
+
+    ours = Ours("exact", exact, "shakespeare"), Ours("fast", fast, "shakespeare")
+    for each in ours:
+        each.time([[0]], count=1)  # loads it
+    runners = {"the plain loop": plain}
+    runners |= {e.name: partial(e.time, count=CHARACTERS, temperature=1, seed=seed) for e in ours}
+    starts = iter(["KING:\n", "QUEEN:\n", "FOOL:\n"])
+    times = race(runners, lambda: [model.encode(next(starts))], ROUNDS)
+    show(f"{CHARACTERS:,} characters from shakespeare", times)
+    print(
+        f"Exact's last text equals the plain loop's: {plain_texts[-1].endswith(ours[0].texts[0])}"
+    )
