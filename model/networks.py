@@ -40,10 +40,10 @@ def assemble(config: Config, weights: Mapping[str, Tensor]) -> Network:
                 f"but the model's settings need {list(skeleton.shape)}.",
                 code="bad_checkpoint",
             )
-        real[skeleton] = nn.Parameter(weights[name].float(), requires_grad=False)
+        real[skeleton] = nn.Parameter(weights[name].float())
     everywhere = network.named_parameters(remove_duplicate=False)
     network.load_state_dict({name: real[skeleton] for name, skeleton in everywhere}, assign=True)
-    return network.eval()
+    return network.eval().requires_grad_(False)
 
 
 def swapped(module: M, children: Mapping[str, nn.Module]) -> M:

@@ -16,6 +16,7 @@ from gptwalk.server.routes import (
     tracing,
     training,
     weights,
+    why,
     writing,
 )
 from gptwalk.server.training.runs import Runs
@@ -33,7 +34,7 @@ def create_app(registry: Registry, host: str, public_url: str | None = None) -> 
     app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES)
     app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
     add_error_handlers(app)
-    for routes in (page, models, tracing, weights, writing, training, completions, tokens):
+    for routes in (page, models, tracing, weights, why, writing, training, completions, tokens):
         app.include_router(routes.router)
     page.mount_files(app)
     return app

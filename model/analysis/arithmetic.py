@@ -85,7 +85,7 @@ def explain(
         col = int(weights[1 : row + 1].argmax()) + 1 if row else 0
     elif col is None:
         col = int((values if described.axis in ("vocabulary", "neuron") else values.abs()).argmax())
-    edited = any(edit.touches(site, head) for edit in trace.forward.edits)
+    edited = any(edit.touches(site, head, row, col) for edit in trace.forward.edits)
     operands = {} if edited else _OPERANDS[described.kind](_Cell(trace, site, head, row, col))
     return Arithmetic(row, col, float(values[col]), operands, edited)
 

@@ -1,40 +1,118 @@
 """Changing a value in mid-pass. An edit is a hook that hands back something else."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from torch import Tensor
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import UserError, check_index
 from gptwalk.model.tracing.program import Program, Site
+
+Op = Literal["zero", "skip", "unscale", "drop_residual", "skip_block", "set", "patch"]
+_SKIPPABLE = ("mask", "norm", "activation")
+# The fields that an op needs, and those that it may have, besides `step` and `layer`.
+_FIELDS: dict[Op, tuple[set[str], set[str]]] = {
+    "zero": (set(), {"head", "row"}),
+    "skip": (set(), {"head"}),
+    "unscale": (set(), {"head"}),
+    "drop_residual": (set(), set()),
+    "skip_block": (set(), set()),
+    "set": ({"row", "col", "value"}, {"head"}),
+    "patch": ({"source"}, {"head", "row"}),
+}
 
 
 @dataclass(frozen=True)
 class Edit:
-    op: Literal["zero"]
+    op: Op
     step: str
     layer: int | None = None  # None: every layer
     head: int | None = None  # None: every head
+    row: int | None = None  # None: every position
+    col: int | None = None
+    value: float | None = None
+    source: str | Sequence[int] | None = None  # the prompt that a patch takes its values from
 
-    def check(self, program: Program) -> None:
-        placed = program.find(self.step, self.layer, self.head)
-        problem = None
-        if self.op != "zero":
-            problem = f"{self.op!r} is not an edit. Use 'zero'."
-        elif self.step not in program.forward_steps:
-            problem = f"{self.step} cannot be edited: it is not a line of the forward pass."
-        elif self.layer is not None and not placed.per_block:
-            problem = f"{self.step} runs once, outside the blocks. Leave `layer` out."
-        elif self.head is not None and not placed.step.has_heads:
-            problem = f"{self.step} is not split into heads. Leave `head` out."
-        if problem:
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, str | None):
+            object.__setattr__(self, "source", tuple(self.source))  # edits are keys of caches
+
+    @property
+    def reads_ahead(self) -> bool:
+        """Whether it can let a token see the tokens after it."""
+        return self.step in ("attn.masked", "attn.weights") and self.op != "patch"
+
+    def check(self, program: Program, length: int) -> None:
+        """Refuse an edit that would fail, or do nothing, in a pass of `length` tokens."""
+        if problem := self._problem(program):
             raise UserError(problem, param="edits")
+        try:
+            check_index("row", self.row, length)
+            check_index("col", self.col, program.columns(self.step, length))
+        except UserError as error:
+            raise UserError(f"In the edit of {self.step}, {error}", param="edits") from None
 
-    def touches(self, site: Site, head: int | None = None) -> bool:
-        same_head = None in (head, self.head) or head == self.head
-        return self.step == site.step and self.layer in (None, site.layer) and same_head
+    def touches(
+        self, site: Site, head: int | None = None, row: int | None = None, col: int | None = None
+    ) -> bool:
+        """None, on either side, stands for all."""
+        places = zip((site.layer, head, row, col), self._place, strict=True)
+        return self.step == site.step and all(a is None or b in (None, a) for a, b in places)
 
-    def apply(self, value: Tensor) -> Tensor:
+    def apply(self, value: Tensor, replacement: Tensor | float) -> Tensor:
+        """`value` with `replacement` in the edited part. Text that grew is not patched."""
         edited = value.clone()
-        edited[:, slice(None) if self.head is None else self.head] = 0
+        _, head, row, col = (slice(None) if at is None else at for at in self._place)
+        part = (..., head, row, col) if value.ndim == 4 else (..., row, col)
+        if isinstance(replacement, Tensor):
+            rows, cols = replacement.shape[-2:]
+            edited[..., :rows, :cols][part] = replacement.to(value.device)[part]
+        else:
+            edited[part] = replacement
         return edited
+
+    @property
+    def _place(self) -> tuple[int | None, ...]:
+        return self.layer, self.head, self.row, self.col
+
+    def _problem(self, program: Program) -> str | None:
+        placed, op, step = program.find(self.step, self.layer, self.head), self.op, self.step
+        if op not in _FIELDS:
+            return f"{op!r} is not an edit. Use one of {', '.join(get_args(Op))}."
+        if step not in program.forward_steps:
+            return f"{step} cannot be edited: it is not a line of the forward pass."
+        if self.layer is not None and not placed.per_block:
+            return f"{step} runs once, outside the blocks. Leave `layer` out."
+        if self.head is not None and not placed.step.has_heads:
+            return f"{step} is not split into heads. Leave `head` out."
+        needed, optional = _FIELDS[op]
+        fields = ("head", "row", "col", "value", "source")
+        given = {name for name in fields if getattr(self, name) is not None}
+        if odd := sorted((given - optional) ^ needed):
+            return f"A {op} edit {'needs' if odd[0] in needed else 'takes no'} `{odd[0]}`."
+        if self.value is not None and not (abs(self.value) < 3e38 or math.isinf(self.value)):
+            return f"{self.value} is not a float32. Give a smaller number, or an infinity."
+        if step not in (fitting := self._fitting_steps(program)):
+            return f"This {op} edit fits {', '.join(fitting) or 'no step here'}, not {step}."
+        return None
+
+    def _fitting_steps(self, program: Program) -> list[str]:
+        kinds = {name: placed.step.kind for name, placed in program.steps.items()}
+        order, ends = [site.step for site in program.inputs], program.boundaries
+        inside = [name for name, placed in program.steps.items() if placed.per_block]
+        match self.op:
+            case "skip":
+                return [name for name in kinds if kinds[name] in _SKIPPABLE]
+            case "unscale":
+                return [name for name in kinds if kinds[name] == "scores"]
+            case "drop_residual":
+                return [name for name in inside if kinds[name] == "add"]
+            case "skip_block":
+                return inside[-1:]
+            case "zero" if self.row is None:
+                return order
+        # The lines after the blocks run on whichever rows are asked for, so rows have no number.
+        before = order[: order.index(ends[0].step) + 1] if ends else []
+        return [name for name in before + inside if name in program.forward_steps]

@@ -4,14 +4,13 @@ A short pass is recorded whole. A long one would take gigabytes, so it keeps onl
 outside the blocks and the stream between them, and replays a block when asked about its inside.
 """
 
-from collections.abc import Callable, Container, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from gptwalk.model.config import GPTConfig
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.program import Program, Site
@@ -53,16 +52,40 @@ class ForwardPass:
         """The logits if `stream`, (any length, C), were what left the last block."""
         return self._run({LOGITS}, range(0), stream, rows)[LOGITS][0]
 
+    def only(self, sites: Container[Site]) -> dict[Site, Tensor]:
+        """A few values, with their batch axis, from a run of their own that is not remembered."""
+        return self._run(sites, range(self.program.layers), None, _NO_ROWS)
+
     def remember(
         self, part: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:
-        return self.store.get((self.program, self.window, self.edits, part), compute)
+        return self.store.get(self._key(part), compute)
+
+    def on(self, window: Sequence[int]) -> "ForwardPass":
+        """The pass that a patch borrows from: other tokens, and every edit but the patches."""
+        edits = tuple(edit for edit in self.edits if edit.op != "patch")
+        for edit in edits:
+            edit.check(self.program, len(window))
+        return replace(self, window=tuple(window), edits=edits)
+
+    def borrow(self, edit: Edit, site: Site) -> Tensor:
+        assert edit.source is not None
+        return self.on(self.model.encode(edit.source)).value(site)[None]
+
+    def _key(self, part: Hashable) -> Hashable:
+        return self.program, self.window, self.edits, part
 
     def _outline(self) -> dict[Site, Tensor]:
         keep = set(self.program.inputs)
         if self._bytes_in_blocks() >= self.whole_below:
             keep = {site for site in keep if site.layer is None} | set(self.program.boundaries)
-        return self._run(keep, range(self.program.layers), None, _LAST_ROW)
+        # The blocks before the first edit compute what they did without it.
+        first = min((edit.layer or 0 for edit in self.edits), default=0)
+        plain = self.store.peek(replace(self, edits=())._key("outline")) if first else None
+        if not plain:
+            return self._run(keep, range(self.program.layers), None, _LAST_ROW)
+        stream = plain[self.program.boundaries[first]][0]
+        return {**plain, **self._run(keep, range(first, self.program.layers), stream, _LAST_ROW)}
 
     def _replay(self, layer: int) -> dict[Site, Tensor]:
         keep = {site for site in self.program.inputs if site.layer == layer}
@@ -73,19 +96,16 @@ class ForwardPass:
         self, keep: Container[Site], layers: range, stream: Tensor | None, rows: slice
     ) -> dict[Site, Tensor]:
         stream = None if stream is None else stream[None]
-        recorder = Recorder(self.program, self.edits, keep, layers, stream, self.between_blocks)
+        recorder = Recorder(
+            self.program, self.edits, keep, layers, stream, self.between_blocks, self.borrow
+        )
         return recorder.run(*self.model.inputs(self.window), rows)
 
     def _bytes_in_blocks(self) -> int:
-        config, length = self.model.network.config, len(self.window)
-        if not isinstance(config, GPTConfig):
-            return 0
-        columns = {
-            "channel": config.width,
-            "head": config.heads * config.head_size,
-            "key": config.heads * length,
-            "neuron": config.mlp_width,
-        }
-        inside = [placed.step for placed in self.program.steps.values() if placed.per_block]
-        values = config.layers * length * sum(columns[step.axis] for step in inside)
-        return values * torch.float32.itemsize
+        program, length = self.program, len(self.window)
+        columns = sum(
+            program.columns(name, length) * (program.heads if placed.step.has_heads else 1)
+            for name, placed in program.steps.items()
+            if placed.per_block
+        )
+        return program.layers * length * columns * torch.float32.itemsize

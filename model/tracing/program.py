@@ -69,6 +69,13 @@ class Program:
             raise UserError(f"{step} needs a layer, from 0 to {self.layers - 1}.", param="layer")
         return Site(step, layer)
 
+    def columns(self, step: str, length: int) -> int:
+        """Of a step's matrix, or of one head's, in a pass of `length` tokens."""
+        sizes = {"channel": "width", "head": "head_size", "neuron": "mlp_width"}
+        axis = self.steps[step].step.axis
+        columns: int = getattr(self.network.config, sizes.get(axis, "vocab_size"))
+        return {"id": 1, "key": length}.get(axis, columns)
+
     def module(self, site: Site) -> nn.Module | None:
         """The module that the site's line calls, if it calls one."""
         owner, _, name = (self.steps[site.step].assignment.callee or "").partition(".")

@@ -24,8 +24,11 @@ class Recorder:
     layers: range  # the blocks to run
     stream: Tensor | None = None  # if given, enters the first of them in place of the embeddings
     between_blocks: Callable[[], None] = lambda: None  # may raise, to abandon the run
+    borrow: Callable[[Edit, Site], Tensor] | None = None  # finds a patch's values
     kept: dict[Site, Tensor] = field(default_factory=dict)
     _layer: int | None = None
+    _latest: dict[str, Tensor] = field(default_factory=dict)  # by variable
+    _entered: Tensor | None = None  # the stream, as it entered the running block
 
     @torch.inference_mode()
     def run(self, ids: Tensor, positions: Tensor, rows: slice) -> dict[Site, Tensor]:
@@ -37,18 +40,38 @@ class Recorder:
     def _hook(self, step: str, value: Tensor) -> Tensor:
         site = Site(step, self._layer)
         if self.stream is not None and site == self.program.boundaries[0]:
-            return self.stream.to(value.device)
-        for edit in self.edits:
-            if edit.touches(site):
-                value = edit.apply(value)
-        if site in self.keep:
-            self.kept[site] = value.cpu()  # safe to share: no line of a listing works in place
+            value = self.stream.to(value.device)
+        else:
+            for edit in self.edits:
+                if edit.touches(site):
+                    value = edit.apply(value, self._replacement(edit, site, value))
+            if site in self.keep:
+                self.kept[site] = value.cpu()  # safe to share: no line of a listing works in place
+        self._latest[self.program.steps[step].step.variable] = value
         return value
+
+    def _replacement(self, edit: Edit, site: Site, value: Tensor) -> Tensor | float:
+        reads = self.program.steps[site.step].assignment.reads
+        match edit.op:
+            case "zero" | "set":
+                return edit.value or 0.0
+            case "skip" | "drop_residual":  # a function's argument, or a sum's second term
+                return self._latest[reads[-1]]
+            case "unscale":
+                return value / self.program.network.blocks[site.layer or 0].scale
+            case "skip_block":
+                assert self._entered is not None
+                return self._entered
+            case "patch":
+                assert self.borrow is not None
+                return self.borrow(edit, site)
 
     def _each_block(self, blocks: Sequence[BlockLike]) -> Iterator[BlockLike]:
         for layer in self.layers:
             self.between_blocks()
             self._layer = layer
+            stream = self.program.steps[self.program.boundaries[0].step].step.variable
+            self._entered = self._latest[stream]
             yield blocks[layer]
         self._layer = None
 
@@ -61,8 +84,9 @@ class Recorder:
 
 def attention_in_bands(block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """The spelled-out listing, a few queries at a time and without the keys in their future."""
+    past = k.shape[2] - q.shape[2]
     bands = [
-        attention(block, q[:, :, start:stop], k[:, :, :stop], v[:, :, :stop])
+        attention(block, q[:, :, start:stop], k[:, :, : past + stop], v[:, :, : past + stop])
         for start in range(0, q.shape[2], BAND)
         for stop in [start + BAND]
     ]

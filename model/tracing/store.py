@@ -25,11 +25,14 @@ class Store:
     def used(self) -> int:
         return int(self._cache.currsize)
 
+    def peek(self, key: Hashable) -> Mapping[Any, Tensor] | None:
+        with self._lock:
+            return self._cache.get(key)
+
     def get(
         self, key: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:
-        with self._lock:
-            tensors = self._cache.get(key)
+        tensors = self.peek(key)
         if tensors is None:
             tensors = compute()
             if _size(tensors) <= self._cache.maxsize:

@@ -96,7 +96,14 @@ class Tracer:
         """`between_blocks` is called as a pass advances, and may raise to abandon it."""
         self.model = model
         self.program = Program(model.network)
-        self._shared = (store or Store(), whole_below, between_blocks)
+        self.store = store or Store()
+        self._shared = (self.store, whole_below, between_blocks)
+
+    def forward(self, window: Sequence[int], edits: Sequence[Edit] = ()) -> ForwardPass:
+        """One pass by itself. Nothing runs until a value is asked for."""
+        for edit in edits:
+            self._check(edit, len(window))
+        return ForwardPass(self.model, self.program, tuple(window), tuple(edits), *self._shared)
 
     def trace(
         self,
@@ -108,8 +115,6 @@ class Tracer:
         """The round that writes the next token, after earlier rounds wrote `generated`."""
         model = self.model
         model.check_ids(generated, "generated")
-        for edit in edits:
-            edit.check(self.program)
         around: dict[str, Any] = {}
         passes: list[ForwardPass] = []
 
@@ -119,9 +124,7 @@ class Tracer:
             return around[step]
 
         def next_logits(window: list[int]) -> Tensor:
-            passes.append(
-                ForwardPass(model, self.program, tuple(window), tuple(edits), *self._shared)
-            )
+            passes.append(self.forward(window, edits))
             return passes[0].value(LOGITS)[0]
 
         recording = SimpleNamespace(
@@ -129,3 +132,12 @@ class Tracer:
         )
         self.program.generate.bind(hook)(recording, prompt, 1, settings)
         return Trace(passes[0], settings, around)
+
+    def _check(self, edit: Edit, length: int) -> None:
+        borrowed = length if edit.source is None else len(self.model.encode(edit.source))
+        if borrowed > length:
+            raise UserError(
+                f"The patch's source has {borrowed:,} tokens, and the prompt only {length:,}.",
+                param="edits",
+            )
+        edit.check(self.program, borrowed)

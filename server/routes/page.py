@@ -12,7 +12,7 @@ from starlette.types import Scope
 _ROOT = Path(__file__).resolve().parents[2]
 _STATIC = _ROOT / "static"
 _FONTS = {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}
-_VIEWS = ("walk", "heads", "write", "train")
+_VIEWS = ("walk", "heads", "write", "why", "train")
 _templates = Jinja2Templates(_ROOT / "templates")
 router = APIRouter(include_in_schema=False)
 
@@ -21,7 +21,7 @@ router = APIRouter(include_in_schema=False)
 async def page(request: Request) -> Response:
     parts = {
         "views": _VIEWS,
-        "sheets": [f"css/{name}.css" for name in ("base", "frame", "figure", *_VIEWS, "small")],
+        "sheets": [f"css/{name}.css" for name in ("base", "frame", "figure", "edits", *_VIEWS, "small")],
         "modules": sorted(path.relative_to(_STATIC).as_posix() for path in _STATIC.rglob("*.js")),
     }
     return _templates.TemplateResponse(

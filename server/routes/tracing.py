@@ -21,7 +21,7 @@ router = APIRouter(prefix="/api", tags=["tracing"])
 _CANDIDATES = 8
 
 
-async def _answer(
+async def answer(
     ask: schemas.TraceAsk, models: Models, request: Request, reply: Callable[[Trace], Response]
 ) -> Response:
     served = await models.get(ask.model)
@@ -52,7 +52,7 @@ async def trace(ask: schemas.TraceAsk, models: Models, request: Request) -> Resp
             draw=predictions.describe_draw(trace),
         ).response()
 
-    return await _answer(ask, models, request, reply)
+    return await answer(ask, models, request, reply)
 
 
 @router.post("/tensor", **TENSOR_ROUTE)
@@ -72,7 +72,7 @@ async def tensor(ask: schemas.TensorAsk, models: Models, request: Request) -> Re
         check_size(len(values), values.shape[1], limits.TENSOR_VALUES)
         return tensor_response(values, where=where, stride=stride)
 
-    return await _answer(ask, models, request, reply)
+    return await answer(ask, models, request, reply)
 
 
 @router.post("/cell", response_model=schemas.CellReply)
@@ -88,7 +88,7 @@ async def cell(ask: schemas.CellAsk, models: Models, request: Request) -> Respon
             token=piece(trace.forward.model.tokenizer, found.col) if is_token else None,
         ).response()
 
-    return await _answer(ask, models, request, reply)
+    return await answer(ask, models, request, reply)
 
 
 @router.post("/predictions", response_model=schemas.PredictionsReply)
@@ -103,7 +103,7 @@ async def predicted(ask: schemas.PredictionsAsk, models: Models, request: Reques
         best = predictions.best_guesses(forward, logits, _CANDIDATES)
         return schemas.PredictionsReply(candidates=best, positions=positions, loss=loss).response()
 
-    return await _answer(ask, models, request, reply)
+    return await answer(ask, models, request, reply)
 
 
 @router.post("/heads", **TENSOR_ROUTE)
@@ -114,7 +114,7 @@ async def thumbnails(ask: schemas.HeadsAsk, models: Models, request: Request) ->
         trace.program.site("attn.weights", ask.layer)
         return tensor_response(heads.thumbnails(trace.forward, ask.layer, ask.size, ask.skip_first))
 
-    return await _answer(ask, models, request, reply)
+    return await answer(ask, models, request, reply)
 
 
 @router.post("/attended", **TENSOR_ROUTE)
@@ -126,4 +126,4 @@ async def attended(ask: schemas.AttendedAsk, models: Models, request: Request) -
         rows = _one_row(trace, ask.row)
         return tensor_response(heads.mean_attention(trace.forward)[rows])
 
-    return await _answer(ask, models, request, reply)
+    return await answer(ask, models, request, reply)

@@ -76,6 +76,15 @@ class _Traced:
 
     def _trace(self) -> list[Chunk]:
         window, first = self._completion.window, self._completion.first_wanted
+        if any(each.edit().reads_ahead for each in self._ask.edits):
+            window = window[: first + 1]  # or a recorded token would be scored knowing itself
         ask = self._ask.model_copy(update={"prompt": window, "generated": []})
         rows = slice(first, first + _REPLAYED_AT_ONCE)
-        return self._completion.read(ask.trace(self._served.tracer).tensor(LOGITS.step, rows=rows))
+        logits = ask.trace(self._served.tracer).tensor(LOGITS.step, rows=rows)
+        if not logits.isfinite().all():
+            raise UserError(
+                "With these edits the logits are NaN or infinite, so no token can be drawn.",
+                code="not_finite",
+                param="edits",
+            )
+        return self._completion.read(logits)

@@ -9,7 +9,7 @@ from gptwalk.model.analysis.predictions import Draw, Guess, Position
 from gptwalk.model.config import Config
 from gptwalk.model.settings import Settings
 from gptwalk.model.text.pieces import Piece
-from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.edits import Edit, Op
 from gptwalk.model.tracing.tracer import DEFAULT_SETTINGS, Trace, Tracer
 from gptwalk.server import limits
 from gptwalk.server.outline import ListingView, Moment, StepView
@@ -20,10 +20,18 @@ Fit = tuple[PositiveInt, PositiveInt]  # the most rows and columns wanted
 
 
 class EditAsk(Ask, frozen=True):
-    op: Literal["zero"]
+    op: Op
     step: str
     layer: int | None = None
     head: int | None = None
+    row: int | None = None
+    col: int | None = None
+    value: float | Literal["Infinity", "-Infinity"] | None = None
+    source: Text | Ids | None = None
+
+    def edit(self) -> Edit:
+        value = None if self.value is None else float(self.value)
+        return Edit(**self.model_dump(exclude={"value"}), value=value)
 
 
 class SamplingAsk(Ask, frozen=True):
@@ -43,7 +51,7 @@ class TraceAsk(SamplingAsk, frozen=True):
     edits: Annotated[list[EditAsk], Field(max_length=limits.EDITS)] = []
 
     def trace(self, tracer: Tracer) -> Trace:
-        edits = [Edit(**edit.model_dump()) for edit in self.edits]
+        edits = [edit.edit() for edit in self.edits]
         return tracer.trace(self.prompt, edits, self.settings(), self.generated)
 
 

@@ -102,6 +102,7 @@ def main() -> None:
     except UserError as error:
         ended = history.Ended(how="failed", message=str(error))
     history.append(folder, ended)
+    os._exit(0)  # all is saved, and the next run should not wait while torch tidies up
 
 
 if __name__ == "__main__":

@@ -79,10 +79,13 @@ class Runs:
         while True:
             alive = self.running == folder.name  # asked first: it may write and die in between
             events, offset = await asyncio.to_thread(history.read, folder, offset)
+            ended = bool(events) and isinstance(events[-1], history.Ended)
+            while ended and self.running == folder.name:  # so that another may start at once
+                await asyncio.sleep(_LOOK_EVERY)
             if events:
                 yield events
-                if isinstance(events[-1], history.Ended):
-                    return
+            if ended:
+                return
             if not alive:
                 yield [history.Ended(how="failed", message=_CUT_SHORT)]
                 return

@@ -4,17 +4,21 @@ import { isAbort } from "./data/http.js";
 import { Pass } from "./data/pass.js";
 import { Source } from "./data/source.js";
 import { byId } from "./dom.js";
+import { EditsBar } from "./edits/bar.js";
+import { BreakMenu } from "./edits/menu.js";
 import { Editor } from "./frame/editor.js";
 import { attachHeader, markView } from "./frame/header.js";
 import { attachKeys } from "./frame/keys.js";
 import { Models } from "./frame/models.js";
 import { clearNotice, showUnread } from "./frame/notice.js";
 import { showProblem } from "./frame/problems.js";
+import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
 import { HeadsView } from "./heads/view.js";
 import { Store } from "./state/store.js";
 import { TrainView } from "./train/view.js";
 import { WalkView } from "./walk/view.js";
+import { WhyView } from "./why/view.js";
 import { WriteView } from "./write/view.js";
 
 const store = new Store();
@@ -22,11 +26,14 @@ const source = new Source();
 const models = new Models(store, source);
 const editor = new Editor(store);
 const strip = new Strip(store);
+const breaker = new BreakMenu(store);
+const edits = new EditsBar(store);
 /** @type {Record<string, View>} */
 const views = {
   walk: new WalkView(store, strip),
   heads: new HeadsView(store, strip),
   write: new WriteView(store, strip),
+  why: new WhyView(store, strip, editor),
   train: new TrainView(store, strip, source),
 };
 const viewName = () => (Object.hasOwn(views, store.state.view) ? store.state.view : "walk");
@@ -68,11 +75,12 @@ async function showPass(name, stale) {
   const prompt = state.prompt ?? examples[0].prompt;
   editor.show(prompt, examples);
   const generated = view.promptOnly ? [] : state.generated;
-  const pass = await Pass.open(source, { model, prompt, generated }, state);
+  const pass = await Pass.open(source, { model, prompt, generated, edits: state.edits }, state);
   if (stale()) return;
   models.describe(pass.trace);
   uncover(name);
-  await view.show(pass, state, stale);
+  breaker.show(pass);
+  await Promise.all([edits.show(pass, byId(name), stale), view.show(pass, state, stale)]);
   if (!stale()) showUnread(store, pass, name);
 }
 
@@ -82,7 +90,12 @@ function uncover(name) {
   for (const each of Object.keys(views)) byId(each).hidden = each !== name;
 }
 
-attachHeader(store, () => ({ model: models.current, prompt: editor.prompt }));
+attachHeader(store);
+attachShare(
+  store,
+  () => ({ model: models.current, prompt: editor.prompt }),
+  () => views[viewName()].scene ?? null,
+);
 attachKeys(() => views[viewName()].keys, editor);
 store.subscribe(render);
 render();

@@ -7,7 +7,20 @@ type Vector = Float32Array | number[];
 
 type Piece = { id: number; text: string; part_of?: string | null };
 type Guess = { token: Piece; logit: number; probability: number };
-type Example = { title: string; prompt: string };
+type Example = { title: string; prompt: string; contrast: string | null };
+type Edit = {
+  op: string;
+  step: string;
+  layer?: number;
+  head?: number;
+  row?: number;
+  col?: number;
+  value?: number | string;
+  source?: string | number[];
+};
+type Outcome = { guesses: Guess[]; loss: number | null };
+type Effect = { before: Outcome; after: Outcome; broken: [string, number | null] | null };
+type HeadKinds = Record<string, { scores: number[][]; example: string | null }>;
 type Sampling = { temperature: number; top_k: number; top_p: number; seed: number };
 type Branch = Sampling & { ids: number[] };
 
@@ -28,6 +41,11 @@ type State = Sampling & {
   hide_first: boolean;
   speed: number;
   branches: Branch[];
+  edits: Edit[];
+  kind: string | null; // of head; null: all of them
+  token: number | null; // that Why explains; null: the likeliest
+  rival: number | null; // null: the next likeliest; −1: none
+  source: string | null; // the second prompt, for patching
   tab: string | null; // within a view; null: its first
   run: string | null; // of training
   snapshot: number | null; // its step; null: the latest
@@ -149,6 +167,7 @@ type Scene = {
 /** What can change without new data. `cell` is the one under the pointer, or else the selected. */
 type Frame = { t: number; rows: Span; cols: Span; cell: Cell };
 type Picture = {
+  headline?: string; // if the step's own does not hold
   words: Word[];
   draw: (pen: import("./draw/pen.js").Pen, frame: Frame) => void;
 };
@@ -159,6 +178,8 @@ type View = {
   /** Stop whatever is moving: another view or an error is taking its place. */
   leave: () => void;
   keys: Record<string, () => void>;
+  /** If a number of the pass is selected, which. */
+  scene?: Scene | null;
   /** Whether it reads the prompt alone, without the tokens that Walk has added. */
   promptOnly?: boolean;
   /** Shows a state that needs no model or prompt. Null if this state does need them. */

@@ -42,6 +42,15 @@ export function visible(text) {
 /** @param {Piece} piece */
 export const label = (piece) => visible(piece.text);
 
+/** Among NaNs there is no best token. @param {Guess} guess */
+export const guessed = (guess) => (Number.isNaN(guess.probability) ? "NaN" : label(guess.token));
+
+/** With its sign, to two places. @param {number} value */
+export function signed(value) {
+  if (!Number.isFinite(value)) return number(value);
+  return `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+}
+
 /** @param {Piece} piece @param {Role} [role] @returns {Word} */
 export const token = (piece, role = "ink") => ({ text: label(piece), role, mono: true });
 

@@ -1,11 +1,13 @@
 /** Responses as values. */
 
 const NOT_FINITE = ["Infinity", "-Infinity", "NaN"];
-const TEXT_FIELDS = ["text", "part_of"];
+const TEXT_FIELDS = ["text", "part_of", "sample"];
 
-/** JSON has no infinity or NaN, so the server sends them as strings. @param {ArrayBuffer} bytes */
-export function decodeJson(bytes) {
-  const text = new TextDecoder().decode(bytes);
+/** @param {ArrayBuffer} bytes */
+export const decodeJson = (bytes) => parseJson(new TextDecoder().decode(bytes));
+
+/** JSON has no infinity or NaN, so the server sends them as strings. @param {string} text */
+export function parseJson(text) {
   if (!/Infinity"|"NaN"/.test(text)) return JSON.parse(text); // a reviver is slow
   return JSON.parse(text, (key, value) =>
     NOT_FINITE.includes(value) && !TEXT_FIELDS.includes(key) ? Number(value) : value,

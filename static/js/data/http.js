@@ -1,5 +1,7 @@
 /** Requests to our server. Addresses are relative, so the page works under a path prefix. */
 
+import { parseJson } from "./decode.js";
+
 export class ServerError extends Error {
   /** @param {{ message: string, code: string, param?: string | null, characters?: string[], suggestion?: string }} error */
   constructor(error) {
@@ -53,7 +55,7 @@ export async function* lines(path, ask, signal) {
     const whole = (pending + value).split("\n");
     pending = whole.pop() ?? "";
     for (const line of whole) {
-      const event = JSON.parse(line);
+      const event = parseJson(line);
       if (event.error) throw new ServerError(event.error);
       yield event;
     }

@@ -6,7 +6,7 @@ import { decodeJson, decodeTensors } from "./decode.js";
 import { Tile } from "./tile.js";
 
 /** @import { Source } from "./source.js" */
-/** @typedef {{ model: string, prompt: string, generated: number[] }} Ask */
+/** @typedef {{ model: string, prompt: string, generated: number[], edits: Edit[] }} Ask */
 
 /** @param {Sampling} from @returns {Sampling} */
 export function samplingOf({ temperature, top_k, top_p, seed }) {
@@ -44,6 +44,21 @@ export class Pass {
   /** The same prompt after other tokens were written. @param {number[]} generated */
   after(generated) {
     return Pass.open(this.source, { ...this.ask, generated }, this.sampling);
+  }
+
+  /** The same tokens under other edits. @param {Edit[]} edits */
+  under(edits) {
+    return Pass.open(this.source, { ...this.ask, edits }, this.sampling);
+  }
+
+  /** Whether edits have left the sampler no chances to draw from. */
+  get broken() {
+    return Number.isNaN(this.trace.draw.chosen.chances.logits);
+  }
+
+  /** A question that is answered in JSON. @param {string} path @param {object} [more] */
+  question(path, more) {
+    return this.source.get(`api/${path}`, { ...this.ask, ...more }, decodeJson);
   }
 
   /** The nearest moment that this model has. @param {string} step @param {number | null} layer */
@@ -151,7 +166,7 @@ export class Pass {
 
   /** @param {number} row @param {Span} rows @returns {Promise<Predictions>} */
   predictions(row, rows) {
-    return this.source.get("api/predictions", { ...this.ask, row, rows }, decodeJson);
+    return this.question("predictions", { row, rows });
   }
 
   /** A small picture of each head. @param {number} layer @param {boolean} skipFirst */
@@ -162,10 +177,17 @@ export class Pass {
       const [heads, side] = size;
       return range(0, heads).map((head) => {
         const weights = values.subarray(head * side * side, (head + 1) * side * side);
-        const masked = weights.map((value, n) => (n % side > n / side ? -Infinity : value));
+        const masked = weights.map((value, n) =>
+          n % side > n / side && value === 0 ? -Infinity : value,
+        );
         return new Tile(masked, [0, side], [0, side]);
       });
     });
+  }
+
+  /** @returns {Promise<HeadKinds>} */
+  async kinds() {
+    return (await this.source.get("api/kinds", { model: this.ask.model }, decodeJson)).kinds;
   }
 
   /** One position's attention, averaged over every head. @param {number} row */

@@ -24,7 +24,7 @@ const NAMES = /** @type {const} */ ([
 ]);
 /** @typedef {(typeof NAMES)[number]} Colour */
 /** "signed" runs from −limit to +limit, and "share" from 0 to limit.
- * @typedef {{ kind: "signed" | "share", limit: number }} Scale */
+ * @typedef {{ kind: "signed" | "share", limit: number, linear?: boolean }} Scale */
 
 const STEPS = 255;
 export const MASKED = STEPS;
@@ -70,12 +70,12 @@ export class Palette {
 }
 
 /** @param {Scale} scale @param {number} value */
-export function shadeIndex({ kind, limit }, value) {
+export function shadeIndex({ kind, limit, linear }, value) {
   if (value === -Infinity) return MASKED;
   if (Number.isNaN(value)) return UNDEFINED;
   const size = clamp(value / limit, -1, 1);
   // The square root keeps a share of a few percent visible.
-  const at = kind === "signed" ? (size + 1) / 2 : Math.sqrt(Math.max(0, size));
+  const at = kind === "signed" ? (size + 1) / 2 : Math.max(0, size) ** (linear ? 1 : 0.5);
   return Math.round(at * (STEPS - 1));
 }
 

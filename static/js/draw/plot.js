@@ -4,6 +4,7 @@ import { range } from "../numbers.js";
 import { count } from "../words.js";
 
 /** @import { Pen } from "./pen.js" */
+/** @typedef {{ marks?: number[], write?: (value: number) => string }} Axis */
 
 /** Round numbers from `low` to `high`, at most `most` of them.
  * @param {Span} span @param {number} most */
@@ -36,14 +37,14 @@ export class Plot {
     return low + ((high - low) * (x - this.box.x)) / this.box.w;
   }
 
-  /** @param {Pen} pen @param {string} name of the lower axis
-   * @param {(value: number) => string} [write] its values @param {number[]} [marks] */
-  drawAxes(pen, name, write = count, marks = ticks(this.across, this.box.w / 70)) {
+  /** @param {Pen} pen @param {string} name of the lower axis @param {Axis} [across] @param {Axis} [up] */
+  drawAxes(pen, name, across = {}, up = {}) {
     const { box } = this;
-    for (const value of ticks(this.up, Math.max(2, box.h / 44))) {
+    const { write = count, marks = ticks(this.across, box.w / 70) } = across;
+    for (const value of up.marks ?? ticks(this.up, Math.max(2, box.h / 44))) {
       const [, y] = this.at(0, value);
       pen.faded(0.7, () => pen.fill({ ...box, y, h: 1 }, "line"));
-      pen.text(String(value).replace("-", "−"), box.x - 7, y, { align: "right" });
+      pen.text((up.write ?? String)(value), box.x - 7, y, { align: "right" });
     }
     for (const value of marks) {
       pen.text(write(value), this.at(value, 0)[0], box.y + box.h + 12, { align: "center" });

@@ -1,7 +1,7 @@
 /** Changing the prompt: by typing, or from the examples. */
 
 import { byId, element } from "../dom.js";
-import { NEW_TEXT } from "../state/url.js";
+import { withPrompt } from "../state/url.js";
 
 /** @import { Store } from "../state/store.js" */
 
@@ -63,7 +63,7 @@ export class Editor {
 
   /** @param {string} prompt */
   replace(prompt) {
-    this.store.set({ ...NEW_TEXT, prompt });
+    this.store.set(withPrompt(this.store.state, prompt));
   }
 
   /** Typing carries on the user's own prompt, and replaces an example. @param {boolean} erasing */
@@ -72,6 +72,11 @@ export class Editor {
     this.#open();
     if (!erasing && this.#examples.some(({ prompt }) => prompt === this.prompt))
       this.#field.select();
+  }
+
+  /** The example's partner for patching, if the prompt is an example that has one. */
+  get contrast() {
+    return this.#examples.find(({ prompt }) => prompt === this.prompt)?.contrast ?? null;
   }
 
   #open() {
@@ -93,7 +98,10 @@ export class Editor {
   #commit() {
     clearTimeout(this.#timer);
     this.#timer = 0;
-    this.store.set({ ...NEW_TEXT, prompt: this.#field.value }, this.#changed ? "later" : "push");
+    this.store.set(
+      withPrompt(this.store.state, this.#field.value),
+      this.#changed ? "later" : "push",
+    );
     this.#changed = true;
   }
 }

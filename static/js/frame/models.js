@@ -41,7 +41,7 @@ export class Models {
     const { prompt } = this.store.state;
     const examples = this.#examples.get(this.current ?? "") ?? [];
     const own = examples.some((example) => example.prompt === prompt) ? null : prompt;
-    const other = { ...NEW_TEXT, model, prompt: own, layer: 0, head: 0, matrix: null };
+    const other = { ...NEW_TEXT, model, prompt: own, layer: 0, head: 0, matrix: null, edits: [] };
     this.#chosen.add(model);
     this.store.set(model === this.current ? {} : other);
   }

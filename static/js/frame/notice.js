@@ -25,10 +25,10 @@ export function clearNotice() {
   byId("main").classList.remove("blocked");
 }
 
-/** @param {string} link */
-export function showLink(link) {
-  const field = element("input", { type: "text", value: link, readOnly: true, ariaLabel: "Link" });
-  showNotice(["Copy this link. It opens this very moment.", field], { Done: clearNotice }, false);
+/** @param {string} value */
+export function showToCopy(value) {
+  const field = element("textarea", { value, rows: 5, readOnly: true, ariaLabel: "Text to copy" });
+  showNotice(["Copy this:", field], { Done: clearNotice }, false);
   field.select();
 }
 

@@ -43,6 +43,10 @@ export function showProblem(error, { store, models, editor }) {
       return showNotice([message, "The page keeps trying, and will carry on where it was."]);
     }
     default:
+      if (store.state.edits.length && error.param !== "model") {
+        const undo = () => store.set({ edits: store.state.edits.slice(0, -1) });
+        return showNotice([message], { "Undo the last edit": undo, "Start over": restart });
+      }
       return showNotice(
         [message],
         error.param === "model" || code.includes("download")

@@ -7,6 +7,7 @@ import { Looks } from "../pictures/looks.js";
 import { loadWeights, placeSquare } from "../pictures/square.js";
 import { sceneOf } from "../walk/scene.js";
 import { exact, runningText } from "../words.js";
+import { kindOf } from "./kinds.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Strip } from "../frame/strip.js" */
@@ -42,12 +43,19 @@ export class HeadDetail {
     };
   }
 
-  /** @param {Awaited<ReturnType<typeof loadHead>>} loaded @param {boolean} preview */
-  show({ scene, map, weights }, preview) {
+  /** @param {Awaited<ReturnType<typeof loadHead>>} loaded @param {boolean} preview
+   * @param {HeadKinds | null} kinds */
+  show({ scene, map, weights }, preview, kinds) {
     const { pass, state, moment, head, row, cell } = scene;
     const looks = new Looks(pass.tokens, row, weights, state.hide_first);
     const title = `Block ${moment.layer}, head ${head}`;
-    const hint = element("span", { className: "role-soft" }, preview ? " · click to lock" : "");
+    const kind = kinds && kindOf(kinds, { layer: moment.layer ?? 0, head });
+    const about = [kind && `${kind.title} ${kind.score.toFixed(2)}`, preview && "click to lock"];
+    const hint = element(
+      "span",
+      { className: "role-soft" },
+      ...about.map((a) => (a ? ` · ${a}` : "")),
+    );
     byId("head-title").replaceChildren(title, hint);
     byId("head-sentence").replaceChildren(...wordNodes(looks.sentence(cell.col)));
     const value = element("b", {}, exact(cell.value));

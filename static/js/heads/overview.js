@@ -2,6 +2,7 @@
 
 import { grown } from "../draw/pen.js";
 import { range } from "../numbers.js";
+import { kindOf } from "./kinds.js";
 
 /** @import { Heatmap } from "../draw/heatmap.js" */
 /** @import { Pen } from "../draw/pen.js" */
@@ -11,8 +12,8 @@ const [LEFT, TOP] = [42, 38];
 const LARGEST = 96;
 
 /** @param {Pen} pen @param {[layers: number, heads: number]} size @param {Heatmap[][]} maps
- * @param {Head} locked @param {Head | null} previewed */
-export function drawOverview(pen, [layers, heads], maps, locked, previewed) {
+ * @param {Head} locked @param {Head | null} previewed @param {HeadKinds | null} kinds */
+export function drawOverview(pen, [layers, heads], maps, locked, previewed, kinds) {
   const { x, y, w, h } = pen.whole;
   const pitch = Math.min(LARGEST, (w - LEFT) / heads, (h - TOP) / layers);
   const gap = pitch > 30 ? 4 : 2;
@@ -39,14 +40,49 @@ export function drawOverview(pen, [layers, heads], maps, locked, previewed) {
     });
     for (const head of range(0, heads)) {
       const box = place({ layer, head });
-      if (maps[layer]) maps[layer][head].paint(pen, box);
-      else pen.outline(box, "line");
-      pen.region(grown(box, gap / 2), {
-        go: { layer, head, col: null },
-        cell: { row: layer, col: head },
-      });
+      drawThumbnail(pen, maps, { layer, head }, box, gap);
+      const kind = kinds && pitch >= 24 ? kindOf(kinds, { layer, head }) : null;
+      const look = { bold: kind?.colour !== "soft", colour: kind?.colour };
+      if (kind) pen.text(kind.letter, box.x + box.w - 2, box.y + 8, { ...look, align: "right" });
     }
   }
   if (previewed) pen.outline(grown(place(previewed), 1.5), "soft", 2);
   pen.outline(grown(place(locked), 1.5), "accent", 2.5);
+}
+
+/** The heads of one kind, the highest score first, as many as fit.
+ * @param {Pen} pen @param {(Head & { score: number })[]} ranked @param {Heatmap[][]} maps
+ * @param {Head} locked */
+export function drawRanked(pen, ranked, maps, locked) {
+  const { x, y, w, h } = pen.whole;
+  const across = Math.max(2, Math.floor(w / (ranked.length > 12 ? 78 : 116)));
+  const pitch = w / across;
+  const fits = across * Math.max(1, Math.floor((h - 18) / (pitch + 14)));
+  for (const [n, head] of ranked.slice(0, fits).entries()) {
+    const [left, top] = [
+      x + 3 + (n % across) * pitch,
+      y + 3 + Math.floor(n / across) * (pitch + 14),
+    ];
+    const box = { x: left, y: top, w: pitch - 10, h: pitch - 10 };
+    const chosen = head.layer === locked.layer && head.head === locked.head;
+    drawThumbnail(pen, maps, head, box, 10);
+    if (chosen) pen.outline(grown(box, 1.5), "accent", 2.5);
+    const under = box.y + box.h + 11;
+    pen.text(`${head.layer}.${head.head}`, box.x, under, {
+      bold: true,
+      colour: chosen ? "accent" : "ink",
+    });
+    pen.text(head.score.toFixed(2), box.x + box.w, under, { align: "right" });
+  }
+  if (ranked.length > fits) pen.text(`and ${ranked.length - fits} more`, x, y + h - 8);
+}
+
+/** @param {Pen} pen @param {Heatmap[][]} maps @param {Head} head @param {Box} box @param {number} gap */
+function drawThumbnail(pen, maps, { layer, head }, box, gap) {
+  if (maps[layer]) maps[layer][head].paint(pen, box);
+  else pen.outline(box, "line");
+  pen.region(grown(box, gap / 2), {
+    go: { layer, head, col: null },
+    cell: { row: layer, col: head },
+  });
 }

@@ -7,9 +7,9 @@ import { following } from "../draw/zoom.js";
 import { MatrixControls } from "../frame/matrix.js";
 import { clamp, range } from "../numbers.js";
 import { thumbnail } from "../pictures/square.js";
-import { counted } from "../words.js";
 import { HeadDetail, loadHead, WEIGHTS } from "./detail.js";
-import { drawOverview } from "./overview.js";
+import { KindControls } from "./kinds.js";
+import { drawOverview, drawRanked } from "./overview.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Heatmap } from "../draw/heatmap.js" */
@@ -28,20 +28,17 @@ export class HeadsView {
   /** The thumbnails that have come, by block. @type {{ key: string, maps: Heatmap[][] }} */
   #thumbnails = { key: "", maps: [] };
   #timer = 0;
+  #kinds;
 
   /** @param {Store} store @param {Strip} strip */
   constructor(store, strip) {
     this.strip = strip;
+    this.#kinds = new KindControls(store);
     const select = (/** @type {number} */ row) =>
       store.set({ row, col: null, rows: following(store.state.rows, row) });
     this.detail = new HeadDetail(strip, select);
     const { stage } = this.detail;
-    this.matrix = new MatrixControls(
-      byId("heads"),
-      stage,
-      store,
-      () => this.#locked?.scene ?? null,
-    );
+    this.matrix = new MatrixControls(byId("heads"), stage, store, () => this.scene);
     this.#grid.canvas.ariaLabel = "Every head's attention, in miniature";
     const go = (/** @type {Partial<State>} */ changes) => store.set(changes);
     attachPointer(stage, store, { go });
@@ -56,6 +53,12 @@ export class HeadsView {
       const pass = this.#locked?.scene.pass;
       if (!pass) return;
       const { layer, head } = pass.selection(store.state);
+      const ranked = this.#kinds.ranked();
+      if (ranked) {
+        const now = ranked.findIndex((each) => each.layer === layer && each.head === head);
+        const next = ranked[clamp(now + Math.sign(by(1)), 0, ranked.length - 1)];
+        return store.set({ layer: next.layer, head: next.head, col: null }, "later");
+      }
       const at = layer * pass.heads + head + by(pass.heads);
       if (at !== clamp(at, 0, pass.layers * pass.heads - 1)) return;
       store.set({ layer: Math.floor(at / pass.heads), head: at % pass.heads, col: null }, "later");
@@ -84,13 +87,20 @@ export class HeadsView {
     if (stale()) return;
     this.#locked = locked;
     /** @type {HTMLInputElement} */ (byId("heads-hide-first")).checked = state.hide_first;
-    byId("heads-title").textContent = `All ${counted(pass.layers * pass.heads, "head")}`;
-    byId("heads-note").textContent = state.hide_first
-      ? "Point at a head to preview it, and click to lock it. Each is coloured up to its own largest weight."
-      : "Point at a head to preview it, and click to lock it. A solid left edge is attention parked on the first token.";
-    this.detail.show(locked, false);
+    const refresh = () => {
+      this.#kinds.show(pass);
+      this.detail.show(locked, false, this.#kinds.measured);
+    };
+    refresh();
     this.matrix.refresh();
     await this.#fillIn(pass, state.hide_first, stale);
+    if (stale() || !(await this.#kinds.measure(pass)) || stale()) return;
+    refresh();
+    this.#drawGrid();
+  }
+
+  get scene() {
+    return this.#locked?.scene ?? null;
   }
 
   leave() {
@@ -119,8 +129,12 @@ export class HeadsView {
     if (!this.#locked) return;
     const { pass, state } = this.#locked.scene;
     const [{ maps }, previewed] = [this.#thumbnails, this.#previewed];
+    const [ranked, { measured }] = [this.#kinds.ranked(), this.#kinds];
+    const locked = pass.selection(state);
     this.#grid.paint((pen) =>
-      drawOverview(pen, [pass.layers, pass.heads], maps, pass.selection(state), previewed),
+      ranked
+        ? drawRanked(pen, ranked, maps, locked)
+        : drawOverview(pen, [pass.layers, pass.heads], maps, locked, previewed, measured),
     );
   }
 
@@ -133,10 +147,10 @@ export class HeadsView {
     clearTimeout(this.#timer);
     const { pass, state, moment, head: own } = locked.scene;
     if (!head || (head.layer === moment.layer && head.head === own))
-      return this.detail.show(locked, false);
+      return this.detail.show(locked, false, this.#kinds.measured);
     this.#timer = setTimeout(async () => {
       const loaded = await loadHead(pass, { ...state, ...head, col: null }).catch(() => null);
-      if (loaded && this.#previewed === head) this.detail.show(loaded, true);
+      if (loaded && this.#previewed === head) this.detail.show(loaded, true, this.#kinds.measured);
     }, LINGER);
   }
 }

@@ -140,6 +140,7 @@ export class Flow {
     grids[0].labelRows(pen, scene.pass.tokens, scene.row, this.labels, labelsAt);
     for (const grid of grids) grid.markRow(pen, scene.row);
     if (frame.t >= 1) result.markCell(pen, frame.cell);
+    if (result.map.scale.kind === "share") return;
     const shrunk = grids.some((grid) => !grid.map.tileFor(grid.rows, grid.cols).exact);
     const more = shrunk ? " Shrunk: the largest values show." : "";
     const { x, w } = pen.main;

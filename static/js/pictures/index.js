@@ -12,6 +12,7 @@ import { sampler } from "./sampler.js";
 import { scores } from "./scores.js";
 import { softmax } from "./softmax.js";
 import { append, crop, tokenize } from "./text.js";
+import { isUnusual, unusual } from "./unusual.js";
 
 /** By kind, or by kind and axis where that differs. @type {Record<string, (scene: Scene) => Promise<Picture>>} */
 const PICTURES = {
@@ -37,5 +38,6 @@ const PICTURES = {
 /** @param {Scene} scene */
 export function pictureOf(scene) {
   const { kind, axis } = scene.moment.step;
+  if (isUnusual(scene)) return unusual(scene);
   return (PICTURES[`${kind} ${axis}`] ?? PICTURES[kind])(scene);
 }

@@ -11,7 +11,7 @@ const [HEADING, PITCH, MOST] = [52, 26, 5];
 /** Drawn only where there is room. @param {Pen} pen @param {Box} room @param {Trace} trace */
 export function drawOutlook(pen, room, { draw }) {
   const fits = Math.min(MOST, Math.floor((room.h - HEADING - 24) / PITCH));
-  if (fits < 2) return;
+  if (fits < 2 || Number.isNaN(draw.chosen.chances.logits)) return;
   const leaders = draw.candidates.slice(0, fits);
   const card = { ...room, h: HEADING + leaders.length * PITCH + 20 };
   const box = grown(card, -12);

@@ -23,6 +23,11 @@ export const DEFAULTS = {
   seed: 2,
   speed: 1,
   branches: [],
+  edits: [],
+  kind: null,
+  token: null,
+  rival: null,
+  source: null,
   tab: null,
   run: null,
   snapshot: null,
@@ -39,7 +44,17 @@ export const NEW_TEXT = {
   col: null,
   rows: null,
   cols: null,
+  token: null,
+  rival: null,
+  source: null,
 };
+
+/** Edits of whole lines carry over to another prompt, and those of its tokens do not.
+ * @param {State} state @param {string} prompt @returns {Partial<State>} */
+export function withPrompt(state, prompt) {
+  const edits = state.edits.filter(({ row, source }) => (row ?? source ?? null) === null);
+  return { ...NEW_TEXT, prompt, edits };
+}
 
 /** @typedef {{ read: (text: string) => any, write: (value: any) => string }} Codec */
 
@@ -94,6 +109,19 @@ const SPAN = {
   },
   write: IDS.write,
 };
+/** As the HTTP API takes them. The server checks the rest. @type {Codec} */
+const EDITS = {
+  read(text) {
+    try {
+      const edits = JSON.parse(text);
+      const named = (/** @type {Edit} */ { op, step }) => [op, step].every((n) => n === `${n}`);
+      return edits.every(named) ? edits : undefined;
+    } catch {
+      return undefined;
+    }
+  },
+  write: JSON.stringify,
+};
 const SAMPLING = {
   temperature: between(0, 2),
   top_k: between(0, 2 ** 31, true),
@@ -119,6 +147,11 @@ const CODECS = {
   ...SAMPLING,
   speed: between(0.25, 4),
   branches: listOf(recordOf({ ...SAMPLING, ids: IDS }), "*"),
+  edits: EDITS,
+  kind: TEXT,
+  token: INDEX,
+  rival: between(-1, Number.MAX_SAFE_INTEGER, true),
+  source: TEXT,
   tab: TEXT,
   run: TEXT,
   snapshot: INDEX,

@@ -53,7 +53,10 @@ export function losses(scene) {
       const top = drawFormula(pen, { note: "Cross-entropy", terms }, side);
       pen.title(say`Loss against chance`, side);
       const plot = new Plot({ ...side, y: side.y + 20, h: top - side.y - 26 }, [0, 1], [0, most]);
-      plot.drawAxes(pen, "the true token's chance", (share) => `${share * 100}%`, [0, 0.5, 1]);
+      plot.drawAxes(pen, "the true token's chance", {
+        write: (share) => `${share * 100}%`,
+        marks: [0, 0.5, 1],
+      });
       const curve = range(0, 61).map((n) => plot.at(Math.exp((-n * most) / 60), (n * most) / 60));
       pen.line(curve, "soft", 1.5);
       const risen = phase(t, 0.2, 1);

@@ -169,6 +169,7 @@ export class RunTab {
     this.store.set({
       ...NEW_TEXT,
       ...this.#head(),
+      edits: [],
       view: "walk",
       step: "attn.weights",
       model: `${history.name}@${snapshot.step}`,

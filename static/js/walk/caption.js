@@ -6,16 +6,17 @@ import { exact } from "../words.js";
 
 const PARKED = 0.3; // the first token's share above which hiding it is offered
 
-/** @param {Scene} scene @param {Word[]} words @param {Float32Array | null} weights
+/** @param {Scene} scene @param {Picture} picture @param {Float32Array | null} weights
  * @param {HTMLCanvasElement} canvas */
-export function showCaption({ moment, state, head }, words, weights, canvas) {
+export function showCaption({ moment, state, head }, { words, headline }, weights, canvas) {
   const { step, layer } = moment;
-  byId("headline").textContent = step.headline;
+  byId("headline").textContent = headline ?? step.headline;
   byId("sentence").replaceChildren(...wordNodes(words));
   const place = layer === null ? "" : `Block ${layer}${step.has_heads ? `, head ${head}` : ""}. `;
-  const spoken = `${place}${step.headline}. ${byId("sentence").textContent}`;
+  const spoken = `${place}${headline ?? step.headline}. ${byId("sentence").textContent}`;
   if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
   canvas.ariaLabel = `Picture of the ${step.label}`;
+  byId("drag-score").hidden = step.axis !== "key" || state.edits.some(({ op }) => op === "set");
   const offered = step.kind === "softmax" && weights && weights.length > 1;
   byId("hide-first").hidden = !(offered && (state.hide_first || weights[0] > PARKED));
   byId("hide-first").textContent = state.hide_first ? "Show that column" : "Hide that column";
@@ -28,6 +29,6 @@ export function showCell(scene, cell) {
   const place = axis === "id" ? [cell.row] : sampled ? [cell.col] : [cell.row, cell.col];
   byId("cell-name").textContent =
     `${variable}${cell.shape.length ? `[${place.join(", ")}]` : ""} =`;
-  byId("cell-value").textContent = exact(cell.value);
+  byId("cell-value").textContent = sampled && scene.pass.broken ? "NaN" : exact(cell.value);
   byId("arithmetic").textContent = formulaText(formulaOf(scene, cell));
 }

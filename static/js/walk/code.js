@@ -36,6 +36,23 @@ export class Code {
     return true;
   }
 
+  /** Set a line of our own under each line whose result is replaced.
+   * @param {{ listing: string, line: number, text: string, active: boolean }[]} notes */
+  annotate(notes) {
+    for (const old of this.root.querySelectorAll(".edit")) old.remove();
+    for (const { listing, line, node } of this.lines) {
+      const own = notes.filter((note) => note.listing === listing && note.line === line);
+      const indent = node.textContent.match(/^ */)?.[0] ?? "";
+      node.classList.toggle("edited", own.length > 0);
+      node.after(
+        ...own.map(({ text, active }) =>
+          element("div", { className: active ? "edit active" : "edit" }, indent + text),
+        ),
+      );
+    }
+    this.root.style.setProperty("--added", String(this.root.querySelectorAll(".edit").length));
+  }
+
   /** @param {Pick<Step, "listing" | "line" | "variable" | "callers">} step @param {string} shape */
   light(step, shape) {
     for (const { listing, line, node } of this.lines) {

@@ -1,6 +1,7 @@
 /** The code panel: which listings show, where a click leads, and what a name holds. */
 
 import { byId, indexAt, indexed, offerNumbers } from "../dom.js";
+import { codeOf, reaches } from "../edits/wording.js";
 import { hideTip, showTip } from "../frame/tooltip.js";
 import { count, number, roleOf, say, strong, token } from "../words.js";
 import { Code, isAssigned } from "./code.js";
@@ -44,6 +45,16 @@ export class ListingPanel {
         if (pass.moments.some((each) => runsAt(each, line))) indexed(line.node, index);
       }
     }
+    this.#code.annotate(
+      pass.ask.edits.map((edit) => {
+        const edited = pass.moment(edit.step, 0).step;
+        return {
+          ...edited,
+          text: codeOf(edit, edited),
+          active: reaches(edit, { step: edited, layer }),
+        };
+      }),
+    );
     this.#code.light(step, cell.shape.join("×"));
     const file = pass.trace.listings.find(({ name }) => name === step.listing)?.file;
     byId("file").textContent = `${file}:${step.line}`;

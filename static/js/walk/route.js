@@ -29,6 +29,7 @@ export function stepped(pass, state, by, wanted = () => true) {
     rows: null,
   });
   if (by > 0 && from === moments.at(-1)) {
+    if (pass.broken) return null;
     const current = ask.generated.length === state.generated.length;
     return current ? round(top, [...state.generated, trace.draw.chosen.token.id]) : null;
   }

@@ -2,7 +2,7 @@
 
 import { byId, element, indexAt, indexed } from "../dom.js";
 import { hideTip, showTip } from "../frame/tooltip.js";
-import { count, label, percent, say, strong, token } from "../words.js";
+import { count, guessed, label, percent, say, strong, token } from "../words.js";
 import { partsOf } from "./route.js";
 
 /** @import { Pass } from "../data/pass.js" */
@@ -31,7 +31,7 @@ export class Timeline {
     };
     this.#root.onpointermove = (event) => {
       const guess = this.#pass?.trace.lens[this.#parts[indexAt(event) ?? -1]?.layer ?? -1];
-      if (!guess) return hideTip();
+      if (!guess?.probability) return hideTip();
       const chance = strong(percent(guess.probability));
       showTip(
         say`If the model stopped after this block, its best guess would be ${token(guess.token, "accent")}, at ${chance}.`,
@@ -54,7 +54,7 @@ export class Timeline {
     for (const [n, button] of [...this.#root.children].entries()) {
       button.ariaCurrent = this.#parts[n].moments.includes(moment) ? "location" : null;
     }
-    const drawn = moment.index >= pass.moment("sample.draw", null).index;
+    const drawn = !pass.broken && moment.index >= pass.moment("sample.draw", null).index;
     const chosen = drawn ? label(pass.trace.draw.chosen.token) : "?";
     this.#root.lastChild?.lastChild?.replaceWith(element("span", { className: "mono" }, chosen));
     this.#scrubber.ariaValueText = `Step ${moment.index + 1} of ${pass.moments.length}`;
@@ -93,7 +93,7 @@ export class Timeline {
       button.style.setProperty("--chance", `${100 * (guess?.probability || 0)}%`);
       button.replaceChildren(
         element("span", { className: "role-soft" }, ...title),
-        element("span", { className: "mono" }, guess ? label(guess.token) : (sizes[name] ?? "")),
+        element("span", { className: "mono" }, guess ? guessed(guess) : (sizes[name] ?? "")),
       );
     }
   }

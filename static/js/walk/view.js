@@ -5,6 +5,7 @@ import { phase } from "../draw/motion.js";
 import { attachPointer } from "../draw/pointer.js";
 import { Stage } from "../draw/stage.js";
 import { following } from "../draw/zoom.js";
+import { dragScore } from "../edits/changes.js";
 import { MatrixControls } from "../frame/matrix.js";
 import { SamplerControls } from "../frame/sampler.js";
 import { showCaption, showCell } from "./caption.js";
@@ -38,12 +39,7 @@ export class WalkView {
     const player = new Player(store, (moving) => this.#draw(moving));
     this.player = player;
     this.sampler = new SamplerControls(byId("walk-sampler"), store);
-    this.matrix = new MatrixControls(
-      byId("walk"),
-      this.#stage,
-      store,
-      () => this.#shown?.scene ?? null,
-    );
+    this.matrix = new MatrixControls(byId("walk"), this.#stage, store, () => this.scene);
 
     /** An action that pauses, then goes where `route` leads.
      * @template T @param {(pass: Pass, state: State, to: T) => Partial<State> | null} route */
@@ -87,6 +83,7 @@ export class WalkView {
     byId("play").onclick = () => play(player.direction || 1);
     byId("hide-first").onclick = () =>
       store.set({ hide_first: !store.state.hide_first, col: null });
+    byId("drag-score").onclick = () => this.scene && dragScore(store, this.scene);
     const chosen = (/** @type {string} */ id) =>
       Number(/** @type {HTMLInputElement} */ (byId(id)).value);
     byId("progress").oninput = () => player.pause(chosen("progress"));
@@ -109,12 +106,16 @@ export class WalkView {
     this.sampler.form.hidden = !pass.isSampled(scene.moment);
     this.sampler.show(state);
     /** @type {HTMLSelectElement} */ (byId("speed")).value = String(state.speed);
-    showCaption(scene, picture.words, weights, this.#stage.canvas);
+    showCaption(scene, picture, weights, this.#stage.canvas);
     showCell(scene, scene.cell);
     this.#stage.measure();
     this.player.begin(pass);
     this.matrix.refresh();
     this.#prefetch(pass, state, stale).catch(() => {}); // a failure shows if the step is reached
+  }
+
+  get scene() {
+    return this.#shown?.scene ?? null;
   }
 
   leave() {
@@ -135,8 +136,9 @@ export class WalkView {
     };
     this.#stage.paint((pen) => picture.draw(pen, frame), moving);
     const { token } = pass.trace.draw.chosen;
-    if (moment.step.kind === "draw") this.#flyUp(t < 0.75 ? null : token, phase(t, 0.75, 1));
-    if (moment.step.kind === "append") this.strip.showNext(token);
+    const kind = pass.broken ? null : moment.step.kind;
+    if (kind === "draw") this.#flyUp(t < 0.75 ? null : token, phase(t, 0.75, 1));
+    if (kind === "append") this.strip.showNext(token);
     this.timeline.move(moment, t);
     slideTo(byId("progress"), t);
   }

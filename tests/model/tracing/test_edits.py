@@ -70,6 +70,14 @@ def test_an_edit_touches_neither_the_weights_nor_another_trace():
     assert torch.equal(plain_logits(model, IDS), expected)
 
 
+def test_a_patch_of_the_whole_stream_gives_the_other_prompts_logits_as_the_text_grows():
+    model, other = toy_model(), [7, 7, 8, 2, 1, 3, 5]
+    trace = Tracer(model).trace(
+        IDS, [Edit("patch", "mlp.residual", 1, source=other)], generated=[4]
+    )
+    assert_close(trace.tensor("logits")[:-1], plain_logits(model, other))
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
@@ -80,6 +88,15 @@ def test_an_edit_touches_neither_the_weights_nor_another_trace():
         (Edit("zero", "attn.mix", 0, -1), "head must be from 0 to 3, not -1"),
         (Edit("zero", "embed.sum", 0), "Leave `layer` out"),
         (Edit("zero", "mlp.out", 0, 1), "Leave `head` out"),
+        (Edit("skip", "mlp.out"), "fits attn.norm, attn.masked, mlp.norm, mlp.hidden, final.norm"),
+        (Edit("drop_residual", "embed.sum"), "fits attn.residual, mlp.residual,"),
+        (Edit("set", "attn.scores", row=1, col=0), "needs `value`"),
+        (Edit("zero", "attn.scores", col=0), "takes no `col`"),
+        (Edit("set", "attn.scores", row=7, col=0, value=1), "row must be from 0 to 6, not 7"),
+        (Edit("set", "attn.q", row=0, col=6, value=1), "col must be from 0 to 5, not 6"),
+        (Edit("set", "attn.q", row=0, col=0, value=1e39), "not a float32"),
+        (Edit("zero", "logits", row=0), "not logits"),
+        (Edit("patch", "attn.mix", source="a" * 8), "source has 8 tokens, and the prompt only 7"),
     ],
 )
 def test_an_edit_that_would_do_nothing_is_refused(edit, cause):

@@ -1,0 +1,147 @@
+"""A model and its traces, with the same names and numbers as the page."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from torch import Tensor
+
+from gptwalk.lab.inline import Page, serve
+from gptwalk.model import catalog
+from gptwalk.model.analysis import attribution, kinds, lens, predictions
+from gptwalk.model.analysis.patching import Patched, Patching
+from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.errors import UserError, check_index
+from gptwalk.model.language_model import Prompt
+from gptwalk.model.loading import load_entry
+from gptwalk.model.settings import Settings
+from gptwalk.model.text.pieces import pieces
+from gptwalk.model.tracing import tracer
+from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.forward_pass import LOGITS
+
+Token = str | int  # its text, or its id
+
+
+def load(spec: str | os.PathLike[str] = catalog.DEFAULT_MODEL, device: str = "auto") -> "Model":
+    """By name, path or Hugging Face id. A model that is not on disk is downloaded once."""
+    return Model(catalog.resolve(os.fspath(spec)), device)
+
+
+class Model:
+    def __init__(self, entry: catalog.Entry, device: str) -> None:
+        self.name, self._entry, self._device = entry.name, entry, device
+        self._tracer = tracer.Tracer(accelerated(load_entry(entry, device)))
+
+    @property
+    def steps(self) -> list[str]:
+        """The names that `Trace.tensor` and edits take, in running order."""
+        return list(self._tracer.program.steps)
+
+    def trace(
+        self,
+        prompt: Prompt,
+        edits: Sequence[Edit] = (),
+        *,
+        generated: Sequence[int] = (),
+        temperature: float = 1.0,
+        top_k: int = 0,
+        top_p: float = 1.0,
+        seed: int = 0,
+    ) -> "Trace":
+        """One round of `generate`: the forward pass, and the draw of the next token."""
+        settings = Settings(temperature, top_k, top_p, seed)
+        return Trace(self, self._tracer.trace(prompt, edits, settings, generated))
+
+    def head_scores(self) -> dict[kinds.Kind, Tensor]:
+        """For each kind of head, a (layers, heads) tensor of scores from 0 to 1."""
+        return {kind: scores.clone() for kind, scores in kinds.head_scores(self._tracer).items()}
+
+    @cached_property
+    def url(self) -> str:
+        """The page's address. Asking for it starts a server, which lasts as long as Python."""
+        return serve(self._entry, self._device)
+
+    def __repr__(self) -> str:
+        return f"<gptwalk model {self.name}, {self._tracer.model.parameter_count:,} parameters>"
+
+
+@dataclass(frozen=True, repr=False)
+class Trace:
+    model: Model
+    _trace: tracer.Trace
+
+    @property
+    def ids(self) -> list[int]:
+        """Of the window that the model read. Rows count these."""
+        return list(self._trace.forward.window)
+
+    @property
+    def tokens(self) -> list[str]:
+        return [piece.text for piece in pieces(self._trace.forward.model.tokenizer, self.ids)]
+
+    @property
+    def loss(self) -> float | None:
+        """The mean over the prompt. None if it has one token."""
+        return predictions.by_position(self._trace.forward, slice(0))[1]
+
+    def tensor(self, step: str, layer: int | None = None, head: int | None = None) -> Tensor:
+        """A step's value, with a row for each position. It is a copy, and yours to change."""
+        return self._trace.tensor(step, layer, head).clone()
+
+    def top(self, count: int = 5) -> list[tuple[str, float]]:
+        """The likeliest next tokens, with their probabilities."""
+        forward = self._trace.forward
+        guesses = predictions.best_guesses(forward, forward.value(LOGITS)[0], count)
+        return [(guess.token.text, guess.probability) for guess in guesses]
+
+    def lens(self, token: Token, row: int = -1) -> list[lens.Standing]:
+        """How `token` stands after the embeddings, and after each block."""
+        return lens.rise(self._trace.forward, self._row(row), self._id(token))
+
+    def attribution(
+        self, token: Token, rival: Token | None = None, row: int = -1
+    ) -> attribution.Attribution:
+        """What each part adds to the logit of `token`, or to its lead over `rival`."""
+        against = None if rival is None else self._id(rival)
+        return attribution.attribute(self._trace.forward, self._row(row), self._id(token), against)
+
+    def patching(self, source: Prompt, token: Token, rival: Token | None = None) -> list[Patched]:
+        """The score with each head, then each position of the stream, taken from `source`."""
+        forward, against = self._trace.forward, None if rival is None else self._id(rival)
+        found = Patching(forward, forward.model.encode(source), self._id(token), against)
+        return [each for batch in (*found.heads(), *found.positions()) for each in batch]
+
+    def show(self, height: int = 720, **state: object) -> Page:
+        """The page at this trace, which a notebook shows inline. `state` takes a link's keys."""
+        trace = self._trace
+        model, (first, *rest) = trace.forward.model, trace.ids
+        text = model.decode(trace.ids)
+        # Ids need not be the ones that their own text is cut into.
+        if model.encode(text) == trace.ids:
+            rest = []
+        elif model.encode(text := model.decode([first])) != [first]:
+            raise UserError("The page cannot start from a token that is part of a character.")
+        edits = [{k: v for k, v in asdict(e).items() if v is not None} for e in trace.forward.edits]
+        settings = {key: value for key, value in vars(trace.settings).items() if key != "choice"}
+        named = {"model": self.model.name, "prompt": text, "generated": ".".join(map(str, rest))}
+        return Page.at(self.model.url, named | settings | {"edits": edits} | state, height)
+
+    def _row(self, row: int) -> int:
+        if not self._trace.program.layers:
+            raise UserError("This model has no blocks to look into.")
+        row += len(self.ids) * (row < 0)
+        check_index("row", row, len(self.ids))
+        return row
+
+    def _id(self, token: Token) -> int:
+        model = self._trace.forward.model
+        ids = model.tokenizer.encode(token) if isinstance(token, str) else [token]
+        if len(ids) != 1:
+            raise UserError(f"{token!r} is {len(ids)} tokens, not one.", param="token")
+        model.check_ids(ids, "token")
+        return ids[0]
+
+    def __repr__(self) -> str:
+        return f"<gptwalk trace of {len(self.ids):,} tokens in {self.model.name}>"

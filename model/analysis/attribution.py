@@ -1,0 +1,100 @@
+"""What each part of the network adds directly to one logit, or to the gap between two.
+
+The stream is a sum of updates. With the final norm's spread held at its real value, the way
+from the stream to a logit is linear, so the logit is a sum too.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from gptwalk.model.analysis.parameters import parameters_of
+from gptwalk.model.errors import UserError
+from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
+from gptwalk.model.tracing.program import Site
+
+_NORM = Site("final.norm")
+
+
+@dataclass(frozen=True)
+class Part:
+    step: str
+    layer: int | None
+    head: int | None
+    value: float
+
+
+@dataclass(frozen=True)
+class Attribution:
+    whole: float  # as the pass computed it
+    parts: list[Part]  # the embeddings, then each block's heads and its MLP
+    biases: float  # of attention's output, the final norm and the logits
+    edits: float | None  # what edits wrote into the stream themselves
+
+
+def attribute(forward: ForwardPass, row: int, token: int, rival: int | None) -> Attribution:
+    program = forward.program
+    if any(edit.step in (_NORM.step, LOGITS.step) for edit in forward.edits):
+        raise UserError(
+            "Attribution reads the stream through the last two lines, and an edit replaces one.",
+            param="edits",
+        )
+
+    def gap(values: Tensor) -> Tensor:
+        return values[token] - (0 if rival is None else values[rival])
+
+    norm, output = program.module(_NORM), parameters_of(program, LOGITS)
+    assert isinstance(norm, nn.LayerNorm)
+    stream = forward.value(program.boundaries[-1])[row].double()
+    direction = gap(output.weight).cpu().double()
+    reader = direction * norm.weight.cpu() / (stream.var(correction=0) + norm.eps).sqrt()
+    reader -= reader.mean()  # the same as centring every update
+    written = forward.remember(("updates", row), lambda: _updates(forward, row))
+    parts = [Part(*key, float(update.double() @ reader)) for key, update in written.items()]
+    biases = sum(part.value for part in parts if part.step == "attn.out")
+    biases += 0.0 if norm.bias is None else float(norm.bias.cpu().double() @ direction)
+    biases += 0.0 if output.bias is None else float(gap(output.bias))
+    edits = float((stream - torch.stack([*written.values()]).sum(0)) @ reader)
+    return Attribution(
+        whole=float(gap(forward.logits(slice(row, row + 1))[0])),
+        parts=[part for part in parts if part.step != "attn.out"],
+        biases=biases,
+        edits=edits if forward.edits else None,
+    )
+
+
+_Key = tuple[str, int | None, int | None]  # step, layer, head
+
+
+def _updates(forward: ForwardPass, row: int) -> dict[_Key, Tensor]:
+    """Each vector that is added to the stream at `row`. Those that an edit cuts off are 0."""
+    program = forward.program
+    found: dict[_Key, Tensor] = {}
+    for site, inputs in program.inputs.items():
+        if program.steps[site.step].step.kind != "add":
+            continue
+        earlier = list(found)
+        for addend in inputs if site.layer is None else inputs[1:]:
+            found |= _split(forward, addend, row)
+        for edit in forward.edits:
+            if edit.touches(site, row=row) and edit.op != "set":
+                in_block = [key for key in found if key[1] == site.layer]
+                cut = {"drop_residual": earlier, "skip_block": in_block}.get(edit.op, list(found))
+                found |= {key: torch.zeros_like(found[key]) for key in cut}
+    return found
+
+
+def _split(forward: ForwardPass, site: Site, row: int) -> dict[_Key, Tensor]:
+    """One addend. Attention's comes apart into its heads, and its bias."""
+    if site.step != "attn.out":
+        return {(*site, None): forward.value(site)[row].clone()}
+    learned, [blend] = parameters_of(forward.program, site), forward.program.inputs[site]
+    mixed = forward.value(blend)[:, row]  # (H, D)
+    heads = torch.einsum("chd,hd->hc", learned.weight.cpu().unflatten(1, mixed.shape), mixed)
+    bias = torch.zeros_like(heads[0]) if learned.bias is None else learned.bias.cpu()
+    found: dict[_Key, Tensor] = {(*blend, head): each for head, each in enumerate(heads)}
+    found[(*site, None)] = bias
+    if any(edit.touches(site, row=row) and edit.op != "set" for edit in forward.edits):
+        return {key: torch.zeros_like(each) for key, each in found.items()}
+    return found

@@ -1,0 +1,129 @@
+"""Patching: swap one activation for another prompt's, and see how far the prediction moves.
+
+The result for each place is that of a `patch` edit. To be quick, many places share a batch, each
+starts at its own block, and the tokens before the prompts differ are not computed again.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.attention import BlockLike
+from gptwalk.model.errors import UserError
+from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
+from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.recorder import Recorder
+
+MAX_TOKENS = 128
+_BATCH_TOKENS = 1024
+_BLEND = "attn.mix"
+
+
+@dataclass(frozen=True)
+class Patched:
+    """The score with one head's blend, or one position of the stream into a block, swapped."""
+
+    layer: int
+    head: int | None
+    row: int | None
+    score: float
+
+
+class Patching:
+    def __init__(
+        self, forward: ForwardPass, source: Sequence[int], token: int, rival: int | None
+    ) -> None:
+        length = len(forward.window)
+        if problem := _problem(forward.window, source):
+            raise UserError(problem, code="cannot_patch", param="source")
+        self._forward, self._other = forward, forward.on(source)
+        self._token, self._rival = token, rival
+        differs = next(row for row in range(length) if forward.window[row] != source[row])
+        self._first = 0 if forward.edits else differs  # edits number their rows from 0
+        self._at_once = max(1, _BATCH_TOKENS // (length - self._first))
+        self.own, self.other = (
+            self._scores(each.value(LOGITS))[0] for each in (forward, self._other)
+        )
+
+    def heads(self) -> Iterator[list[Patched]]:
+        """A batch at a time, the last block first: it is the quickest."""
+        program = self._forward.program
+        for layer in reversed(range(program.layers)):
+            blends = self._other.value(Site(_BLEND, layer))[:, self._first :]
+            for heads in torch.arange(program.heads).split(self._at_once):
+                stream = self._stream(self._forward, layer).expand(len(heads), -1, -1)
+                scores = self._run(layer, stream, (heads, blends[heads]))
+                yield [
+                    Patched(layer, h, None, s) for h, s in zip(heads.tolist(), scores, strict=True)
+                ]
+
+    def positions(self) -> Iterator[list[Patched]]:
+        for layer in reversed(range(self._forward.program.layers)):
+            own, other = (self._stream(each, layer) for each in (self._forward, self._other))
+            changed = (own != other).any(1)
+            same = [*range(self._first), *(self._first + (~changed).nonzero()[:, 0]).tolist()]
+            yield [Patched(layer, None, row, self.own) for row in same]
+            for rows in changed.nonzero()[:, 0].split(self._at_once) if changed.any() else ():
+                stream = own.repeat(len(rows), 1, 1)
+                stream[torch.arange(len(rows)), rows] = other[rows]
+                places = zip((self._first + rows).tolist(), self._run(layer, stream), strict=True)
+                yield [Patched(layer, None, row, score) for row, score in places]
+
+    def _stream(self, forward: ForwardPass, layer: int) -> Tensor:
+        return forward.value(forward.program.boundaries[layer])[self._first :]
+
+    def _run(
+        self, layer: int, stream: Tensor, heads: tuple[Tensor, Tensor] | None = None
+    ) -> list[float]:
+        forward, first = self._forward, self._first
+        layers = range(layer, forward.program.layers)
+        recorder = _Batch(
+            forward.program, forward.edits, {LOGITS}, layers, stream, forward.between_blocks,
+            forward.borrow, whole=forward, first=first, heads=heads,
+        )  # fmt: skip
+        ids, positions = forward.model.inputs(forward.window)
+        kept = recorder.run(ids[:, first:], positions[:, first:], slice(-1, None))
+        return self._scores(kept[LOGITS][:, 0])
+
+    def _scores(self, logits: Tensor) -> list[float]:
+        """The token's lead over the rival or, with no rival, the log of its probability."""
+        against = logits.logsumexp(1) if self._rival is None else logits[:, self._rival]
+        return (logits[:, self._token] - against).tolist()
+
+
+@dataclass(kw_only=True)
+class _Batch(Recorder):
+    """Variants of the tokens from `first` on. The keys and values before them are `whole`'s."""
+
+    whole: ForwardPass
+    first: int
+    heads: tuple[Tensor, Tensor] | None = None  # a head for each, and its blend
+
+    def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        if self.first:
+            k = self._with_past(Site("attn.k", block.index), k)
+            v = self._with_past(Site("attn.v", block.index), v)
+        mixed = super()._attend(block, q, k, v)
+        if self.heads and block.index == self.layers[0]:
+            heads, blends = self.heads
+            mixed[torch.arange(len(heads)), heads] = blends.to(mixed.device)
+        return mixed
+
+    def _with_past(self, site: Site, now: Tensor) -> Tensor:
+        past = self.whole.value(site)[:, : self.first].to(now.device)
+        return torch.cat([past.expand(len(now), -1, -1, -1), now], dim=2)
+
+
+def _problem(window: Sequence[int], source: Sequence[int]) -> str | None:
+    if len(window) > MAX_TOKENS:
+        return f"Patching takes up to {MAX_TOKENS} tokens, and this prompt has {len(window):,}."
+    if len(source) != len(window):
+        return (
+            f"The second prompt has {len(source):,} tokens and the first has {len(window):,}. "
+            "Make them the same length, so that their positions line up."
+        )
+    if tuple(source) == tuple(window):
+        return "The two prompts are the same. Change a token or two in the second."
+    return None

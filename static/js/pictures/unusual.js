@@ -1,0 +1,137 @@
+/** A line whose result an edit replaced, or whose result is not a number. */
+
+import { Heatmap } from "../draw/heatmap.js";
+import { bands, stagger } from "../draw/motion.js";
+import { below } from "../draw/pen.js";
+import { barLimit, drawBars } from "../draw/vectors.js";
+import { meaningOf, reaches, titleOf } from "../edits/wording.js";
+import { count, say, strong, token } from "../words.js";
+import { Flow, loadMatrix } from "./flow.js";
+import { drawFormula, formulaOf } from "./formula.js";
+import { placeSquare } from "./square.js";
+
+/** @import { Grid } from "../draw/grid.js" */
+/** @import { Pen } from "../draw/pen.js" */
+
+const SPREADS =
+  "NaN means “not a number”. It comes of ∞ − ∞, 0 × ∞ or 0 ÷ 0, as in a softmax over a row that holds +∞ or nothing but −∞. Any sum or product with a NaN in it is NaN, so it spreads to every later line.";
+
+/** A dragged score keeps the usual picture, since one cell is all that differs. @param {Scene} scene */
+const editsAt = ({ pass, moment, head }) =>
+  pass.ask.edits.filter(
+    (edit) => reaches(edit, moment, head) && !(edit.op === "set" && moment.step.kind === "scores"),
+  );
+
+/** @param {Scene} scene */
+export function isUnusual(scene) {
+  const { pass, moment, cell } = scene;
+  if (pass.isSampled(moment)) return pass.broken;
+  return editsAt(scene).length > 0 || Number.isNaN(cell.value);
+}
+
+/** @param {Scene} scene @returns {Promise<Picture>} */
+export async function unusual(scene) {
+  const { pass, moment, head, row } = scene;
+  const { step } = moment;
+  const edits = editsAt(scene);
+  const edit = edits.at(-1);
+  const caption = edit
+    ? {
+        headline: titleOf(edit, step),
+        words: say`The line ran, and your edit replaced its result. ${meaningOf(edit, step)}`,
+      }
+    : {
+        headline: pass.isSampled(moment) ? "No token can be drawn" : "These are no longer numbers",
+        words: say`An edit has turned the ${step.label} to ${strong("NaN", "v")}. Undo it below, or follow the link there to where this began.`,
+      };
+  if (["vocabulary", "id"].includes(step.axis)) {
+    return { ...caption, draw: (pen) => void (edit || explain(pen, pen.main)) };
+  }
+  const plain = await pass.under(pass.ask.edits.filter((each) => edit && !edits.includes(each)));
+  const which = step.has_heads ? head : null;
+  const [before, after, was, is] = await Promise.all([
+    loadMatrix({ ...scene, pass: plain }, plain.moments[moment.index], which, 192),
+    loadMatrix(scene, moment, which, 192),
+    plain.row(moment, which, row),
+    pass.row(moment, which, row),
+  ]);
+  const limit = Math.max(before.map.scale.limit, is.some(Boolean) ? after.map.scale.limit : 0);
+  for (const matrix of [before, after]) {
+    const share = step.kind === "softmax";
+    matrix.map = new Heatmap(
+      matrix.map.tiles,
+      share ? { kind: "share", limit: 1 } : { kind: "signed", limit },
+    );
+  }
+  const names = [edit ? "Without the edit" : "Without edits", edit ? "With it" : "With them"];
+
+  return {
+    ...caption,
+    draw(pen, frame) {
+      if (step.axis === "key" && edit) {
+        const { whole, narrow } = pen;
+        const [w, h] = narrow ? [whole.w, whole.h / 2 - 14] : [whole.w / 2, whole.h - 24];
+        const grids = [before, after].map(({ map }, n) => {
+          const box = {
+            x: whole.x + (narrow ? 0 : n * w),
+            y: whole.y + (narrow ? n * h : 0),
+            w,
+            h,
+          };
+          pen.title([names[n]], box);
+          const grid = placeSquare(
+            pen,
+            below(box, box.y + 22),
+            map,
+            pass.tokens,
+            frame,
+            frame.cell,
+            step.variable,
+          );
+          if (!n) grid.sense(pen, step.variable);
+          return grid;
+        });
+        sweep(pen, grids, frame.t);
+        return grids[1].markCell(pen, frame.cell);
+      }
+      const flow = new Flow(pen, scene, frame, [1, 1], 34);
+      const grids = [before, after].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
+      grids[0].sense(pen, step.variable);
+      sweep(pen, grids, frame.t);
+      flow.sign("→", grids[0], grids[1]);
+      flow.finish(grids);
+      const title = say`${token(pass.tokens[row], "q")}: ${strong(names[0].toLowerCase(), "soft")}, and ${strong(names[1].toLowerCase(), "k")}`;
+      pen.title(title, flow.rest);
+      const [bars, reach] = [below(flow.rest, flow.rest.y + 22), barLimit(was, is)];
+      pen.faded(0.5, () => drawBars(pen, was, bars, reach, { colour: "soft" }));
+      pen.faded(frame.t * 0.8, () => drawBars(pen, is, bars, reach, { colour: "k" }));
+      const lost = is.filter(Number.isNaN).length;
+      if (lost)
+        explain(
+          pen,
+          pen.side,
+          `${count(lost)} of this row's ${count(is.length)} values are NaN, shown in green. `,
+        );
+      drawFormula(pen, formulaOf(scene, frame.cell), pen.side);
+    },
+  };
+}
+
+/** The result starts as a copy of the old one, and is overwritten row by row.
+ * @param {Pen} pen @param {Grid[]} grids @param {number} t */
+function sweep(pen, [before, after], t) {
+  before.paint(pen);
+  if (t >= 1) return after.paint(pen);
+  const moving = bands(after.rows);
+  for (const [n, band] of moving.entries()) {
+    const done = stagger(t, n, moving.length, 0.85);
+    (done < 0.5 ? before : after).paint(pen, band, after.part(band));
+    if (done > 0 && done < 1) pen.outline(after.part(band), "k", 2);
+  }
+}
+
+/** @param {Pen} pen @param {Box} box */
+function explain(pen, box, first = "") {
+  pen.title(["Where NaN comes from"], box);
+  pen.paragraph(first + SPREADS, below(box, box.y + 24));
+}
