@@ -14,8 +14,8 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from gptwalk.model.attention import BlockLike, fused_attention
 from gptwalk.model.engine.cache import Cache, Slot
+from gptwalk.model.engine.pruning import pruned
 from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import predicting
 
 _PADDING = 64  # keys: reading this many in vain costs less than a call of its own
 
@@ -42,7 +42,7 @@ def run(model: LanguageModel, cache: Cache, spans: Sequence[Span]) -> Sequence[T
     rows = [row for s, end in zip(spans, ends, strict=True) for row in range(end - s.wanted, end)]
     network = model.network
     if len(rows) < len(ids):
-        network = predicting(network, torch.tensor(rows, dtype=torch.long, device=device))
+        network = pruned(network, torch.tensor(rows, dtype=torch.long, device=device), len(ids))
     inputs = torch.tensor([[ids], [positions]], device=device)
     logits = network.forward(inputs[0], inputs[1], CachedAttention(cache, spans))[0]
     for span in spans:
@@ -51,7 +51,10 @@ def run(model: LanguageModel, cache: Cache, spans: Sequence[Span]) -> Sequence[T
 
 
 class CachedAttention:
-    """An `attend` that stores each span's keys and values, and lets it see its own past only."""
+    """An `attend` that stores each span's keys and values, and lets it see its own past only.
+
+    In the last block it returns only the rows that are wanted.
+    """
 
     def __init__(self, cache: Cache, spans: Sequence[Span]) -> None:
         groups: list[list[Span]] = []
@@ -74,7 +77,7 @@ class CachedAttention:
 def _can_join(group: list[Span], span: Span) -> bool:
     first, last = group[0], group[-1]
     return (
-        len(span.ids) == len(last.ids) == 1
+        len(span.ids) == len(last.ids) == span.wanted == last.wanted == 1
         and span.slot.index == last.slot.index + 1
         and abs(span.start - first.start) <= _PADDING
     )
@@ -88,11 +91,14 @@ class _Alone:
         # Views are made for all layers at once, which is several times quicker than one by one.
         self._seen = seen.flatten(0, 1).unbind()  # keys, values, keys, ...: each (1, H, T, D)
         self._new = seen[..., span.start :, :].flatten(0, 1).unbind()
+        self._last_block, self._unwanted = len(seen) - 1, len(span.ids) - span.wanted
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         keys, values = 2 * block.index, 2 * block.index + 1
         self._new[keys].copy_(k)
         self._new[values].copy_(v)
+        if self._unwanted and block.index == self._last_block:
+            q = q[:, :, self._unwanted :]
         return fused_attention(block, q, self._seen[keys], self._seen[values])
 
 
