@@ -15,13 +15,13 @@ def keep_top_p(logits: Tensor, p: float) -> Tensor:
     if p >= 1:
         return logits
     probs = logits.softmax(dim=-1)
-    count = 64
+    count = 256
     while True:  # most of the time a few leaders are enough, and the rest need no sorting
         leaders = probs.topk(min(count, len(probs)))
         short = int((leaders.values.cumsum(0) < p).sum())
         if short < count:
             return _only(logits, leaders.indices[: short + 1])
-        count *= 16
+        count *= 8
 
 
 def _only(logits: Tensor, kept: Tensor) -> Tensor:

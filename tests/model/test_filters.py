@@ -10,7 +10,7 @@ from gptwalk.model.filters import keep_top_k, keep_top_p
 @st.composite
 def logit_rows(draw):
     """Flat and peaked, and on both sides of the sizes at which top-p looks further."""
-    size = draw(st.sampled_from([1, 2, 63, 64, 65, 1024, 5000]))
+    size = draw(st.sampled_from([1, 2, 255, 256, 257, 2048, 5000]))
     generator = torch.Generator().manual_seed(draw(st.integers(0, 1000)))
     noise = torch.randn(size, generator=generator, dtype=torch.float64)
     return noise * draw(st.sampled_from([0.1, 1, 5]))

@@ -1,6 +1,9 @@
 import os
 import subprocess
 
+from gptwalk.model.engine.precision import fast_engine
+from gptwalk.model.engine.requests import Request
+from gptwalk.model.settings import Settings
 from tests.support.clients import plain_continuation
 from tests.support.servers import GPTWALK
 
@@ -38,3 +41,9 @@ def test_bad_input_ends_with_a_sentence():
         assert (result.returncode, result.stdout) == (1, "")
         assert result.stderr.startswith("gptwalk: ")
         assert cause in result.stderr
+
+
+def test_fast_precision_writes_what_the_int8_engine_writes(shakespeare):
+    [reply] = fast_engine(shakespeare).complete(Request("KING", 200, Settings(2, seed=1)))
+    result = run("KING", "--precision", "fast", "--temperature", 2, "--seed", 1)
+    assert (result.stdout, result.stderr) == (f"KING{reply.text}\n", "")
