@@ -71,17 +71,20 @@ def _updates(forward: ForwardPass, row: int) -> dict[_Key, Tensor]:
     """Each vector that is added to the stream at `row`. Those that an edit cuts off are 0."""
     program = forward.program
     found: dict[_Key, Tensor] = {}
+    entered = found  # the parts as they entered the block
     for site, inputs in program.inputs.items():
         if program.steps[site.step].step.kind != "add":
             continue
-        earlier = list(found)
+        added: dict[_Key, Tensor] = {}
         for addend in inputs if site.layer is None else inputs[1:]:
-            found |= _split(forward, addend, row)
+            added |= _split(forward, addend, row)
+        found = found | added
         for edit in forward.edits:
             if edit.touches(site, row=row) and edit.op != "set":
-                in_block = [key for key in found if key[1] == site.layer]
-                cut = {"drop_residual": earlier, "skip_block": in_block}.get(edit.op, list(found))
-                found |= {key: torch.zeros_like(found[key]) for key in cut}
+                kept = {"drop_residual": added, "skip_block": entered}.get(edit.op, {})
+                found = {key: kept.get(key, each * 0) for key, each in found.items()}
+        if site in program.boundaries:
+            entered = found
     return found
 
 

@@ -1,6 +1,7 @@
 """The page in a real browser, for tests and benchmarks."""
 
 import contextlib
+import os
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -80,7 +81,7 @@ class Tab:
 @contextlib.contextmanager
 def opened_tab(browser, url, **options):
     context = browser.new_context(**{"viewport": PROJECTOR, **options})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(float(os.environ.get("GPTWALK_TEST_PATIENCE", 60)) * 1000)
     try:
         yield Tab(context.new_page(), url)
     finally:

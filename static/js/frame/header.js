@@ -8,6 +8,15 @@ import { showKeys } from "./keys.js";
 
 const THEME = "gptwalk.theme";
 
+/** A browser may deny it, as to a frame in a notebook. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 /** @param {Store} store */
 export function attachHeader(store) {
   for (const button of byId("views").querySelectorAll("button")) {
@@ -21,13 +30,13 @@ export function attachHeader(store) {
 
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const { dataset } = document.documentElement;
-  dataset.theme = localStorage.getItem(THEME) ?? "";
+  dataset.theme = storage()?.getItem(THEME) ?? "";
   dark.onchange = refreshPalette;
   byId("theme").onclick = () => {
     const system = dark.matches ? "dark" : "light";
     const other = dark.matches ? "light" : "dark";
     dataset.theme = (dataset.theme || system) === system ? other : "";
-    localStorage.setItem(THEME, dataset.theme);
+    storage()?.setItem(THEME, dataset.theme);
     refreshPalette();
   };
 }
