@@ -12,7 +12,7 @@ from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import swapped
 
 M = TypeVar("M", bound=nn.Module)
-_WORTH_PACKING = 2**20  # multiplications: fewer take less time than a call to oneDNN does
+_WORTH_THREADS = 2**19  # multiplications: fewer are done before the work is shared out
 _USUAL_ROWS = 8
 
 
@@ -33,16 +33,27 @@ class PackedLinear(Product):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__(weight, bias)
-        by_input = weight.detach().T.contiguous().T  # no copy, for the blocks of a GPT-2 file
-        tiles = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
-        self._operands = by_input, tiles, bias
         outputs, inputs = weight.shape
-        self._most_for_plain = max(inputs, _WORTH_PACKING // outputs)  # numbers in `x`
+        by_input = weight.detach().T.contiguous()  # no copy, for the blocks of a GPT-2 file
+        tiles = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
+        self._operands = by_input.T, tiles, bias
+        self._most_for_plain = _WORTH_THREADS // outputs  # numbers in `x`
+        # On AMD's processors MKL gives one row one thread, but shares a batch among them all.
+        count = max(n for n in range(1, torch.get_num_threads() + 1) if inputs % n == 0)
+        starts = weight.new_zeros(count, 1, outputs)
+        if bias is not None:
+            starts[0] = bias.detach()
+        self._slices = starts, by_input.view(count, -1, outputs), (count, 1, inputs // count)
+        self._inputs = inputs
 
     def forward(self, x: Tensor) -> Tensor:
-        by_input, tiles, bias = self._operands
-        if x.numel() <= self._most_for_plain:
-            return linear(x, by_input, bias)
+        plain, tiles, bias = self._operands
+        size = x.numel()
+        if size <= self._most_for_plain:
+            return linear(x, plain, bias)
+        if size == self._inputs:
+            starts, slices, shape = self._slices
+            return torch.baddbmm(starts, x.reshape(shape), slices).sum(0).view(*x.shape[:-1], -1)
         y: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, tiles, bias, "none", [], "")
         return y
 

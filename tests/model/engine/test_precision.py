@@ -14,6 +14,7 @@ from gptwalk.model.engine.int8 import Int8Linear
 from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.engine.precision import fast_engine, halved
 from gptwalk.model.engine.requests import Request
+from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.settings import Settings
 from tests.support.engines import decoded_logits
 from tests.support.toys import TOYS, letters, plain_logits, toy_model
@@ -41,6 +42,17 @@ def test_packed_products_equal_the_plain_ones_and_keep_the_weights(length):
     packed, ids = accelerated(model), model.encode(letters(length))
     assert torch.allclose(plain_logits(packed, ids), plain_logits(model, ids), atol=1e-3)
     assert dict(packed.network.named_parameters()) == dict(model.network.named_parameters())
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+@pytest.mark.parametrize("rows", [(), (1,), (1, 1), (1, 0), (2, 3)])
+def test_a_large_packed_product_takes_any_shape_on_any_number_of_threads(
+    rows, threads, monkeypatch
+):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    plain, x = torch.nn.Linear(768, 1000).requires_grad_(False), torch.rand(*rows, 768)
+    packed = accelerated(LanguageModel(torch.nn.Sequential(plain), tokenizer=None)).network
+    torch.testing.assert_close(packed(x), plain(x))
 
 
 def test_gpt2_in_int8_stays_within_the_bar_as_it_decodes(gpt2, fast_gpt2):
