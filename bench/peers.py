@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
@@ -66,19 +67,24 @@ class CTranslate2:
         if not converted.exists():
             ctranslate2.converters.TransformersConverter(GPT2).convert(str(converted))
         self._spell = source.tokenizer.convert_ids_to_tokens
-        self._generator = ctranslate2.Generator(
-            str(converted), compute_type=precision, intra_threads=torch.get_num_threads()
+        # Loaded anew for each use: beside another's idle threads, OpenMP would slow it down.
+        self._load = partial(
+            ctranslate2.Generator,
+            str(converted),
+            compute_type=precision,
+            intra_threads=torch.get_num_threads(),
         )
 
     def time(self, prompts: Prompts, count: int) -> float:
         tokens, results = [self._spell(ids) for ids in prompts], []
-        settings = {"max_length": count, "min_length": count, "include_prompt_in_result": False}
-        took = seconds(lambda: results.extend(self._generator.generate_batch(tokens, **settings)))
+        generate = partial(self._load().generate_batch, tokens, include_prompt_in_result=False)
+        generate(max_length=2)  # warms it up. It keeps nothing between calls
+        took = seconds(lambda: results.extend(generate(max_length=count, min_length=count)))
         assert all(len(each.sequences_ids[0]) == count for each in results)
         return took
 
     def logits(self, windows: Prompts) -> Tensor:
-        return torch.from_numpy(np.array(self._generator.forward_batch(windows))).flatten(0, 1)
+        return torch.from_numpy(np.array(self._load().forward_batch(windows))).flatten(0, 1)
 
 
 class LlamaCpp:

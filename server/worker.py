@@ -22,6 +22,7 @@ from gptwalk.server.errors import BusyError, StoppingError
 
 T = TypeVar("T")
 _LONGEST_TURN = 0.05  # seconds that the engines may claim after one uninterrupted job
+_IDLE_SECONDS = 2.0
 
 
 class AbandonedError(Exception):
@@ -44,7 +45,8 @@ class Worker:
         self._owed = 0.0  # seconds by which the jobs are ahead of the engines
         self._clock = 0.0
         self._stopping = False
-        threading.Thread(target=self._serve, name=f"model {name}", daemon=True).start()
+        self._name, self._has_thread = name, False
+        self._handover = threading.Lock()
 
     async def run(self, work: Callable[[], T]) -> T:
         """Run `work` on the thread. Cancelling drops it, or stops it at its next checkpoint."""
@@ -68,7 +70,13 @@ class Worker:
 
     def wake(self) -> None:
         """Call after giving one of the engines work."""
-        self._woken.set()
+        with self._handover:
+            self._woken.set()
+            if not self._has_thread:
+                threading.Thread(
+                    target=self._serve, name=f"model {self._name}", daemon=True
+                ).start()
+                self._has_thread = True
 
     def checkpoint(self) -> None:
         """For long jobs to call now and then. Lets the engines catch up."""
@@ -89,8 +97,19 @@ class Worker:
                 self._repay()
             else:
                 self._owed = 0.0
-                if not self._step():
-                    self._woken.wait()
+                if not self._step() and not self._wait():
+                    return
+
+    def _wait(self) -> bool:
+        """Whether more work came. If none does, the thread ends, and `wake` starts another.
+
+        Each thread that runs torch keeps helpers of its own. While those of all models outnumber
+        the cores, OpenMP puts them to sleep after every operation, which slows the busy model.
+        """
+        self._woken.wait(_IDLE_SECONDS)
+        with self._handover:
+            self._has_thread = self._woken.is_set()
+            return self._has_thread
 
     def _run(self, job: _Job) -> None:
         self._running, self._clock = job, time.perf_counter()

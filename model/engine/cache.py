@@ -13,11 +13,12 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from gptwalk.model.config import GPTConfig
+from gptwalk.model.config import BigramConfig
 from gptwalk.model.language_model import LanguageModel
 
 DEFAULT_BYTES = 5 * 2**28  # 1.25 GiB: 16 whole windows of GPT-2
 MAX_SLOTS = 32
+_WORTH_REUSING = 0.95  # of a slot: the rest is quicker to read again than this is to copy
 
 
 @dataclass(eq=False)
@@ -40,7 +41,7 @@ class Cache:
         config = model.network.config
         self._weight = next(model.network.parameters())
         layers = heads = size = 0  # a bigram has nothing to remember
-        if isinstance(config, GPTConfig):
+        if not isinstance(config, BigramConfig):
             layers, heads, size = config.layers, config.heads, config.head_size
         slot_bytes = layers * 2 * heads * config.context * size * self._weight.itemsize
         count = min(max(budget // max(slot_bytes, 1), 1), MAX_SLOTS)
@@ -60,8 +61,12 @@ class Cache:
         return torch.frombuffer(pages, dtype=self._weight.dtype, count=count).view(self._shape)
 
     def take(self, window: Sequence[int]) -> Slot:
-        """A free slot: one that `window` continues if there is one, or else the longest unused."""
-        continued = [s for s in self.free if s.ids and shared_length(s.ids, window) == len(s.ids)]
+        """A free slot: one that `window` nearly continues, or else the longest unused."""
+        continued = [
+            each
+            for each in self.free
+            if each.ids and shared_length(each.ids, window) >= _WORTH_REUSING * len(each.ids)
+        ]
         slot = max(continued, key=lambda each: len(each.ids), default=self.free[0])
         self.free.remove(slot)
         return slot

@@ -20,7 +20,7 @@ class Completion:
         self.finish: Finish | None = None
         self._request, self._index, self._context = request, index, model.context
         self._final_length = len(self.ids) + request.max_tokens
-        self._end_id = None if request.ignore_eos else model.tokenizer.end_id
+        self._end_ids = () if request.ignore_eos else model.tokenizer.end_ids
         self._chooser = Chooser(request)
         self._decoder = StreamDecoder(model.tokenizer)
         self._stops = StopMatcher(request.stop)
@@ -84,7 +84,7 @@ class Completion:
         token = Token(self.ids[self._turn], self._decoder.length, *scored)
         self._turn += 1
         written = self._turn - len(self._prompt)
-        is_end = token.id == self._end_id
+        is_end = token.id in self._end_ids
         text = "" if is_end else self._stops.push(self._decoder.push(token.id))
         # A recording may run on past the end of a document.
         if not self.needs_model or (is_end and written > len(self._request.recorded)):

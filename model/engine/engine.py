@@ -14,9 +14,9 @@ from gptwalk.model.engine.requests import Chunk, Request, joined
 from gptwalk.model.engine.scheduler import Job, Running, Scheduler
 from gptwalk.model.language_model import LanguageModel
 
-# Prompt tokens in one pass, times the model's parameters: GPT-2 reads 64 tokens at a time while
+# Prompt tokens in one pass, times the model's parameters: GPT-2 reads 32 tokens at a time while
 # others are writing, since they wait for the pass, and 256 when nobody is.
-_WORK_AMONG_WRITERS = 8e9
+_WORK_AMONG_WRITERS = 4e9
 _WORK_ALONE = 32e9
 _CHUNK_RANGE = (16, 1024)
 

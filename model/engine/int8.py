@@ -17,9 +17,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from gptwalk.model.attention import fused_attention
+from gptwalk.model.bigram import Bigram
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import Product, with_products
-from gptwalk.model.gpt import GPT
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import swapped
 
@@ -84,7 +84,7 @@ class Int8Unembed(Product):
 def quantised(model: LanguageModel) -> LanguageModel:
     """`model` for inference only. Its logits differ from float32's by a constant for each row."""
     network = model.network
-    if not isinstance(network, GPT):
+    if isinstance(network, Bigram):
         return model  # a bigram multiplies nothing
     unembed = Int8Unembed(network.unembed.weight, network.unembed.bias, _last_vectors(model))
     headless = with_products(swapped(network, {"unembed": nn.Identity()}), Int8Linear)

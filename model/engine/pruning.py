@@ -6,13 +6,12 @@ product. So the rest of that block, and the logits, are computed for the wanted 
 
 from torch import Tensor, nn
 
-from gptwalk.model.gpt import GPT
 from gptwalk.model.networks import Network, predicting, swapped
 
 
 def pruned(network: Network, rows: Tensor, length: int) -> Network:
     """`network` for `length` tokens. In the last block, `attend` must return only `rows`."""
-    if isinstance(network, GPT):
+    if network.blocks:
         *earlier, last = network.blocks
         narrowed = {
             "attn_out": nn.Sequential(last.attn_out, _Spread(rows, length)),

@@ -115,6 +115,20 @@ def test_a_full_queue_turns_work_away_and_then_recovers(monkeypatch):
     assert asyncio.run(scene()) == [True, 1, 2, 4]
 
 
+def test_an_idle_thread_ends_and_no_job_is_lost_as_it_does(monkeypatch):
+    monkeypatch.setattr("gptwalk.server.worker._IDLE_SECONDS", 0)
+    worker = Worker("toy")
+
+    async def scene():
+        return [
+            await asyncio.wait_for(worker.run(threading.current_thread), 60) for _ in range(300)
+        ]
+
+    threads = asyncio.run(scene())
+    wait_for(lambda: not any(thread.is_alive() for thread in threads), "the threads to end")
+    assert asyncio.run(worker.run(threading.current_thread)) not in threads
+
+
 def test_a_job_that_fails_does_not_end_the_thread():
     worker = Worker("toy")
     with pytest.raises(ZeroDivisionError):

@@ -59,6 +59,12 @@ def test_a_branch_reads_only_what_differs_and_leaves_the_trunk_cached():
     assert [tokens_to_answer(engine, Request(each, 1)) for each in prompts] == [100, 3, 1]
 
 
+def test_changing_only_the_end_of_a_prompt_evicts_nothing_else():
+    engine = Engine(TOY, 2 * slot_bytes(TOY))
+    prompts = ["b" * 30, "a" * 100, "a" * 98 + "cd", "b" * 30]
+    assert [tokens_to_answer(engine, Request(each, 1)) for each in prompts] == [30, 100, 2, 1]
+
+
 def test_several_choices_of_one_prompt_read_it_once():
     choices = [Request(letters(100), 1, Settings(seed=0, choice=n)) for n in range(6)]
     assert tokens_to_answer(Engine(TOY, chunk=40), *choices) <= 100 + 5 * 20
