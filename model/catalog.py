@@ -21,14 +21,21 @@ _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 class Entry:
     name: str  # what requests call it
     source: Literal["bundled", "user", "hub", "path"]
-    location: str  # a folder, or a repository on Hugging Face
+    location: str  # a folder, a checkpoint file, or a repository on Hugging Face
+    # What the picker shows of a model that is not downloaded yet.
     download_mb: int | None = None
+    architecture: str | None = None
+    parameters: int | None = None
+    context: int | None = None
 
 
+GPT2 = Entry("gpt2", "hub", "openai-community/gpt2", 549, "gpt", 124_439_808, 1024)
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ON_THE_HUB = (
-    Entry("gpt2", "hub", "openai-community/gpt2", 549),
-    Entry("distilgpt2", "hub", "distilbert/distilgpt2", 354),
-    Entry("gpt2-medium", "hub", "openai-community/gpt2-medium", 1521),
+    GPT2,
+    Entry("distilgpt2", "hub", "distilbert/distilgpt2", 354, "gpt", 81_912_576, 1024),
+    Entry("gpt2-medium", "hub", "openai-community/gpt2-medium", 1521, "gpt", 354_823_168, 1024),
+    Entry(SMOLLM2, "hub", SMOLLM2, 272, "llama", 134_515_008, 8192),
 )
 
 
@@ -69,8 +76,10 @@ def resolve(spec: str) -> Entry:
         return kept
     path = Path(spec).expanduser()
     if spec and path.exists():
-        folder = path.resolve() if path.is_dir() else path.absolute().parent
-        return Entry(folder.name, "path", str(folder))
+        path = path.resolve() if path.is_dir() else path.absolute()
+        if path.is_file() and (path.suffix == ".json" or _is_part_of_ours(path)):
+            path = path.parent.resolve()
+        return Entry(path.name, "path", str(path))
     if _HUB_ID.fullmatch(spec) and not path.parent.is_dir():
         return Entry(spec, "hub", spec)
     raise NotFoundError(
@@ -78,6 +87,10 @@ def resolve(spec: str) -> Entry:
         code="model_not_found",
         param="model",
     )
+
+
+def _is_part_of_ours(file: Path) -> bool:
+    return file.suffix == ".safetensors" and file.with_name(MANIFEST).exists()
 
 
 def _saved_in(folder: Path, source: Literal["bundled", "user"]) -> list[Entry]:

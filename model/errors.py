@@ -16,6 +16,13 @@ class NotFoundError(UserError):
     """The thing named does not exist here."""
 
 
+class CheckpointError(UserError):
+    """A model's files are damaged, or do not fit each other."""
+
+    def __init__(self, message: str, param: str | None = None) -> None:
+        super().__init__(message, code="bad_checkpoint", param=param)
+
+
 class DownloadError(UserError):
     """A file could not be fetched."""
 

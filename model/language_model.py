@@ -9,7 +9,8 @@ from torch import Tensor
 
 from gptwalk.model.attention import attention
 from gptwalk.model.errors import UserError
-from gptwalk.model.networks import Network, predicting
+from gptwalk.model.networks import Network, count_parameters, predicting
+from gptwalk.model.text.chat import ChatPrompt, Message, transcript
 from gptwalk.model.text.templates import ChatTemplate
 from gptwalk.model.text.tokenizer import Tokenizer
 
@@ -33,12 +34,14 @@ class LanguageModel:
 
     @property
     def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self.network.parameters())
+        return count_parameters(self.network)
 
     def encode(self, prompt: Prompt) -> list[int]:
         """The ids to start from. Empty text starts from the start token."""
         if isinstance(prompt, str):
-            return self.tokenizer.encode(prompt) or [self.tokenizer.start_id]
+            ids, start = self.tokenizer.encode(prompt), self.tokenizer.start_id
+            needs_start = not ids or (self.tokenizer.always_starts and ids[0] != start)
+            return [start, *ids] if needs_start else ids
         if not prompt:
             raise UserError(
                 'A list of token ids cannot be empty. Send "" to start from nothing.',
@@ -46,6 +49,9 @@ class LanguageModel:
             )
         self.check_ids(prompt, "prompt")
         return list(prompt)
+
+    def chat_prompt(self, messages: Sequence[Message]) -> ChatPrompt:
+        return self.chat_template.prompt(messages) if self.chat_template else transcript(messages)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.tokenizer.decode(ids)

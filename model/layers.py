@@ -6,7 +6,7 @@ from functools import partial
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from gptwalk.model.config import Activation, GPTConfig
+from gptwalk.model.config import Activation, GPTConfig, LlamaConfig
 from gptwalk.model.dropout import dropout
 
 ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
@@ -39,6 +39,7 @@ class SplitHeads(nn.Module):
 
     def __init__(self, config: GPTConfig) -> None:
         super().__init__()
+        self.counts = (config.heads,) * 3  # of heads that the matrix makes, for q, k and v
         self.sizes = (3, config.heads, config.head_size)
         self.linear = nn.Linear(config.width, 3 * config.heads * config.head_size, config.qkv_bias)
 
@@ -47,10 +48,25 @@ class SplitHeads(nn.Module):
         return qkv.permute(2, 0, 3, 1, 4).unbind()
 
 
+class GroupedHeads(nn.Module):
+    """The same, with fewer keys and values: each is repeated for a group of neighbouring heads."""
+
+    def __init__(self, config: LlamaConfig) -> None:
+        super().__init__()
+        self.counts = (config.heads, config.kv_heads, config.kv_heads)
+        self.linear = nn.Linear(config.width, sum(self.counts) * config.head_size, bias=False)
+
+    def forward(self, h: Tensor) -> tuple[Tensor, ...]:
+        heads, groups, _ = self.counts
+        qkv: Tensor = self.linear(h).unflatten(-1, (heads + 2 * groups, -1)).transpose(1, 2)
+        q, shared = qkv.split_with_sizes([heads, 2 * groups], dim=1)
+        return q, *shared.repeat_interleave(heads // groups, dim=1).chunk(2, dim=1)
+
+
 class Update(nn.Module):
     """The last matrix of a branch, whose output is added to the residual stream."""
 
-    def __init__(self, inputs: int, config: GPTConfig) -> None:
+    def __init__(self, inputs: int, config: GPTConfig | LlamaConfig) -> None:
         super().__init__()
         self.linear = nn.Linear(inputs, config.width, config.bias)
         self.dropout = config.dropout
@@ -62,7 +78,7 @@ class Update(nn.Module):
 class JoinHeads(Update):
     """Lays the heads side by side, then lets one matrix blend them."""
 
-    def __init__(self, config: GPTConfig) -> None:
+    def __init__(self, config: GPTConfig | LlamaConfig) -> None:
         super().__init__(config.heads * config.head_size, config)
 
     def forward(self, h: Tensor) -> Tensor:

@@ -8,42 +8,73 @@ import torch
 from torch import Tensor, nn
 
 from gptwalk.model.bigram import Bigram
-from gptwalk.model.config import Config, GPTConfig
-from gptwalk.model.errors import UserError
+from gptwalk.model.config import Config, GPTConfig, LlamaConfig
+from gptwalk.model.errors import CheckpointError
 from gptwalk.model.gpt import GPT
+from gptwalk.model.llama import Llama
 
-Network = GPT | Bigram
+Network = GPT | Llama | Bigram
 M = TypeVar("M", bound=nn.Module)
 
 
 def build(config: Config) -> Network:
     """A network with torch's default random weights."""
-    return GPT(config) if isinstance(config, GPTConfig) else Bigram(config)
+    if not isinstance(config, GPTConfig):
+        return Llama(config) if isinstance(config, LlamaConfig) else Bigram(config)
+    network = GPT(config)
+    for number, block in enumerate(network.blocks, start=1):
+        block.scale = (config.score_scale or block.scale) / (number if config.scale_by_layer else 1)
+    return network
+
+
+def skeleton(config: Config) -> Network:
+    """A network with shapes and no numbers. It allocates nothing, whatever sizes a file claims."""
+    try:
+        with torch.device("meta"):
+            return build(config)
+    except (TypeError, RuntimeError, OverflowError):  # the ways to say that a size overflows
+        raise CheckpointError("The model's sizes are impossibly large.") from None
+
+
+def count_parameters(network: Network) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())
 
 
 def assemble(config: Config, weights: Mapping[str, Tensor]) -> Network:
     """A frozen network around `weights`, which are not copied if they are float32."""
-    try:
-        with torch.device("meta"):  # allocates nothing, whatever sizes a file claims
-            network = build(config)
-    except (TypeError, RuntimeError):  # torch's ways to say that a size overflows
-        raise UserError("The model's sizes are impossibly large.", code="bad_checkpoint") from None
+    network = skeleton(config)
     needed = dict(network.named_parameters())  # a tied weight appears once
     if odd := sorted(needed.keys() ^ weights.keys()):
         problem = "lack" if odd[0] in needed else "have an unexpected"
-        raise UserError(f"The weights {problem} {odd[0]!r}.", code="bad_checkpoint")
-    real = {}
-    for name, skeleton in needed.items():
-        if weights[name].shape != skeleton.shape:
-            raise UserError(
+        raise CheckpointError(
+            f"The weights {problem} {odd[0]!r:.120}. "
+            "gptwalk cannot run a model whose layers were changed, or that was saved in part."
+        )
+    for name, empty in needed.items():
+        if weights[name].shape != empty.shape:
+            raise CheckpointError(
                 f"The weight {name!r} has shape {list(weights[name].shape)}, "
-                f"but the model's settings need {list(skeleton.shape)}.",
-                code="bad_checkpoint",
+                f"but the model's settings need {list(empty.shape)}."
             )
-        real[skeleton] = nn.Parameter(weights[name].float())
+        if not weights[name].is_floating_point():
+            raise CheckpointError(
+                f"The weight {name!r} is {weights[name].dtype}. Use the model before quantising."
+            )
+    matrices = {each.weight for each in network.modules() if isinstance(each, nn.Linear)}
+    real = {
+        empty: nn.Parameter(_widened(weights[name], empty in matrices))
+        for name, empty in needed.items()
+    }
     everywhere = network.named_parameters(remove_duplicate=False)
-    network.load_state_dict({name: real[skeleton] for name, skeleton in everywhere}, assign=True)
+    network.load_state_dict({name: real[empty] for name, empty in everywhere}, assign=True)
     return network.eval().requires_grad_(False)
+
+
+def _widened(weight: Tensor, is_matrix: bool) -> Tensor:
+    """A matrix that has to be copied is stored (in, out), or serving would copy it once more."""
+    if weight.dtype == torch.float32 or not is_matrix:
+        return weight.float()
+    return weight.T.contiguous().float().T
 
 
 def swapped(module: M, children: Mapping[str, nn.Module]) -> M:

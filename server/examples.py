@@ -1,10 +1,11 @@
 """Prompts to start from. A model is offered those that its tokenizer can read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gptwalk.model.errors import UnknownCharactersError
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.text.characters import CharacterTokenizer
+from gptwalk.model.tracing.tracer import MAX_TOKENS
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,18 @@ def example_showing(kind: str, model: LanguageModel) -> str | None:
 def examples_for(model: LanguageModel) -> list[Example]:
     by_character = isinstance(model.tokenizer, CharacterTokenizer)
     offered = list(_FOR_CHARACTERS if by_character else _FOR_SUBWORDS)
-    readable = [example for example in offered if _length(model, example.prompt)]
-    if length := _length(model, _VERSE):
+    readable = [_lined_up(model, each) for each in offered if _length(model, each.prompt)]
+    if model.context <= MAX_TOKENS and (length := _length(model, _VERSE)):
         overlong = _VERSE * (model.context // length + 1) + _VERSE[:21]
         readable.append(Example("More than the context holds", overlong))
     return [*readable, Example("Nothing but the start token", "")]
+
+
+def _lined_up(model: LanguageModel, example: Example) -> Example:
+    """Another tokenizer may cut the two prompts into different numbers of tokens."""
+    if example.contrast and _length(model, example.contrast) != _length(model, example.prompt):
+        return replace(example, contrast=None)
+    return example
 
 
 def _length(model: LanguageModel, prompt: str) -> int:

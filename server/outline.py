@@ -6,9 +6,10 @@ from functools import lru_cache
 from pygments.lexers.python import PythonLexer
 from pygments.token import Keyword, Name, Number, is_token_subtype
 
-from gptwalk.model.formats.huggingface import MODULE_NAMES
-from gptwalk.model.tracing.listing import Axis, Kind, Listing, Placed
+from gptwalk.model.formats import names
+from gptwalk.model.tracing.listing import Axis, Kind, Placed
 from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.source import Source
 
 _LEXER = PythonLexer(stripnl=False, ensurenl=False)
 _STYLES = {
@@ -18,7 +19,10 @@ _STYLES = {
     Number: "number",
     Name: "name",
 }
-_THEIR_NAMES = {ours.removesuffix(".linear"): theirs for ours, theirs in MODULE_NAMES.items()}
+_THEIR_NAMES = {
+    architecture: {ours.removesuffix(".linear"): theirs for ours, theirs in table.items()}
+    for architecture, table in (("gpt", names.GPT2), ("llama", names.LLAMA))
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class ModuleView:
     type: str
     shapes: dict[str, tuple[int, ...]]
     gpt2_name: str | None  # nanoGPT uses the same names
+    llama_name: str | None  # in Hugging Face's files
 
 
 @dataclass(frozen=True)
@@ -72,16 +77,16 @@ class Outline:
 
 
 @lru_cache(maxsize=32)
-def listing_view(listing: Listing) -> ListingView:
-    lines = [LineView(number, _spans(text)) for number, text in listing.source.lines().items()]
-    return ListingView(listing.source.name, listing.source.file, lines)
+def source_view(source: Source) -> ListingView:
+    lines = [LineView(number, _spans(text)) for number, text in source.lines().items()]
+    return ListingView(source.name, source.file, lines)
 
 
 def outline(program: Program) -> Outline:
     listings = dict.fromkeys(placed.listing for placed in program.steps.values())
     place = {site: index for index, site in enumerate(program.inputs)}
     return Outline(
-        [listing_view(listing) for listing in listings],
+        [source_view(listing.source) for listing in listings],
         [step_view(program, placed) for placed in program.steps.values()],
         [Moment(*site, [place[each] for each in read]) for site, read in program.inputs.items()],
     )
@@ -104,7 +109,9 @@ def step_view(program: Program | None, placed: Placed) -> StepView:
     if program and (module := program.module(site)) is not None:
         name = (placed.assignment.callee or "").partition(".")[2]
         shapes = {key.split(".")[-1]: tuple(p.shape) for key, p in module.named_parameters()}
-        view = ModuleView(name, type(module).__name__, shapes, _THEIR_NAMES.get(name))
+        own = program.network.config.architecture
+        theirs = [table.get(name) if key == own else None for key, table in _THEIR_NAMES.items()]
+        view = ModuleView(name, type(module).__name__, shapes, *theirs)
     return StepView(
         **vars(step),
         has_heads=step.has_heads,

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from gptwalk.model.analysis.parameters import parameters_of
+from gptwalk.model.analysis.parameters import levelling, parameters_of
 from gptwalk.model.errors import UserError, check_index
+from gptwalk.model.rotary import Rotate, speeds
 from gptwalk.model.tracing.forward_pass import LOGITS
 from gptwalk.model.tracing.listing import Kind
 from gptwalk.model.tracing.program import Site
@@ -108,13 +109,12 @@ def _lookup(cell: _Cell) -> Operands:
 def _norm(cell: _Cell) -> Operands:
     row = cell.read(0, cell.row, None)
     module = cell.trace.program.module(cell.site)
-    assert isinstance(module, nn.LayerNorm)
-    variance, mean = torch.var_mean(torch.tensor(row.values, dtype=torch.float64), correction=0)
+    mean, spread = levelling(module, torch.tensor(row.values, dtype=torch.float64))
     learned = parameters_of(cell.trace.program, cell.site)
     return {
         "input": row,
-        "mean": _plain(mean),
-        "spread": _plain((variance + module.eps).sqrt()),
+        **({} if mean is None else {"mean": _plain(mean)}),
+        "spread": _plain(spread),
         "gain": _plain(learned.weight),
         **({} if learned.bias is None else {"bias": _plain(learned.bias)}),
     }
@@ -126,6 +126,24 @@ def _linear(cell: _Cell) -> Operands:
         "input": cell.read(0, cell.row, None),
         "weights": _plain(learned.weight[cell.col]),
         **({} if learned.bias is None else {"bias": _plain(learned.bias[cell.col])}),
+    }
+
+
+def _rotate(cell: _Cell) -> Operands:
+    """The pair becomes (first cos − second sin, first sin + second cos)."""
+    row, module = cell.read(0, cell.row, None), cell.trace.program.module(cell.site)
+    assert isinstance(module, Rotate)
+    size = len(row.values)
+    half, pair = size // 2, cell.col % (size // 2)
+    each_pair = speeds(size, module.base, torch.device("cpu"))[half:]
+    return {
+        "input": row,
+        "first": cell.read(0, cell.row, pair),
+        "second": cell.read(0, cell.row, pair + half),
+        "partner": _plain((cell.col + half) % size),
+        "position": _plain(cell.row),
+        "angle": _plain(cell.row * each_pair[pair]),
+        "speeds": _plain(each_pair),
     }
 
 
@@ -158,6 +176,10 @@ def _same_cell(cell: _Cell) -> Operands:
     return {"input": cell.read(0, cell.row, cell.col)}
 
 
+def _both_sides(cell: _Cell) -> Operands:
+    return {"left": cell.read(0, cell.row, cell.col), "right": cell.read(1, cell.row, cell.col)}
+
+
 def _copied_id(cell: _Cell) -> Operands:
     ids, window = cell.trace.ids, cell.trace.forward.window
     row = cell.row + (len(ids) - len(window) if cell.site.step == "crop" else 0)
@@ -168,10 +190,9 @@ _OPERANDS: dict[Kind, Callable[[_Cell], Operands]] = {
     "tokenize": lambda cell: {},
     "crop": _copied_id,
     "lookup": _lookup,
-    "add": lambda cell: {
-        "left": cell.read(0, cell.row, cell.col),
-        "right": cell.read(1, cell.row, cell.col),
-    },
+    "add": _both_sides,
+    "multiply": _both_sides,
+    "rotate": _rotate,
     "norm": _norm,
     "linear": _linear,
     "scores": _scores,

@@ -7,9 +7,9 @@ from the stream to a logit is linear, so the logit is a sum too.
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from gptwalk.model.analysis.parameters import parameters_of
+from gptwalk.model.analysis.parameters import levelling, parameters_of
 from gptwalk.model.errors import UserError
 from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
 from gptwalk.model.tracing.program import Site
@@ -44,12 +44,13 @@ def attribute(forward: ForwardPass, row: int, token: int, rival: int | None) -> 
     def gap(values: Tensor) -> Tensor:
         return values[token] - (0 if rival is None else values[rival])
 
-    norm, output = program.module(_NORM), parameters_of(program, LOGITS)
-    assert isinstance(norm, nn.LayerNorm)
+    norm, output = parameters_of(program, _NORM), parameters_of(program, LOGITS)
     stream = forward.value(program.boundaries[-1])[row].double()
     direction = gap(output.weight).cpu().double()
-    reader = direction * norm.weight.cpu() / (stream.var(correction=0) + norm.eps).sqrt()
-    reader -= reader.mean()  # the same as centring every update
+    mean, spread = levelling(program.module(_NORM), stream)
+    reader = direction * norm.weight.cpu() / spread
+    if mean is not None:
+        reader -= reader.mean()  # the same as centring every update
     written = forward.remember(("updates", row), lambda: _updates(forward, row))
     parts = [Part(*key, float(update.double() @ reader)) for key, update in written.items()]
     biases = sum(part.value for part in parts if part.step == "attn.out")
@@ -70,7 +71,8 @@ _Key = tuple[str, int | None, int | None]  # step, layer, head
 def _updates(forward: ForwardPass, row: int) -> dict[_Key, Tensor]:
     """Each vector that is added to the stream at `row`. Those that an edit cuts off are 0."""
     program = forward.program
-    found: dict[_Key, Tensor] = {}
+    first = program.boundaries[0]
+    found = {} if program.steps[first.step].step.kind == "add" else _split(forward, first, row)
     entered = found  # the parts as they entered the block
     for site, inputs in program.inputs.items():
         if program.steps[site.step].step.kind != "add":

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gptwalk.model.errors import UserError
+from gptwalk.model.layers import GroupedHeads, SplitHeads
 from gptwalk.model.tracing.program import Program, Site
 
 
@@ -16,19 +17,34 @@ class Parameters:
 
 
 def parameters_of(program: Program, site: Site, head: int | None = None) -> Parameters:
-    """For q, k or v, only the rows of their shared matrix that make it, or one head of it."""
+    """For q, k or v, only the rows of their shared matrix that make it, or one head of it.
+
+    Heads that share their keys and values share these rows too.
+    """
     module = program.module(site)
     named = {} if module is None else dict(module.named_parameters())
     found = {name.rpartition(".")[2]: value.detach() for name, value in named.items()}
     if "weight" not in found:
         raise UserError(f"{site.step} has no learned weights.", param="step")
-    placed = program.steps[site.step]
-    if placed.step.axis == "head":
-        parts = sum(a.line == placed.assignment.line for a in placed.listing.source.assignments)
+    if isinstance(module, SplitHeads | GroupedHeads):
+        counts, part = module.counts, program.steps[site.step].assignment.part
+        group = program.heads // counts[part]
         for name, value in found.items():
-            part = value.chunk(parts)[placed.assignment.part]
-            found[name] = part if head is None else part.chunk(program.heads)[head]
+            own = value.unflatten(0, (sum(counts), -1)).split_with_sizes(counts)[part]
+            found[name] = (
+                own.repeat_interleave(group, 0).flatten(0, 1)
+                if head is None
+                else own[head // group]
+            )
     return Parameters(found["weight"], found.get("bias"))
+
+
+def levelling(norm: nn.Module | None, row: Tensor) -> tuple[Tensor | None, Tensor]:
+    """The mean that a norm subtracts from `row`, if it does, and the spread that it divides by."""
+    assert isinstance(norm, nn.LayerNorm | nn.RMSNorm)
+    mean = row.mean() if isinstance(norm, nn.LayerNorm) else None
+    centred = row if mean is None else row - mean
+    return mean, (centred.square().mean() + (norm.eps or 0)).sqrt()
 
 
 def nearest_rows(table: Tensor, row: int, count: int) -> list[tuple[int, float]]:

@@ -103,8 +103,9 @@ class _Batch(Recorder):
 
     def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         if self.first:
-            k = self._with_past(Site("attn.k", block.index), k)
-            v = self._with_past(Site("attn.v", block.index), v)
+            _, keys = self.program.inputs[Site("attn.scores", block.index)]
+            _, values = self.program.inputs[Site(_BLEND, block.index)]
+            k, v = self._with_past(keys, k), self._with_past(values, v)
         mixed = super()._attend(block, q, k, v)
         if self.heads and block.index == self.layers[0]:
             heads, blends = self.heads

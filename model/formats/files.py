@@ -1,6 +1,8 @@
 """Reading and writing the files that every format is made of."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,16 +11,15 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import CheckpointError
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def damaged(path: Path, reason: str) -> UserError:
-    return UserError(
+def damaged(path: Path, reason: str) -> CheckpointError:
+    return CheckpointError(
         f"Cannot read {path.name} of the model {path.parent.name}: {reason}. "
-        "Copy, download or train the model again.",
-        code="bad_checkpoint",
+        "Copy, download or train the model again."
     )
 
 
@@ -32,8 +33,15 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path, schema: type[Schema]) -> Schema:
-    try:
+    with checking(path):
         return schema.model_validate_json(read_text(path))
+
+
+@contextmanager
+def checking(path: Path) -> Iterator[None]:
+    """Blames `path` for settings that are not valid."""
+    try:
+        yield
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -20,6 +20,7 @@ from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import assemble
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.subwords import SubwordTokenizer
+from gptwalk.model.text.templates import ChatTemplate
 from gptwalk.model.text.tokenizer import Tokenizer
 
 VERSION = 1
@@ -35,7 +36,7 @@ class _Subwords(BaseModel):
     kind: Literal["subwords"] = "subwords"
     file: _FileName
     start_id: int
-    end_id: int | None
+    end_ids: list[int]
 
 
 class _Header(BaseModel):
@@ -47,6 +48,7 @@ class Manifest(_Header):
     config: Config = Field(discriminator="architecture")
     tokenizer: _Characters | _Subwords = Field(discriminator="kind")
     weights: _FileName
+    chat_template: ChatTemplate | None = None
     card: dict[str, JsonValue] = {}
 
 
@@ -66,13 +68,13 @@ def read(folder: Path) -> LanguageModel:
     tokenizer = (
         CharacterTokenizer(words.characters)
         if isinstance(words, _Characters)
-        else SubwordTokenizer(files.read_text(folder / words.file), words.start_id, words.end_id)
+        else SubwordTokenizer(files.read_text(folder / words.file), words.start_id, words.end_ids)
     )
     if tokenizer.size != manifest.config.vocab_size:
         sizes = f"{tokenizer.size} tokens, but the network has {manifest.config.vocab_size}"
         raise files.damaged(folder / MANIFEST, f"the vocabulary has {sizes}")
     network = assemble(manifest.config, files.read_weights(folder / manifest.weights))
-    return LanguageModel(network, tokenizer, manifest.card)
+    return LanguageModel(network, tokenizer, manifest.card, manifest.chat_template)
 
 
 def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32) -> None:
@@ -88,6 +90,7 @@ def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32
         config=model.network.config,
         tokenizer=_write_tokenizer(model.tokenizer, folder),
         weights=_write_part(folder, "weights-{}.safetensors", safetensors.torch.save(tensors)),
+        chat_template=model.chat_template,
         card=dict(model.card),
     )
     text = manifest.model_dump_json(indent=2) + "\n"
@@ -102,7 +105,7 @@ def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> _Characters | _Subwo
         return _Characters(characters=tokenizer.characters)
     assert isinstance(tokenizer, SubwordTokenizer)
     file = _write_part(folder, "tokenizer-{}.json", tokenizer.definition.encode())
-    return _Subwords(file=file, start_id=tokenizer.start_id, end_id=tokenizer.end_id)
+    return _Subwords(file=file, start_id=tokenizer.start_id, end_ids=list(tokenizer.end_ids))
 
 
 def _write_part(folder: Path, pattern: str, data: bytes) -> str:

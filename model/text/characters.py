@@ -14,7 +14,6 @@ class CharacterTokenizer(Tokenizer):
         self._ids = {character: index for index, character in enumerate(characters)}
         self.size = len(characters)
         self.start_id = self._ids.get("\n", 0)
-        self.end_id = None
 
     def token_bytes(self, token: int) -> bytes:
         return self.characters[token].encode()

@@ -11,10 +11,12 @@ class Piece:
     id: int
     text: str  # bytes that are not a whole character are written as \xf0\x9f
     part_of: str | None = None  # the characters that those bytes help to spell
+    special: bool = False  # a marker, such as <|im_start|>
 
 
 def piece(tokenizer: Tokenizer, token: int) -> Piece:
-    return Piece(token, tokenizer.token_bytes(token).decode(errors="backslashreplace"))
+    text = tokenizer.token_bytes(token).decode(errors="backslashreplace")
+    return Piece(token, text, special=tokenizer.is_special(token))
 
 
 def pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> list[Piece]:
@@ -25,7 +27,7 @@ def pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> list[Piece]:
     for token, chunk in zip(ids, chunks, strict=True):
         text, stop = chunk.decode(errors="backslashreplace"), start + len(chunk)
         whole = None if text.encode() == chunk else _characters_over(data, start, stop)
-        result.append(Piece(token, text, whole))
+        result.append(Piece(token, text, whole, tokenizer.is_special(token)))
         start = stop
     return result
 

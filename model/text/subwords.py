@@ -1,8 +1,11 @@
-"""GPT-2's byte-pair tokenizer, through the `tokenizers` library."""
+"""Byte-pair tokenizers, GPT-2's and Llama's, through the `tokenizers` library."""
+
+import re
+from collections.abc import Sequence
 
 import tokenizers
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import CheckpointError, UserError
 from gptwalk.model.text.tokenizer import Tokenizer
 
 # The vocabulary spells each byte as one printable character. A byte that prints stands for
@@ -10,36 +13,53 @@ from gptwalk.model.text.tokenizer import Tokenizer
 _PRINTABLE = [byte for byte in range(256) if chr(byte).isprintable() and byte != ord(" ")]
 _OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
 _BYTE_OF = {chr(b): b for b in _PRINTABLE} | {chr(256 + n): b for n, b in enumerate(_OTHERS)}
+# The first Llamas spell text as it is, with ▁ for a space and <0x0A> for a byte of no token.
+_LONE_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_SPACE = "▁"
 
 
 class SubwordTokenizer(Tokenizer):
-    def __init__(self, definition: str, start_id: int, end_id: int | None) -> None:
+    def __init__(self, definition: str, start_id: int, end_ids: Sequence[int]) -> None:
         """`definition` is the text of a tokenizer.json."""
         try:
             self._inner = tokenizers.Tokenizer.from_str(definition)
         except Exception as error:  # the library raises nothing narrower
-            raise UserError(f"The tokenizer is damaged: {error}.", code="bad_checkpoint") from None
-        if not isinstance(self._inner.decoder, tokenizers.decoders.ByteLevel):
-            raise UserError("Only byte-level tokenizers are supported.", code="unsupported_model")
+            raise CheckpointError(f"The tokenizer is damaged: {error}.") from None
+        self._byte_level = isinstance(self._inner.decoder, tokenizers.decoders.ByteLevel)
+        if not (self._byte_level or getattr(self._inner.model, "byte_fallback", False)):
+            raise UserError(
+                f"This model's tokenizer is {type(self._inner.model).__name__} without bytes, and "
+                "gptwalk reads only byte-level and byte-fallback ones. Choose another model.",
+                code="unsupported_model",
+            )
         self._inner.no_truncation()
         self._inner.no_padding()
-        self._added = set(self._inner.get_added_tokens_decoder())
+        self._added = self._inner.get_added_tokens_decoder()
         self.definition = definition
         self.size = self._inner.get_vocab_size()
         if not 0 <= start_id < self.size:
-            raise UserError(
+            raise CheckpointError(
                 f"The model's start token is {start_id}, but its tokenizer has only ids 0 to "
-                f"{self.size - 1}. Correct bos_token_id in its config.json.",
-                code="bad_checkpoint",
+                f"{self.size - 1}. Correct bos_token_id in its config.json."
             )
         self.start_id = start_id
-        self.end_id = end_id
+        self.end_ids = [token for token in dict.fromkeys(end_ids) if 0 <= token < self.size]
+        self.always_starts = self._inner.encode("").ids[:1] == [start_id]
+
+    def is_special(self, token: int) -> bool:
+        return token in self._added and bool(self._added[token].special)
 
     def token_bytes(self, token: int) -> bytes:
         spelling: str = self._inner.id_to_token(token) or ""
         if token in self._added:
             return spelling.encode()
-        return bytes(_BYTE_OF[character] for character in spelling)
+        if self._byte_level:
+            # A token that was added to the vocabulary by hand may be spelled as it is.
+            known = all(character in _BYTE_OF for character in spelling)
+            return bytes(map(_BYTE_OF.__getitem__, spelling)) if known else spelling.encode()
+        if byte := _LONE_BYTE.fullmatch(spelling):
+            return bytes.fromhex(byte[1])
+        return spelling.replace(_SPACE, " ").encode()
 
     def _encode(self, text: str) -> list[int]:
         ids: list[int] = self._inner.encode(text, add_special_tokens=False).ids

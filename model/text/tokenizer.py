@@ -9,7 +9,16 @@ from gptwalk.model.errors import UserError
 class Tokenizer(ABC):
     size: int
     start_id: int  # what an empty prompt starts from
-    end_id: int | None  # what ends a document, if anything does
+    end_ids: Sequence[int] = ()  # each ends a document
+    always_starts = False  # whether the model was trained with `start_id` before every text
+
+    @property
+    def end_id(self) -> int | None:
+        return self.end_ids[0] if self.end_ids else None
+
+    def is_special(self, token: int) -> bool:
+        """Whether it is a marker, such as <|endoftext|>, and not a piece of writing."""
+        return False
 
     def encode(self, text: str) -> list[int]:
         try:

@@ -11,7 +11,7 @@ from gptwalk.model.errors import UserError, check_index
 from gptwalk.model.tracing.program import Program, Site
 
 Op = Literal["zero", "skip", "unscale", "drop_residual", "skip_block", "set", "patch"]
-_SKIPPABLE = ("mask", "norm", "activation")
+_SKIPPABLE = ("mask", "norm", "rotate", "activation")
 # The fields that an op needs, and those that it may have, besides `step` and `layer`.
 _FIELDS: dict[Op, tuple[set[str], set[str]]] = {
     "zero": (set(), {"head", "row"}),

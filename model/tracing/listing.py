@@ -9,7 +9,7 @@ from gptwalk.model.tracing.source import Assignment, Source
 Hook = Callable[[str, Any], Any]  # (step, value) -> the value to carry on with
 Kind = Literal[
     "tokenize", "crop", "lookup", "add", "norm", "linear", "scores", "mask", "softmax", "mix",
-    "activation", "divide", "filter", "draw", "append",
+    "rotate", "activation", "multiply", "divide", "filter", "draw", "append",
     "inputs", "targets", "predict", "losses", "mean", "backward", "update", "reset",
 ]  # fmt: skip
 Axis = Literal["id", "channel", "head", "key", "neuron", "vocabulary"]
@@ -52,7 +52,7 @@ class Listing:
     def __init__(
         self, function: Callable[..., Any], *table: Step | Call, loops_over_blocks: bool = False
     ) -> None:
-        self.source = Source(function)
+        self.source, self.table = Source(function), table
         self._loops_over_blocks = loops_over_blocks
         assigned = [assignment.variable for assignment in self.source.assignments]
         if assigned != [row.variable for row in table]:

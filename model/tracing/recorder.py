@@ -56,7 +56,7 @@ class Recorder:
             case "zero" | "set":
                 return edit.value or 0.0
             case "skip" | "drop_residual":  # a function's argument, or a sum's second term
-                return self._latest[reads[-1]]
+                return [self._latest[name] for name in reads if name in self._latest][-1]
             case "unscale":
                 return value / self.program.network.blocks[site.layer or 0].scale
             case "skip_block":

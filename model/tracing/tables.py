@@ -3,6 +3,7 @@
 from gptwalk.model.attention import attention
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
+from gptwalk.model.llama import Llama
 from gptwalk.model.sampling import generate, sample
 from gptwalk.model.tracing.listing import Call, Listing, Step
 from gptwalk.model.training.step import train_step
@@ -55,6 +56,36 @@ _GPT = Listing(
          "The finished stream is levelled once more", "levelled row"),
     Step("logits", "logits", "linear", "vocabulary",
          "Every token in the vocabulary gets a score", "logits"),
+    loops_over_blocks=True,
+)
+
+
+def _as_in_gpt(first: str, last: str) -> list[Step | Call]:
+    """The rows from step `first` to step `last`."""
+    names = [getattr(row, "name", None) for row in _GPT.table]
+    return list(_GPT.table[names.index(first) : names.index(last) + 1])
+
+
+_LLAMA = Listing(
+    Llama.forward,
+    Step("embed.token", "x", "lookup", "channel",
+         "Each id pulls its row out of a table", "stream"),
+    *_as_in_gpt("attn.norm", "attn.v"),
+    Step("attn.q_turned", "q", "rotate", "head",
+         "Each query turns by its position", "turned query"),
+    Step("attn.k_turned", "k", "rotate", "head",
+         "Keys turn too, so scores tell distance", "turned key"),
+    Call("mixed", ATTENTION),
+    *_as_in_gpt("attn.out", "mlp.norm"),
+    Step("mlp.gate", "gate", "linear", "neuron",
+         "Each row widens into many gates", "gate inputs"),
+    Step("mlp.open", "gate", "activation", "neuron",
+         "A bent curve decides how far each gate opens", "gates"),
+    Step("mlp.up", "wide", "linear", "neuron",
+         "The same row widens into what may pass", "neuron inputs"),
+    Step("mlp.hidden", "wide", "multiply", "neuron",
+         "Each gate lets its neuron through, or not", "neurons"),
+    *_as_in_gpt("mlp.out", "logits"),
     loops_over_blocks=True,
 )
 
@@ -114,5 +145,5 @@ def _generating(forward: Listing) -> Listing:
 # fmt: on
 
 
-FORWARD = {"gpt": _GPT, "bigram": _BIGRAM}
+FORWARD = {"gpt": _GPT, "llama": _LLAMA, "bigram": _BIGRAM}
 GENERATE = {architecture: _generating(forward) for architecture, forward in FORWARD.items()}

@@ -16,6 +16,7 @@ from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
 from gptwalk.model.tracing.program import Program, Site
 from gptwalk.model.tracing.store import Store
 
+MAX_TOKENS = 1024  # in a traced pass: one block's attention grows with their square
 WHOLE_BELOW = 96 * 2**20
 DEFAULT_SETTINGS = Settings(seed=0)
 _LOGIT_ROWS = 128  # computed at a time
@@ -101,6 +102,13 @@ class Tracer:
 
     def forward(self, window: Sequence[int], edits: Sequence[Edit] = ()) -> ForwardPass:
         """One pass by itself. Nothing runs until a value is asked for."""
+        if len(window) > MAX_TOKENS:
+            raise UserError(
+                f"A trace takes up to {MAX_TOKENS:,} tokens, and this one would read "
+                f"{len(window):,}. Shorten the text, or use /v1/completions, which takes more.",
+                code="trace_too_long",
+                param="prompt",
+            )
         for edit in edits:
             self._check(edit, len(window))
         return ForwardPass(self.model, self.program, tuple(window), tuple(edits), *self._shared)

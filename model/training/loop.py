@@ -81,6 +81,7 @@ class Trainer:
         self.optimiser = Optimiser(self.network, recipe, self.dtype)
         self.predict = Predictor(self.network, self.dtype, self.optimiser.scaler)
         self.progress = Progress()
+        self._template = base.chat_template if base else None
         self._clock = clock
         self._stopping = False
         self._checked_at = self._check_seconds = 0.0
@@ -88,7 +89,7 @@ class Trainer:
     @property
     def model(self) -> LanguageModel:
         """The live weights, fit to sample or save between one report and the next."""
-        return LanguageModel(self.network, self.corpus.tokenizer)
+        return LanguageModel(self.network, self.corpus.tokenizer, chat_template=self._template)
 
     @property
     def hardware(self) -> str:

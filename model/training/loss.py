@@ -20,14 +20,18 @@ def cross_entropy(logits: Tensor, y: Tensor) -> Tensor:
     return functional.cross_entropy(logits.flatten(0, 1), y.flatten(), reduction="none").view_as(y)
 
 
+def loss_window(model: LanguageModel) -> int:
+    return min(model.context, _TOKENS_A_PASS)
+
+
 def text_loss(model: LanguageModel, ids: Ids, limit: int | None = None) -> float:
-    """The mean loss in float32, over consecutive windows as long as the model's context."""
+    """The mean loss in float32, over consecutive windows of `loss_window` tokens."""
 
     def predict(x: Tensor) -> Tensor:
         positions = torch.arange(x.shape[1], device=model.device)[None]
         return model.network.forward(x.to(model.device), positions, fused_attention)
 
-    return mean_loss(predict, ids, model.context, limit)
+    return mean_loss(predict, ids, loss_window(model), limit)
 
 
 @torch.no_grad()

@@ -65,7 +65,7 @@ def _waves(context: int, count: int) -> Tensor:
 def copied(network: Network, vocab_size: int, dropout: float = 0.0) -> Network:
     """A copy that can be trained. Each token that is new starts as the average of the others."""
     changes: dict[str, float] = {"vocab_size": max(vocab_size, network.config.vocab_size)}
-    if isinstance(network, GPT):
+    if network.blocks:
         changes["dropout"] = dropout
     twin = build(network.config.model_copy(update=changes))
     originals = dict(network.named_parameters())

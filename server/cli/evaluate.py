@@ -25,7 +25,7 @@ def evaluate(
     """Print a model's mean loss on a text. The same input always gives the same number."""
     from gptwalk.model.loading import load
     from gptwalk.model.training.corpus import encode_strictly
-    from gptwalk.model.training.loss import text_loss
+    from gptwalk.model.training.loss import loss_window, text_loss
 
     text = open_text(files or [], encoding, python_docs)
     model = load(spec, device.value)
@@ -40,5 +40,5 @@ def evaluate(
     loss = text_loss(model, ids)
     typer.echo(
         f"loss {loss:.4f} ({loss / math.log(2):.4f} bits) over {len(ids) - 1:,} {corpus.unit} "
-        f"of {part}, in windows of {model.context:,}"
+        f"of {part}, in windows of {loss_window(model):,}"
     )

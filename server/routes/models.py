@@ -2,19 +2,20 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
-from gptwalk.model.catalog import MANIFEST, Entry
+from gptwalk.model.catalog import Entry
 from gptwalk.model.errors import UserError
-from gptwalk.model.formats.native import read_manifest
+from gptwalk.model.summaries import summary
+from gptwalk.model.text.chat import Message
+from gptwalk.model.tracing.tracer import MAX_TOKENS
 from gptwalk.server.errors import error_body, error_response
 from gptwalk.server.examples import Example, examples_for
 from gptwalk.server.registry import Loading, Models, Registry
-from gptwalk.server.schemas.base import Ask, Reply
+from gptwalk.server.schemas.base import Ask, Reply, Text
 
 router = APIRouter(tags=["models"])
 _REPORT_EVERY = 0.2  # seconds
@@ -26,6 +27,10 @@ class ModelView(Reply):
     status: Literal["ready", "loading", "on_disk", "remote"]
     download_mb: int | None
     description: str
+    architecture: str | None  # these are None where only loading would tell
+    parameters: int | None
+    context: int | None
+    loss: float | None  # on the validation text
 
 
 class ModelsReply(Reply):
@@ -43,6 +48,17 @@ class LoadEvent(Reply):
     total: int = 0
     error: object = None
     examples: list[Example] = []
+    chat: bool = False  # whether the model has a chat template
+    trace_tokens: int = MAX_TOKENS  # the most that a traced pass may read
+
+
+class ChatPromptAsk(Ask, frozen=True):
+    model: str
+    question: Text
+
+
+class ChatPromptReply(Reply):
+    prompt: str
 
 
 @router.get("/healthz")
@@ -66,13 +82,23 @@ async def load_model(ask: LoadAsk, models: Models) -> StreamingResponse:
     return StreamingResponse(lines, media_type="application/x-ndjson")
 
 
+@router.post("/api/chat_prompt")
+async def chat_prompt(ask: ChatPromptAsk, models: Models) -> ChatPromptReply:
+    """The text that /v1/chat/completions continues when it is asked `question`."""
+    model = (await models.get(ask.model)).model
+    prompt = await asyncio.to_thread(model.chat_prompt, [Message("user", ask.question)])
+    return ChatPromptReply(prompt=prompt.text)
+
+
 async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
     while not loading.result.done():
         done, total = loading.downloaded
         yield LoadEvent(status="loading", downloaded=done, total=total)
         await asyncio.sleep(_REPORT_EVERY if total else _REPORT_EVERY / 10)
     if (error := loading.result.exception()) is None:
-        yield LoadEvent(status="ready", examples=examples_for(loading.result.result().model))
+        model = loading.result.result().model
+        chat = model.chat_template is not None
+        yield LoadEvent(status="ready", examples=examples_for(model), chat=chat)
     else:
         known = error if isinstance(error, UserError) else UserError(f"Loading failed: {error}")
         yield LoadEvent(status="failed", error=error_body(known)["error"])
@@ -89,16 +115,5 @@ def _view(models: Registry, entry: Entry) -> ModelView:
         source=entry.source,
         status=status,
         download_mb=entry.download_mb,
-        description=_description(entry),
+        **vars(summary(entry)),
     )
-
-
-def _description(entry: Entry) -> str:
-    if entry.source == "hub":
-        return f"{entry.location} on Hugging Face"
-    if not (Path(entry.location) / MANIFEST).exists():
-        return "From a folder"
-    try:
-        return str(read_manifest(Path(entry.location)).card.get("description", ""))
-    except UserError:
-        return "Cannot be read"

@@ -8,7 +8,7 @@ from pydantic import Field
 from gptwalk.model.engine.requests import Chunk, Finish, Request, Score, Token
 from gptwalk.model.errors import UserError
 from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.text.chat import Message, transcript
+from gptwalk.model.text.chat import Message
 from gptwalk.model.text.tokenizer import Tokenizer
 from gptwalk.server import limits
 from gptwalk.server.schemas.base import Reply, Text
@@ -100,8 +100,7 @@ class ChatAsk(GenerationAsk, frozen=True):
     def originals(self, model: LanguageModel) -> list[Request]:
         if self.top_logprobs and not self.logprobs:
             raise UserError("top_logprobs needs logprobs to be true.", param="top_logprobs")
-        render = model.chat_template.prompt if model.chat_template else transcript
-        prompt = render([each.message() for each in self.messages])
+        prompt = model.chat_prompt([each.message() for each in self.messages])
         if len(prompt.text) > limits.PROMPT_LENGTH:
             raise UserError(
                 f"The messages make {len(prompt.text):,} characters, and the limit is "

@@ -15,6 +15,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(hub.status if path.is_file() else 404)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
+        if not path.is_file():
+            self.send_header("X-Error-Code", "EntryNotFound")
         self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
         return data

@@ -5,7 +5,7 @@ import random
 import torch
 
 from gptwalk.model.attention import attention
-from gptwalk.model.config import BigramConfig, GPTConfig
+from gptwalk.model.config import BigramConfig, GPTConfig, LlamaConfig
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import build
 from gptwalk.model.text.characters import CharacterTokenizer
@@ -33,7 +33,15 @@ def toy_bigram(device="cpu"):
     return LanguageModel(network.eval().to(device), CharacterTokenizer(LETTERS))
 
 
-TOYS = {"toy": toy_model, "bare-toy": bare_toy, "toy-bigram": toy_bigram}
+def toy_llama(device="cpu", **overrides):
+    sizes = {"context": 32, "layers": 3, "heads": 4, "width": 24, "head_size": 6, "mlp_width": 40}
+    choices = {"vocab_size": len(LETTERS), "kv_heads": 2, "rotary_base": 50.0}
+    network = build(LlamaConfig(**{**sizes, **choices, **overrides}))
+    _randomise(network, seed=4)
+    return LanguageModel(network.eval().to(device), CharacterTokenizer(LETTERS))
+
+
+TOYS = {"toy": toy_model, "bare-toy": bare_toy, "toy-bigram": toy_bigram, "toy-llama": toy_llama}
 
 
 def letters(length, seed=0):
@@ -47,18 +55,31 @@ def plain_logits(model, ids):
         return model.network(*model.inputs(ids), attention)[0].cpu()
 
 
-def save_as_hugging_face(folder, **settings):
+def save_as_hugging_face(folder, saving=None, **settings):
     """A small random GPT-2 and its tokenizer, saved by Hugging Face's own libraries."""
-    from tokenizers import ByteLevelBPETokenizer
     from transformers import GPT2Config, GPT2LMHeadModel
+
+    sizes = {"n_positions": 32, "n_layer": 2, "n_head": 3, "n_embd": 24}
+    return _save(folder, GPT2LMHeadModel, GPT2Config, sizes | settings, saving)
+
+
+def save_llama(folder, saving=None, **settings):
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    sizes = {"max_position_embeddings": 32, "num_hidden_layers": 2, "hidden_size": 24}
+    sizes |= {"num_attention_heads": 6, "num_key_value_heads": 2, "intermediate_size": 40}
+    return _save(folder, LlamaForCausalLM, LlamaConfig, sizes | settings, saving)
+
+
+def _save(folder, model_class, config_class, settings, saving):
+    from tokenizers import ByteLevelBPETokenizer
 
     tokenizer = ByteLevelBPETokenizer()
     tokenizer.train_from_iterator([letters(2000)], vocab_size=300, special_tokens=["<|endoftext|>"])
-    sizes = {"n_positions": 32, "n_layer": 2, "n_head": 3, "n_embd": 24}
     tokens = {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "eos_token_id": 0}
-    model = GPT2LMHeadModel(GPT2Config(**{**sizes, **tokens, **settings}))
+    model = model_class(config_class(**tokens | settings))
     _randomise(model, seed=3)
-    model.save_pretrained(folder)
+    model.save_pretrained(folder, **saving or {})
     tokenizer.save(str(folder / "tokenizer.json"))
     return model.eval()
 

@@ -13,16 +13,16 @@ from gptwalk.model.analysis.patching import Patching
 from gptwalk.model.errors import UserError
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.tracer import Tracer
-from tests.support.toys import bare_toy, toy_model
+from tests.support.toys import bare_toy, toy_llama, toy_model
 
 PROMPT = "When Mary and John went to the store, John gave a drink to"
 MARY, JOHN = 5335, 1757
-TOYS = [Tracer(toy_model()), Tracer(bare_toy(), whole_below=0)]
+TOYS = [Tracer(toy_model()), Tracer(bare_toy(), whole_below=0), Tracer(toy_llama())]
 IDS, OTHER = [3, 1, 4, 1, 5, 9, 2], [3, 1, 4, 8, 5, 9, 6]
 CUTS = [
     Edit("zero", "attn.mix", 1, 2),
     Edit("zero", "attn.out", 2),
-    Edit("zero", "embed.position"),
+    Edit("zero", "embed.token", row=2),
     Edit("skip", "attn.masked"),
     Edit("skip_block", "mlp.residual", 1),
     Edit("drop_residual", "attn.residual", 1),

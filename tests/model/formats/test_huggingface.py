@@ -29,6 +29,8 @@ def assert_same_logits(folder, theirs):
         {"n_inner": 17},
         {"layer_norm_epsilon": 0.1},
         {"tie_word_embeddings": False},
+        {"scale_attn_weights": False},
+        {"scale_attn_by_inverse_layer_idx": True},
     ],
     ids=str,
 )
@@ -49,11 +51,11 @@ def test_older_files_have_no_prefix_and_store_the_mask(tmp_path):
     [
         ("model_type", "bert", "model_type='bert'"),
         ("activation_function", "silu", "activation_function='silu'"),
-        ("scale_attn_weights", False, "scale_attn_weights=False"),
-        ("scale_attn_by_inverse_layer_idx", True, "scale_attn_by_inverse_layer_idx=True"),
+        ("architectures", ["GPT2ForSequenceClassification"], "GPT2ForSequenceClassification"),
+        ("quantization_config", {"bits": 4}, "quantization_config={'bits': 4}"),
         ("add_cross_attention", True, "add_cross_attention=True"),
         ("vocab_size", 50257, "300 tokens, but the network has 50257"),
-        ("bos_token_id", 50256, "start token is 50256"),
+        ("vocab_size", 299, "300 tokens, but the network has 299"),
         ("n_head", 5, "has shape"),
     ],
 )

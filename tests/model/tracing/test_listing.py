@@ -9,10 +9,11 @@ import pytest
 from gptwalk.model.attention import attention
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
+from gptwalk.model.llama import Llama
 from gptwalk.model.sampling import generate, sample
 from gptwalk.model.tracing.listing import Call, Listing, Step
 from gptwalk.model.tracing.program import Program, Site
-from tests.support.toys import toy_bigram, toy_model
+from tests.support.toys import toy_bigram, toy_llama, toy_model
 
 LOOP_VARIABLES = {"block", "_"}
 # fmt: off
@@ -43,6 +44,7 @@ def stores(function):
     ("make", "functions"),
     [
         (toy_model, [generate, GPT.forward, attention, sample]),
+        (toy_llama, [generate, Llama.forward, attention, sample]),
         (toy_bigram, [generate, Bigram.forward, sample]),
     ],
 )

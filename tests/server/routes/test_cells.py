@@ -10,6 +10,7 @@ import torch
 from tests.support.toys import letters
 
 ACTIVATIONS = {
+    "silu": lambda x: x / (1 + math.exp(-x)),
     "relu": lambda x: max(x, 0),
     "gelu": lambda x: x * (1 + math.erf(x / math.sqrt(2))) / 2,
     "gelu_tanh": lambda x: x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
@@ -22,6 +23,7 @@ CASES = {
     "toy, cropped": ("toy_server", "toy", letters(40), 8),
     "toy, one token": ("toy_server", "toy", "", 2),
     "toy without biases": ("toy_server", "bare-toy", letters(9), 6),
+    "llama": ("toy_server", "toy-llama", letters(20), 6),
     "bigram": ("toy_server", "toy-bigram", letters(40), 8),
 }
 
@@ -61,6 +63,19 @@ class Pass:
                 return given["row"][col]
             case "add":
                 return first["left"] + first["right"]
+            case "multiply":
+                return first["left"] * first["right"]
+            case "rotate":
+                half = len(given["input"]) // 2
+                angle = row * trace["config"]["rotary_base"] ** (-(col % half) / half)
+                assert (first["position"], abs(first["partner"] - col)) == (row, half)
+                assert [first["angle"], row * given["speeds"][col % half]] == near([angle] * 2)
+                turned = complex(first["first"], first["second"]) * np.exp(1j * angle)
+                return turned.real if col < half else turned.imag
+            case "norm" if "mean" not in given:
+                spread = math.sqrt((given["input"] ** 2).mean() + trace["config"]["norm_eps"])
+                assert first["spread"] == near(spread)
+                return (given["input"] / spread * given["gain"])[col]
             case "norm":
                 spread = math.sqrt(given["input"].var() + trace["config"]["norm_eps"])
                 assert (first["mean"], first["spread"]) == near((given["input"].mean(), spread))

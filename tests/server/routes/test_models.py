@@ -95,9 +95,7 @@ def test_a_download_that_fails_at_start_ends_with_its_cause_and_the_way_out(hub)
     assert "Could not download some/model" in ended.stderr
     assert "shakespeare model needs no download" in ended.stderr
     assert "Traceback" not in ended.stderr
-    assert [each for each in hub.requests if each[1].startswith("model")] == [
-        ("HEAD", "model.safetensors")  # and no retries to wait through
-    ]
+    assert hub.requests.count(("HEAD", "config.json")) == 1  # and no retries to wait through
 
 
 def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub, tmp_path):

@@ -1,0 +1,35 @@
+"""The files of a Hugging Face model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from gptwalk.model.formats import files
+
+# In order of preference. An index names the shards.
+WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+TOKENIZER = "tokenizer.json"
+VOCABULARY, MERGES, ADDED = "vocab.json", "merges.txt", "added_tokens.json"  # its older form
+GENERATION = "generation_config.json"
+
+
+class _Index(BaseModel):
+    weight_map: dict[str, Annotated[str, Field(pattern=r"^\w[\w.-]*$")]]  # never a path
+
+
+def shards(weights: Path) -> list[Path]:
+    """The files that hold the tensors, given one of `WEIGHTS`."""
+    if weights.suffix != ".json":
+        return [weights]
+    names = set(files.read_json(weights, _Index).weight_map.values())
+    return [weights.with_name(name) for name in sorted(names)]
+
+
+def weights_in(folder: Path) -> Path | None:
+    return next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)

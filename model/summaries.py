@@ -1,0 +1,53 @@
+"""What can be said of a model without reading its weights."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from gptwalk.model import hub
+from gptwalk.model.catalog import MANIFEST, Entry
+from gptwalk.model.config import Config
+from gptwalk.model.errors import UserError
+from gptwalk.model.formats.hf_config import CONFIG, read_config
+from gptwalk.model.formats.native import read_manifest
+from gptwalk.model.networks import count_parameters, skeleton
+
+
+@dataclass(frozen=True)
+class Summary:
+    description: str
+    architecture: str | None = None
+    parameters: int | None = None
+    context: int | None = None
+    loss: float | None = None
+
+
+def summary(entry: Entry) -> Summary:
+    try:
+        return _of_repository(entry) if entry.source == "hub" else _of_path(Path(entry.location))
+    except UserError:
+        return Summary("Cannot be read")
+
+
+def _of_repository(entry: Entry) -> Summary:
+    description = f"{entry.location} on Hugging Face"
+    if entry.parameters or not (folder := hub.cached(entry.location)):
+        return Summary(description, entry.architecture, entry.parameters, entry.context)
+    return _sized(description, read_config(folder / CONFIG)[0])
+
+
+def _of_path(path: Path) -> Summary:
+    if (path / MANIFEST).exists():
+        manifest = read_manifest(path)
+        found = _sized(str(manifest.card.get("description", "")), manifest.config)
+        loss = manifest.card.get("validation_loss")
+        return replace(found, loss=loss if isinstance(loss, float) else None)
+    if (path / CONFIG).exists():
+        return _sized("From a folder", read_config(path / CONFIG)[0])
+    return Summary("From a folder" if path.is_dir() else "From a file")
+
+
+@lru_cache(maxsize=256)
+def _sized(description: str, config: Config) -> Summary:
+    parameters = count_parameters(skeleton(config))
+    return Summary(description, config.architecture, parameters, config.context)
