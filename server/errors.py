@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 
 from gptwalk.model.errors import DownloadError, NotFoundError, UnknownCharactersError, UserError
-from gptwalk.server import limits
 
 
 class BusyError(UserError):
@@ -22,8 +22,8 @@ class StoppingError(UserError):
 
 
 class TooLargeError(UserError):
-    def __init__(self) -> None:
-        message = f"The request is larger than the limit of {limits.BODY_BYTES:,} bytes."
+    def __init__(self, limit: int) -> None:
+        message = f"The request is larger than the limit of {limit:,} bytes."
         super().__init__(message, code="body_too_large")
 
 
@@ -92,7 +92,7 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
         if error.status_code == 413:
-            return error_response(TooLargeError())
+            return error_response(TooLargeError(request.scope[MAX_BODY_SIZE_SCOPE_KEY]))
         message = f"{error.detail}: {request.method} {request.url.path}"
         return error_response(UserError(message, code="refused"), error.status_code, error.headers)
 

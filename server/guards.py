@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -51,15 +52,22 @@ class SameSiteOnly:
         return None
 
 
-class BodyLimit(RequestBodyLimitMiddleware):
+class BodyLimit:
     """Starlette's limit, which on its own would refuse a declared length in plain text."""
 
+    def __init__(
+        self, app: ASGIApp, max_body_size: int, larger: Mapping[str, int] | None = None
+    ) -> None:
+        """`larger` gives some paths a limit of their own."""
+        self.app, self.usual, self.larger = app, max_body_size, larger or {}
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        limit = self.larger.get(scope.get("path", ""), self.usual)
         declared = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
-        if declared.isdecimal() and int(declared) > self.max_body_size:
-            await error_response(TooLargeError())(scope, receive, send)
+        if declared.isdecimal() and int(declared) > limit:
+            await error_response(TooLargeError(limit))(scope, receive, send)
         else:
-            await super().__call__(scope, receive, send)
+            await RequestBodyLimitMiddleware(self.app, limit)(scope, receive, send)
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

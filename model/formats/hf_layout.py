@@ -1,5 +1,6 @@
 """The files of a Hugging Face model."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,11 @@ def shards(weights: Path) -> list[Path]:
         return [weights]
     names = set(files.read_json(weights, _Index).weight_map.values())
     return [weights.with_name(name) for name in sorted(names)]
+
+
+def is_usual_weights(name: str) -> bool:
+    """Whether it names the weights as Hugging Face does, or one of their shards."""
+    return re.sub(r"-\d+-of-\d+", "", name) in WEIGHTS
 
 
 def weights_in(folder: Path) -> Path | None:

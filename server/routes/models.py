@@ -71,7 +71,7 @@ async def healthz(models: Models) -> Response:
 
 @router.get("/api/models")
 def list_models(models: Models) -> ModelsReply:
-    views = [_view(models, entry) for entry in models.entries().values()]
+    views = [model_view(models, entry) for entry in models.entries().values()]
     return ModelsReply(default=models.default, models=views)
 
 
@@ -104,7 +104,7 @@ async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
         yield LoadEvent(status="failed", error=error_body(known)["error"])
 
 
-def _view(models: Registry, entry: Entry) -> ModelView:
+def model_view(models: Registry, entry: Entry) -> ModelView:
     status: Literal["ready", "loading", "on_disk", "remote"]
     if models.loading(entry.name):
         status = "ready" if models.is_ready(entry.name) else "loading"

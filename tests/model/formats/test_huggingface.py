@@ -4,19 +4,20 @@ import sys
 
 import pytest
 import safetensors.torch
+import tokenizers
 import torch
 from torch.testing import assert_close
 
 from gptwalk.model.errors import UserError
-from gptwalk.model.formats import huggingface
-from tests.support.toys import plain_logits, save_as_hugging_face
+from gptwalk.model.formats.reading import read
+from tests.support.toys import letters, plain_logits, save_as_hugging_face
 
 IDS = [299, 1, 41, 1, 5, 92, 65, 35]
 
 
 def assert_same_logits(folder, theirs):
     expected = theirs(torch.tensor([IDS])).logits[0]
-    assert_close(plain_logits(huggingface.read(folder), IDS), expected, atol=2e-5, rtol=0)
+    assert_close(plain_logits(read(folder), IDS), expected, atol=2e-5, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_what_would_run_wrongly_is_refused_by_name(setting, value, cause, tmp_pa
     path = tmp_path / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {setting: value}))
     with pytest.raises(UserError, match=cause):
-        huggingface.read(tmp_path)
+        read(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["config.json", "tokenizer.json", "model.safetensors"])
@@ -72,7 +73,7 @@ def test_a_damaged_file_is_a_bad_checkpoint(name, tmp_path):
     save_as_hugging_face(tmp_path)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:100])
     with pytest.raises(UserError, match=name.partition(".")[0]) as refused:
-        huggingface.read(tmp_path)
+        read(tmp_path)
     assert refused.value.code == "bad_checkpoint"
 
 
@@ -85,3 +86,77 @@ def test_loading_needs_neither_transformers_nor_the_server(tmp_path):
     imported = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
     assert "gptwalk.model.gpt" in imported
     assert not {"transformers", "gptwalk.server", "fastapi"} & set(imported)
+
+
+def save_pickled_shards(folder, theirs):
+    """As `transformers` did before safetensors."""
+    (folder / "model.safetensors").unlink()
+    weights, places = theirs.state_dict(), {}
+    for number, names in enumerate([list(weights)[:5], list(weights)[5:]], start=1):
+        file = f"pytorch_model-0000{number}-of-00002.bin"
+        torch.save({name: weights[name] for name in names}, folder / file)
+        places |= dict.fromkeys(names, file)
+    (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": places}))
+
+
+def test_shards_are_read_from_the_folder_or_from_any_one_of_them(tmp_path):
+    theirs = save_as_hugging_face(tmp_path, saving={"max_shard_size": "20KB"})
+    *_, last = shards = sorted(tmp_path.glob("*.safetensors"))
+    assert len(shards) > 2
+    assert_same_logits(tmp_path, theirs)
+    assert_same_logits(last, theirs)
+    last.unlink()
+    with pytest.raises(UserError, match=f"{last.name}.*missing"):
+        read(tmp_path)
+
+
+def test_pickled_weights_are_read_sharded_or_in_the_oldest_form(tmp_path):
+    theirs = save_as_hugging_face(tmp_path)
+    save_pickled_shards(tmp_path, theirs)
+    assert_same_logits(tmp_path, theirs)
+    for path in tmp_path.glob("pytorch_model*"):
+        path.unlink()
+    old = {"_use_new_zipfile_serialization": False}
+    torch.save(theirs.state_dict(), tmp_path / "pytorch_model.bin", **old)
+    (tmp_path / "training_args.bin").write_bytes(b"never opened")
+    assert_same_logits(tmp_path, theirs)
+
+
+def test_an_index_cannot_name_a_file_elsewhere(tmp_path):
+    save_as_hugging_face(tmp_path / "model")
+    (tmp_path / "model" / "model.safetensors").rename(tmp_path / "other.safetensors")
+    index = {"weight_map": {"wte.weight": "../other.safetensors"}}
+    (tmp_path / "model" / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(UserError, match="weight_map"):
+        read(tmp_path / "model")
+
+
+def test_vocab_and_merges_with_added_tokens_stand_in_for_tokenizer_json(tmp_path):
+    save_as_hugging_face(tmp_path, vocab_size=302)
+    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    theirs.add_special_tokens(["<pad>", "<user>"])
+    theirs.model.save(str(tmp_path))
+    (tmp_path / "tokenizer.json").unlink()
+    (tmp_path / "added_tokens.json").write_text('{"<user>": 301, "<pad>": 300}')
+    text, model = f"<user>{letters(99)}<|endoftext|><pad>", read(tmp_path)
+    assert model.encode(text) == theirs.encode(text).ids
+    assert model.decode(model.encode(text)) == text
+
+
+def test_a_fine_tune_saved_without_a_tokenizer_gets_gpt2s(tmp_path):
+    save_as_hugging_face(tmp_path, vocab_size=50257, n_embd=6)
+    (tmp_path / "tokenizer.json").unlink()
+    assert read(tmp_path).encode("🙂") == [8582, 25081]
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_rows_that_pad_the_table_get_no_logits(tied, tmp_path):
+    theirs = save_as_hugging_face(tmp_path, vocab_size=320, tie_word_embeddings=tied)
+    expected = theirs(torch.tensor([IDS])).logits[0, :, :300]
+    assert_close(plain_logits(read(tmp_path), IDS), expected, atol=2e-5, rtol=0)
+
+
+def test_gpt2s_ids_left_in_a_smaller_models_config_are_passed_over(tmp_path):
+    save_as_hugging_face(tmp_path, bos_token_id=50256, eos_token_id=50256)
+    tokenizer = read(tmp_path).tokenizer
+    assert (tokenizer.start_id, tokenizer.end_id) == (0, None)

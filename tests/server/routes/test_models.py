@@ -3,7 +3,9 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +14,7 @@ from gptwalk.model.formats import native
 from gptwalk.model.hub import reporting_bar
 from tests.support.hub import running_hub
 from tests.support.servers import GPTWALK, running_server, wait_for
-from tests.support.toys import save_as_hugging_face, toy_model
+from tests.support.toys import save_as_hugging_face, toy_llama, toy_model
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +105,29 @@ def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub, tmp
     (hub.folder / "config.json").write_text('{"model_type": "bert"}')
     assert "model_type='bert'" in serve("--model", "some/model").stderr
     assert ("GET", "model.safetensors") not in hub.requests
+
+
+def test_shards_download_under_one_count_and_are_then_found_on_disk(hub, tmp_path):
+    hub.folder = tmp_path / "sharded"
+    save_as_hugging_face(hub.folder, saving={"max_shard_size": "20KB"})
+    script = (
+        "from gptwalk.model import hub; from gptwalk.model.loading import load; seen = [];"
+        "hub.fetch('some/model', lambda *report: seen.append(report)); print(*max(seen));"
+        "print(hub.cached('some/model') is not None, load('some/model', 'cpu').context)"
+    )
+    size = str(sum(path.stat().st_size for path in hub.folder.glob("*.safetensors")))
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == [size, size, "True", "32"]
+
+
+def test_the_list_tells_size_context_and_loss_without_loading(toy_server):
+    native.write(replace(toy_llama(), card={"validation_loss": 1.5}), catalog.user_models() / "own")
+    try:
+        own = listed(toy_server)["own"]
+    finally:
+        shutil.rmtree(catalog.user_models())
+    facts = [own[key] for key in ("status", "architecture", "parameters", "context", "loss")]
+    assert facts == ["on_disk", "llama", toy_llama().parameter_count, 32, 1.5]
 
 
 def test_two_bars_for_one_file_report_one_steady_count():

@@ -1,0 +1,70 @@
+"""Keeping another program's model among the user's own, in our format."""
+
+import itertools
+import re
+import shutil
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from gptwalk.model import catalog
+from gptwalk.model.errors import CheckpointError, UserError
+from gptwalk.model.formats import native, reading
+from gptwalk.model.formats.hints import NO_HINTS, Hints
+from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.training import destination
+
+
+def import_model(
+    path: Path, name: str, hints: Hints = NO_HINTS, overwrite: bool = False
+) -> LanguageModel:
+    """Save the model at `path` as `name`. A failure leaves the user's models as they were."""
+    folder = destination.folder_for(name)
+    destination.check_free(folder, overwrite)
+    model = reading.read(path, hints)
+    for label, weight in model.network.named_parameters():
+        if not weight.isfinite().all():
+            raise CheckpointError(
+                f"The weight {label!r} holds NaN or infinity, so its training had diverged. "
+                "Import an earlier checkpoint, or train again with a lower learning rate."
+            )
+    model = replace(model, card={"description": "Imported from Hugging Face's files", **model.card})
+    try:
+        with destination.claimed(folder):
+            destination.check_free(folder, overwrite)  # another import may have been quicker
+            _save(model, folder)
+    except OSError as error:
+        raise UserError(
+            f"Cannot save into {folder}: {error.strerror}. "
+            "Free some space, or set GPTWALK_HOME to another folder."
+        ) from None
+    return model
+
+
+def _save(model: LanguageModel, folder: Path) -> None:
+    before = set(folder.iterdir())
+    try:
+        native.write(model, folder)
+    except BaseException as error:
+        if (folder / catalog.MANIFEST) not in before:
+            shutil.rmtree(folder, ignore_errors=True)
+        elif isinstance(error, OSError):  # the old manifest stands, and names none of the new parts
+            for part in set(folder.iterdir()) - before:
+                part.unlink()
+        raise
+    # These belonged to the model that was replaced.
+    (folder / destination.RESUME_FILE).unlink(missing_ok=True)
+    shutil.rmtree(folder / catalog.SNAPSHOTS, ignore_errors=True)
+
+
+def free_name(wish: str, taken: Collection[str]) -> str:
+    """`wish` as a valid name, with a number if that is needed to make it new."""
+    plain = re.sub(r"\W+", "-", wish)[:56].strip("-") or "imported"
+    names = itertools.chain([plain], (f"{plain}-{number}" for number in itertools.count(2)))
+    return next(n for n in names if n not in taken and not (catalog.user_models() / n).exists())
+
+
+def notes(model: LanguageModel) -> list[str]:
+    """What the reader had to work out, which the user should know."""
+    listed = model.card.get("notes")
+    return [str(note) for note in listed] if isinstance(listed, list) else []

@@ -1,0 +1,125 @@
+"""/api/models/import: files dropped on the page become one of the user's models."""
+
+import asyncio
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from fastapi import APIRouter, Request
+from pydantic import ValidationError
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import ClientDisconnect
+
+from gptwalk.model import catalog
+from gptwalk.model.errors import UserError
+from gptwalk.model.formats.hf_config import CONFIG
+from gptwalk.model.formats.hints import Hints, Scale
+from gptwalk.model.formats.reading import is_checkpoint
+from gptwalk.model.importing import free_name, import_model, notes
+from gptwalk.server import limits
+from gptwalk.server.errors import BusyError
+from gptwalk.server.registry import Models, Registry
+from gptwalk.server.routes.models import ModelView, model_view
+from gptwalk.server.schemas.base import Ask, Reply
+
+router = APIRouter(tags=["models"])
+PATH = "/api/models/import"
+_LONGEST_NAME = 200  # bytes
+_running = threading.Lock()  # one import at a time bounds the memory and the disk that they take
+
+
+class ImportAsk(Ask, frozen=True):
+    name: str = ""  # by default, after the checkpoint
+    scale: Scale = "auto"
+
+
+class ImportReply(Reply):
+    model: ModelView
+    notes: list[str]
+
+
+@router.post(PATH)
+async def upload(request: Request, models: Models) -> ImportReply:
+    """A multipart form: a `files` part for each file, and optionally `name` and `scale`."""
+    if not _running.acquire(blocking=False):
+        raise BusyError
+    try:
+        async with request.form(max_files=limits.UPLOAD_FILES, max_fields=8) as form:
+            return await asyncio.to_thread(_import, *_parsed(form), models)
+    except ClientDisconnect:
+        raise UserError("The upload was cut short. Send the files again.") from None
+    except OSError as error:
+        raise UserError(
+            f"The server cannot store the upload: {error.strerror}. Free some disk space."
+        ) from None
+    finally:
+        _running.release()
+
+
+def _parsed(form: FormData) -> tuple[ImportAsk, dict[str, UploadFile]]:
+    uploads: dict[str, UploadFile] = {}
+    for part in form.getlist("files"):
+        if isinstance(part, UploadFile):
+            if (name := _file_name(part)) in uploads:
+                raise UserError(f"Two files are called {name}. Send one model.", param="files")
+            uploads[name] = part
+    if not uploads:
+        raise UserError(
+            "Send a multipart form with each of the model's files in a part called `files`.",
+            param="files",
+        )
+    try:
+        ask = ImportAsk.model_validate({key: form[key] for key in form if key != "files"})
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = str(first["loc"][0])
+        raise UserError(f"{field:.80}: {first['msg']}.", param=field) from None
+    return ask, uploads
+
+
+def _file_name(upload: UploadFile) -> str:
+    """Its last part only, so a name can never lead out of the upload's own folder."""
+    name = re.split(r"[/\\:]", upload.filename or "")[-1]
+    if not (name.strip(". ") and name.isprintable() and len(name.encode()) <= _LONGEST_NAME):
+        raise UserError(f"{name!r:.80} cannot name a file. Rename it.", param="files")
+    return name
+
+
+def _import(ask: ImportAsk, uploads: dict[str, UploadFile], models: Registry) -> ImportReply:
+    taken = models.entries()
+    stems = [Path(name).stem for name in uploads if is_checkpoint(name)]
+    name = ask.name or free_name(stems[0] if len(stems) == 1 else "model", taken)
+    if name in taken:
+        message = f"There is already a model called {name}. Choose another name."
+        raise UserError(message, code="name_taken", param="name")
+    with tempfile.TemporaryDirectory(prefix="gptwalk-", ignore_cleanup_errors=True) as temporary:
+        folder = Path(temporary) / "upload"
+        folder.mkdir()
+        for file_name, upload in uploads.items():
+            with (folder / file_name).open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+            upload.file.close()  # frees its disk space
+        vocab = _vocabulary(list(uploads))
+        hints = Hints(folder / vocab if vocab else None, scale=ask.scale, look_around=False)
+        found = notes(import_model(folder, name, hints))
+    return ImportReply(model=model_view(models, models.entry(name)), notes=found)
+
+
+def _vocabulary(names: Sequence[str]) -> str | None:
+    """What came with a checkpoint to tell its characters: a pickle if any, or else a text."""
+    if CONFIG in names or catalog.MANIFEST in names:
+        return None
+    others = [name for name in names if not is_checkpoint(name) and not name.startswith(".")]
+    for suffix in (".pkl", ".txt"):
+        fitting = [name for name in others if name.lower().endswith(suffix)]
+        if len(fitting) > 1:
+            raise UserError(
+                f"Any of {', '.join(fitting[:8])} could be the vocabulary. Send only one of them.",
+                param="files",
+            )
+        if fitting:
+            return fitting[0]
+    return others[0] if len(others) == 1 else None
