@@ -77,7 +77,8 @@ class ForwardPass:
 
     def _outline(self) -> dict[Site, Tensor]:
         keep = set(self.program.inputs)
-        if self._bytes_in_blocks() >= self.whole_below:
+        inside = self.program.values_in_blocks(len(self.window))
+        if inside * torch.float32.itemsize >= self.whole_below:
             keep = {site for site in keep if site.layer is None} | set(self.program.boundaries)
         # The blocks before the first edit compute what they did without it.
         first = min((edit.layer or 0 for edit in self.edits), default=0)
@@ -100,12 +101,3 @@ class ForwardPass:
             self.program, self.edits, keep, layers, stream, self.between_blocks, self.borrow
         )
         return recorder.run(*self.model.inputs(self.window), rows)
-
-    def _bytes_in_blocks(self) -> int:
-        program, length = self.program, len(self.window)
-        columns = sum(
-            program.columns(name, length) * (program.heads if placed.step.has_heads else 1)
-            for name, placed in program.steps.items()
-            if placed.per_block
-        )
-        return program.layers * length * columns * torch.float32.itemsize

@@ -76,6 +76,15 @@ class Program:
         columns: int = getattr(self.network.config, sizes.get(axis, "vocab_size"))
         return {"id": 1, "key": length}.get(axis, columns)
 
+    def values_in_blocks(self, length: int) -> int:
+        """How many numbers the blocks compute in a pass of `length` tokens."""
+        columns = sum(
+            self.columns(name, length) * (self.heads if placed.step.has_heads else 1)
+            for name, placed in self.steps.items()
+            if placed.per_block
+        )
+        return self.layers * length * columns
+
     def module(self, site: Site) -> nn.Module | None:
         """The module that the site's line calls, if it calls one."""
         owner, _, name = (self.steps[site.step].assignment.callee or "").partition(".")
