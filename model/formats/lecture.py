@@ -13,7 +13,7 @@ from gptwalk.model.formats.hints import Hints, Scale
 from gptwalk.model.formats.weights import Weights, join_qkv, matrix_shape
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import Network, assemble
-from gptwalk.model.training.corpus import encode
+from gptwalk.model.training.corpus import Ids, encode
 from gptwalk.model.training.loss import text_loss
 from gptwalk.model.training.texts import Text
 
@@ -35,7 +35,10 @@ def read(theirs: Weights, path: Path, hints: Hints) -> LanguageModel:
     if hints.scale in networks:
         networks = {hints.scale: networks[hints.scale]}
     models = {scale: LanguageModel(each, words.tokenizer) for scale, each in networks.items()}
-    losses = _losses(models, words)
+    corpus = encode(Text(words.file, [words.text or ""]), words.tokenizer)
+    # The trained part decides: on the rest, an overfitted model can gain from the wrong scale.
+    measurable = len(corpus.validation) > 1
+    losses = {scale: _loss(each, corpus.train) for scale, each in models.items() if measurable}
     scale = min(losses, key=losses.__getitem__) if losses else next(iter(models))
     notes: list[JsonValue] = [f"The vocabulary is the {size:,} characters of {words.file}."]
     if scale in _SCALES:
@@ -48,7 +51,7 @@ def read(theirs: Weights, path: Path, hints: Hints) -> LanguageModel:
     card: dict[str, JsonValue] = {
         "description": f"Trained by the lecture's {'gpt' if scale in _SCALES else 'bigram'}.py",
         "notes": notes,
-        "validation_loss": round(losses[scale], 4) if losses else None,
+        "validation_loss": _loss(models[scale], corpus.validation) if measurable else None,
         "validation_sampled": True,
     }
     return replace(models[scale], card=card)
@@ -91,12 +94,8 @@ def _gpts(theirs: Weights, path: Path) -> dict[Scale, Network]:
     return {"head": assemble(config, weights), "width": assemble(colab, weights)}
 
 
-def _losses(models: dict[Scale, LanguageModel], words: vocabulary.Vocabulary) -> dict[Scale, float]:
-    """On the last tenth of the text, which the scripts hold out. Nothing if there is no text."""
-    ids = encode(Text(words.file, [words.text or ""]), words.tokenizer).validation
-    if len(ids) < 2:
-        return {}
-    return {scale: text_loss(model, ids, _SCORED) for scale, model in models.items()}
+def _loss(model: LanguageModel, ids: Ids) -> float:
+    return round(text_loss(model, ids, _SCORED), 4)
 
 
 def _about_scale(scale: Scale, losses: dict[Scale, float], chosen: bool) -> str:
@@ -105,7 +104,7 @@ def _about_scale(scale: Scale, losses: dict[Scale, float], chosen: bool) -> str:
         return said
     [other] = _SCALES.keys() - {scale}
     reason = (
-        f"Its loss is then {losses[scale]:.4f}, against {losses[other]:.4f} for the other scale."
+        f"Its training loss is then {losses[scale]:.4f}, against {losses[other]:.4f} for the other scale."
         if losses
         else "Without the training text this could not be checked."
     )

@@ -1,4 +1,4 @@
-"""The characters of a checkpoint that does not hold its own: from meta.pkl, or its training text."""
+"""The characters of a checkpoint that lacks them: from meta.pkl, or from its training text."""
 
 from dataclasses import dataclass
 from pathlib import Path

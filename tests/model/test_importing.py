@@ -72,7 +72,7 @@ def test_a_hint_that_would_be_ignored_is_refused(checkpoint, tmp_path):
 def test_a_run_that_diverged_is_not_kept(tmp_path):
     saved = nanogpt()
     saved["model"]["transformer.wte.weight"][3, 3] = torch.nan
-    with pytest.raises(UserError, match="NaN.*earlier checkpoint"):
+    with pytest.raises(UserError, match=r"NaN.*earlier checkpoint"):
         import_model(save_nanogpt(tmp_path / "nanoGPT", saved), "mine")
     assert not kept()
 
@@ -89,6 +89,6 @@ def test_a_full_disk_leaves_the_models_as_they_were(name, checkpoint, tmp_path, 
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fsync)
-    with pytest.raises(UserError, match="No space left.*GPTWALK_HOME"):
+    with pytest.raises(UserError, match=r"No space left.*GPTWALK_HOME"):
         import_model(tmp_path / "llama", name, overwrite=True)
     assert kept() == before

@@ -70,7 +70,7 @@ def test_the_datasets_name_leads_nowhere_but_into_data(dataset, tmp_path):
     path = save_nanogpt(tmp_path, saved)
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere" / "meta.pkl").write_bytes(checkpoints.meta())
-    with pytest.raises(UserError, match="does not say what they are.*--vocab"):
+    with pytest.raises(UserError, match=r"does not say what they are.*--vocab"):
         read(path)
 
 
@@ -85,9 +85,9 @@ def test_the_lectures_gpt_gives_its_own_logits_under_either_scale(sizes, scale, 
 
 @pytest.mark.parametrize(("colab", "told"), [(False, "gpt.py."), (True, "Colab notebook.")])
 def test_the_scale_that_it_was_trained_with_is_found_and_told(colab, told, tmp_path):
-    text = (ALPHABET + letters(49, seed=1).translate(str.maketrans(ALPHABET, "abc" * 10))) * 10
+    text = (ALPHABET + letters(50, seed=1).translate(str.maketrans(ALPHABET, "abc" * 10))) * 10
     ids = torch.tensor([ALPHABET.index(character) for character in text])
-    weights, batch = lecture_gpt(layers=1), ids[-80:].unfold(0, 9, 8)
+    weights, batch = lecture_gpt(layers=1), ids[:81].unfold(0, 9, 8)
     learned = [value.requires_grad_() for name, value in weights.items() if "tril" not in name]
     for _ in range(150):
         loss = cross_entropy(lecture_logits(weights, batch[:, :-1], colab).mT, batch[:, 1:])
@@ -95,7 +95,7 @@ def test_the_scale_that_it_was_trained_with_is_found_and_told(colab, told, tmp_p
             weight.data -= 0.2 * slope
     model = read(save_lecture(tmp_path, weights, text))
     assert_same(model, lecture_logits(weights, IDS, colab))
-    assert f"{told} Its loss is then" in model.card["notes"][1]
+    assert f"{told} Its training loss is then" in model.card["notes"][1]
 
 
 def test_what_could_not_be_checked_or_looks_wrong_is_told(tmp_path):

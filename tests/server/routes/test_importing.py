@@ -40,7 +40,7 @@ def saved(value):
     return buffer.getvalue()
 
 
-def drop(server, files, **fields):
+def drop(server, files, /, **fields):
     return server.http.post(PATH, files=[("files", each) for each in files.items()], data=fields)
 
 
