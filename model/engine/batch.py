@@ -64,9 +64,12 @@ class CachedAttention:
             else:
                 groups.append([span])
         self._parts = [_Abreast(cache, g) if g[1:] else _Alone(cache, g[0]) for g in groups]
+        self._group = cache.group
         self._sizes = [sum(len(span.ids) for span in group) for group in groups]
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        if self._group > 1:
+            k, v = k[:, :: self._group], v[:, :: self._group]
         if len(self._parts) == 1:
             return self._parts[0](block, q, k, v)
         shares = [each.split_with_sizes(self._sizes, dim=2) for each in (q, k, v)]
@@ -99,7 +102,13 @@ class _Alone:
         self._new[values].copy_(v)
         if self._unwanted and block.index == self._last_block:
             q = q[:, :, self._unwanted :]
-        return fused_attention(block, q, self._seen[keys], self._seen[values])
+        k, v = self._seen[keys], self._seen[values]
+        if q.shape[1] == k.shape[1]:
+            return fused_attention(block, q, k, v)
+        # A group's heads become a batch, over which its keys and values are repeated for free.
+        q = q[0].unflatten(0, (k.shape[1], -1)).transpose(0, 1)  # (group, H / group, T, D)
+        k, v = (each.expand(len(q), -1, -1, -1) for each in (k, v))
+        return fused_attention(block, q, k, v).transpose(0, 1).flatten(0, 1)[None]
 
 
 class _Abreast:
@@ -122,5 +131,7 @@ class _Abreast:
         keys.scatter_(2, self._places, k.transpose(0, 2))  # (1, H, B, D) -> (B, H, 1, D)
         values.scatter_(2, self._places, v.transpose(0, 2))
         q = q.transpose(0, 2)
+        shape = q.shape
+        q = q.reshape(*keys.shape[:2], -1, shape[3])  # a group's heads become rows of queries
         mixed = scaled_dot_product_attention(q, keys, values, self._mask, scale=block.scale)
-        return mixed.transpose(0, 2)
+        return mixed.reshape(shape).transpose(0, 2)

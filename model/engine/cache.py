@@ -13,7 +13,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from gptwalk.model.config import BigramConfig
+from gptwalk.model.config import BigramConfig, LlamaConfig
 from gptwalk.model.language_model import LanguageModel
 
 DEFAULT_BYTES = 5 * 2**28  # 1.25 GiB: 16 whole windows of GPT-2
@@ -43,6 +43,9 @@ class Cache:
         layers = heads = size = 0  # a bigram has nothing to remember
         if not isinstance(config, BigramConfig):
             layers, heads, size = config.layers, config.heads, config.head_size
+        self.group = 1  # neighbouring heads with the same keys and values, which are stored once
+        if isinstance(config, LlamaConfig):
+            self.group, heads = heads // config.kv_heads, config.kv_heads
         slot_bytes = layers * 2 * heads * config.context * size * self._weight.itemsize
         count = min(max(budget // max(slot_bytes, 1), 1), MAX_SLOTS)
         self._shape = (layers, 2, count, heads, config.context, size)

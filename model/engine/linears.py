@@ -6,13 +6,15 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import pad
 
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import swapped
 
 M = TypeVar("M", bound=nn.Module)
-_WORTH_THREADS = 2**19  # multiplications: fewer are done before the work is shared out
+_MOST_PARAMETERS = 2**29  # above this, two more copies of the weights cost too much memory
+_STRIP = 64  # outputs: their sums stay in registers
+_RUNS = 3
 _USUAL_ROWS = 8
 
 
@@ -25,43 +27,59 @@ class Product(nn.Module):
 
 
 class PackedLinear(Product):
-    """The same product, from whichever of two layouts of the weights suits the number of rows.
+    """The same product, from whichever of two copies of the weights suits the number of rows.
 
-    One row waits for memory, and reads it fastest stored (in, out). Several rows wait for
-    arithmetic, which oneDNN does fastest on tiles of its own.
+    Several rows wait for arithmetic, which oneDNN does fastest on tiles of its own. One or two
+    wait for memory. For them the outputs are cut into strips, each a weighted sum of one short
+    piece for each input. That is `embedding_bag`, which prefetches and uses every thread, as the
+    matrix libraries do not for a single row.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__(weight, bias)
         outputs, inputs = weight.shape
-        by_input = weight.detach().T.contiguous()  # no copy, for the blocks of a GPT-2 file
-        tiles = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
-        self._operands = by_input.T, tiles, bias
-        self._most_for_plain = _WORTH_THREADS // outputs  # numbers in `x`
-        # On AMD's processors MKL gives one row one thread, but shares a batch among them all.
-        count = max(n for n in range(1, torch.get_num_threads() + 1) if inputs % n == 0)
-        starts = weight.new_zeros(count, 1, outputs)
-        if bias is not None:
-            starts[0] = bias.detach()
-        self._slices = starts, by_input.view(count, -1, outputs), (count, 1, inputs // count)
-        self._inputs = inputs
+        self._tiles = torch.ops.mkldnn._reorder_linear_weight(weight.data.contiguous(), _USUAL_ROWS)
+        # Neighbouring inputs are stored apart, since memory serves a few runs faster than one.
+        order = (torch.arange(inputs) % _RUNS).argsort(stable=True)
+        by_input = pad(weight.data.T, (0, -outputs % _STRIP)) if outputs % _STRIP else weight.data.T
+        strips = by_input.unflatten(1, (-1, _STRIP)).transpose(0, 1)  # (strips, in, _STRIP)
+        self._pieces = strips[:, order].reshape(-1, _STRIP).contiguous()
+        places = (torch.arange(len(strips))[:, None] * inputs + order.argsort()).int()
+        self._bags = {  # for each number of rows: the pieces to read, and where each sum starts
+            rows: (
+                places.repeat(1, rows).flatten(),
+                torch.arange(len(strips) * rows, dtype=torch.int32) * inputs,
+            )
+            for rows in (1, 2)
+        }
+        self._sizes, self._bias = (
+            (len(strips), inputs, outputs),
+            None if bias is None else bias.data,
+        )
 
     def forward(self, x: Tensor) -> Tensor:
-        plain, tiles, bias = self._operands
-        size = x.numel()
-        if size <= self._most_for_plain:
-            return linear(x, plain, bias)
-        if size == self._inputs:
-            starts, slices, shape = self._slices
-            return torch.baddbmm(starts, x.reshape(shape), slices).sum(0).view(*x.shape[:-1], -1)
-        y: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, tiles, bias, "none", [], "")
-        return y
+        strips, inputs, outputs = self._sizes
+        rows = x.numel() // inputs
+        if not rows:
+            return x.new_empty(*x.shape[:-1], outputs)
+        if rows not in self._bags:
+            product = torch.ops.mkldnn._linear_pointwise.default
+            y: Tensor = product(x, self._tiles, self._bias, "none", [], "")
+            return y
+        factors = x.expand(strips, *x.shape).flatten()
+        y = torch.embedding_bag(self._pieces, *self._bags[rows], per_sample_weights=factors)[0]
+        if rows > 1:
+            y = y.view(strips, rows, _STRIP).transpose(0, 1)
+        y = y.reshape(*x.shape[:-1], -1)
+        if outputs % _STRIP:
+            y = y[..., :outputs]
+        return y if self._bias is None else y.add_(self._bias)
 
 
 def accelerated(model: LanguageModel) -> LanguageModel:
     """`model` for inference only, still in float32."""
     on_x86 = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    if model.device.type != "cpu" or not on_x86:
+    if model.device.type != "cpu" or not on_x86 or model.parameter_count > _MOST_PARAMETERS:
         return model
     return replace(model, network=with_products(model.network, PackedLinear))
 

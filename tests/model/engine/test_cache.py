@@ -4,7 +4,7 @@ from gptwalk.model.engine.cache import DEFAULT_BYTES, MAX_SLOTS, Cache
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Request
 from tests.support.engines import slot_bytes, started
-from tests.support.toys import letters, toy_model
+from tests.support.toys import letters, toy_llama, toy_model
 
 TOY = toy_model()
 
@@ -14,6 +14,10 @@ def test_the_budget_buys_whole_slots_and_at_least_one(budget, slots):
     one = 3 * 2 * 32 * 24 * 4  # layers, keys and values, positions, channels, bytes
     cache = Cache(TOY, int(budget * one))
     assert (len(cache.slots), cache.memory.nbytes) == (slots, slots * one)
+
+
+def test_keys_and_values_that_heads_share_are_stored_once():
+    assert slot_bytes(toy_llama(kv_heads=1)) * 4 == slot_bytes(toy_llama(kv_heads=4))
 
 
 def test_gpt2_fits_the_default_budget_with_room_for_sixteen_streams(gpt2):

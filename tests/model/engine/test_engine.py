@@ -13,7 +13,7 @@ from gptwalk.model.engine.requests import Request, joined
 from gptwalk.model.errors import UserError
 from gptwalk.model.settings import Settings
 from tests.support.engines import expected_text, finish, slot_bytes, started
-from tests.support.toys import TOYS, letters, plain_logits, toy_model
+from tests.support.toys import TOYS, letters, plain_logits, toy_llama, toy_model
 
 TOY = toy_model()  # its context is 32
 
@@ -73,11 +73,12 @@ def test_jobs_join_and_leave_at_any_step_without_changing_each_other(script, slo
     assert (len(engine.cache.free), engine.load) == (slots, 0)
 
 
-def test_neighbours_of_very_different_lengths_keep_their_own_pasts():
-    model = toy_model(context=200)
+@pytest.mark.parametrize("make", [toy_model, toy_llama])
+def test_neighbours_of_very_different_lengths_keep_their_own_pasts(make):
+    model = make(context=200)
     lengths = (3, 150, 160, 5, 60, 70)
     requests = [Request(letters(n, seed=n), 8, Settings(2, seed=n), logprobs=0) for n in lengths]
-    for request, reply in zip(requests, Engine(model).complete(*requests), strict=True):
+    for request, reply in zip(requests, Engine(model, chunk=50).complete(*requests), strict=True):
         written = [token.id for token in reply.tokens]
         rows = plain_logits(model, model.encode(request.prompt) + written)[-9:-1]
         logits = [token.score.logit for token in reply.tokens]

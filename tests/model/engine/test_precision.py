@@ -44,13 +44,13 @@ def test_packed_products_equal_the_plain_ones_and_keep_the_weights(length):
     assert dict(packed.network.named_parameters()) == dict(model.network.named_parameters())
 
 
-@pytest.mark.parametrize("threads", [1, 2, 7])
-@pytest.mark.parametrize("rows", [(), (1,), (1, 1), (1, 0), (2, 3)])
-def test_a_large_packed_product_takes_any_shape_on_any_number_of_threads(
-    rows, threads, monkeypatch
-):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
-    plain, x = torch.nn.Linear(768, 1000).requires_grad_(False), torch.rand(*rows, 768)
+@pytest.mark.parametrize("sizes", [(1, 1), (7, 64), (768, 1000)])
+@pytest.mark.parametrize("rows", [(), (1,), (1, 1), (1, 0), (1, 2), (2, 1), (2, 3)])
+def test_a_packed_product_takes_any_shape(rows, sizes):
+    plain, x = (
+        torch.nn.Linear(*sizes).requires_grad_(False),
+        torch.rand(*rows, sizes[0] * 2)[..., ::2],
+    )
     packed = accelerated(LanguageModel(torch.nn.Sequential(plain), tokenizer=None)).network
     torch.testing.assert_close(packed(x), plain(x))
 
