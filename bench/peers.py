@@ -16,7 +16,7 @@ import gguf
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoTokenizer, GPT2LMHeadModel
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bench.figures import seconds
 
@@ -38,10 +38,11 @@ class Fidelity:
 
 
 class Transformers:
-    def __init__(self) -> None:
+    def __init__(self, repository: str = GPT2) -> None:
         self.name = f"transformers {version('transformers')}"
-        self.model = GPT2LMHeadModel.from_pretrained(GPT2).eval().requires_grad_(False)
-        self.tokenizer = AutoTokenizer.from_pretrained(GPT2)
+        model = AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
+        self.model = model.eval().requires_grad_(False)
+        self.tokenizer = AutoTokenizer.from_pretrained(repository)
         self.texts: list[str] = []  # the last that it wrote
 
     def time(self, prompts: Prompts, count: int, **sampling: float | bool) -> float:
