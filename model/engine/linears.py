@@ -39,11 +39,12 @@ class PackedLinear(Product):
         super().__init__(weight, bias)
         outputs, inputs = weight.shape
         self._tiles = torch.ops.mkldnn._reorder_linear_weight(weight.data.contiguous(), _USUAL_ROWS)
-        # Neighbouring inputs are stored apart, since memory serves a few runs faster than one.
-        order = (torch.arange(inputs) % _RUNS).argsort(stable=True)
         by_input = pad(weight.data.T, (0, -outputs % _STRIP)) if outputs % _STRIP else weight.data.T
         strips = by_input.unflatten(1, (-1, _STRIP)).transpose(0, 1)  # (strips, in, _STRIP)
-        self._pieces = strips[:, order].reshape(-1, _STRIP).contiguous()
+        # Neighbouring inputs are stored apart, since memory serves a few runs faster than one.
+        runs = [slice(first, None, _RUNS) for first in range(_RUNS)]
+        self._pieces = torch.cat([strips[:, run] for run in runs], 1).flatten(0, 1).contiguous()
+        order = torch.cat([torch.arange(inputs)[run] for run in runs])
         places = (torch.arange(len(strips))[:, None] * inputs + order.argsort()).int()
         self._bags = {  # for each number of rows: the pieces to read, and where each sum starts
             rows: (
