@@ -10,8 +10,12 @@ from gptwalk.server.guards import BodyLimit, SameSiteOnly
 from gptwalk.server.registry import Registry
 from gptwalk.server.routes import (
     completions,
+    export,
+    figures,
+    importing,
     models,
     page,
+    talks,
     tokens,
     tracing,
     training,
@@ -31,10 +35,25 @@ def create_app(registry: Registry, host: str, public_url: str | None = None) -> 
     )
     app.state.registry = registry
     app.state.runs = Runs(registry.device)
-    app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES)
+    uploads = {importing.PATH: limits.UPLOAD_BYTES}
+    app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES, larger=uploads)
     app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
     add_error_handlers(app)
-    for routes in (page, models, tracing, weights, why, writing, training, completions, tokens):
+    for routes in (
+        page,
+        models,
+        tracing,
+        weights,
+        why,
+        figures,
+        talks,
+        export,
+        writing,
+        training,
+        completions,
+        tokens,
+    ):
         app.include_router(routes.router)
+    app.include_router(importing.router)
     page.mount_files(app)
     return app

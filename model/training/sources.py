@@ -22,10 +22,14 @@ def shakespeare_path() -> Path:
     return catalog.home() / "data" / "tinyshakespeare.txt"
 
 
+def has_shakespeare() -> bool:
+    return shakespeare_path().is_file() and _is_shakespeare(shakespeare_path().read_bytes())
+
+
 def tiny_shakespeare() -> Text:
     """Downloaded the first time, and again only if the copy on disk is damaged."""
     path = shakespeare_path()
-    if not (path.is_file() and _is_shakespeare(path.read_bytes())):
+    if not has_shakespeare():
         _download(path)
     return Text("Tiny Shakespeare", from_files([path]).pieces)
 

@@ -5,8 +5,11 @@ import sys
 import typer
 
 from gptwalk.model.errors import UserError
+from gptwalk.server.cli.check import check
 from gptwalk.server.cli.evaluate import evaluate
+from gptwalk.server.cli.export import export
 from gptwalk.server.cli.generate import generate
+from gptwalk.server.cli.importing import import_
 from gptwalk.server.cli.serve import serve
 from gptwalk.server.cli.train import train
 
@@ -19,6 +22,9 @@ app.command()(serve)
 app.command()(generate)
 app.command()(train)
 app.command("eval")(evaluate)
+app.command("import")(import_)
+app.command()(export)
+app.command()(check)
 
 
 @app.callback()

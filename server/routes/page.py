@@ -1,32 +1,27 @@
 """The page, and the files that it loads."""
 
-from importlib.resources import files
-from pathlib import Path
-
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
-from fastapi.templating import Jinja2Templates
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import Scope
 
-_ROOT = Path(__file__).resolve().parents[2]
-_STATIC = _ROOT / "static"
-_FONTS = {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}
-_VIEWS = ("walk", "heads", "write", "why", "train")
-_templates = Jinja2Templates(_ROOT / "templates")
+from gptwalk.server import assets
+
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
 async def page(request: Request) -> Response:
-    parts = {
-        "views": _VIEWS,
-        "sheets": [f"css/{name}.css" for name in ("base", "frame", "figure", "edits", *_VIEWS, "small")],
-        "modules": sorted(path.relative_to(_STATIC).as_posix() for path in _STATIC.rglob("*.js")),
-    }
-    return _templates.TemplateResponse(
+    parts = {"views": assets.VIEWS, "sheets": assets.SHEETS, "modules": assets.modules()}
+    return assets.templates.TemplateResponse(
         request, "page.html", parts, headers={"Cache-Control": "no-cache"}
     )
+
+
+@router.get("/notes")
+async def notes(request: Request) -> Response:
+    """The speaker's second window."""
+    return assets.templates.TemplateResponse(request, "notes.html")
 
 
 class _Files(StaticFiles):
@@ -41,7 +36,6 @@ class _Files(StaticFiles):
 
 
 def mount_files(app: FastAPI) -> None:
-    folders = {"/static": _STATIC}
-    folders |= {f"/fonts/{use}": Path(str(files(name))) / "files" for use, name in _FONTS.items()}
-    for prefix, folder in folders.items():
+    fonts = {f"/fonts/{use}": folder for use, folder in assets.FONTS.items()}
+    for prefix, folder in {"/static": assets.STATIC, **fonts}.items():
         app.mount(prefix, GZipMiddleware(_Files(directory=folder), compresslevel=4))

@@ -18,7 +18,7 @@ from gptwalk.server.schemas import tracing as schemas
 from gptwalk.server.tensors import TENSOR_ROUTE, check_size, tensor_response
 
 router = APIRouter(prefix="/api", tags=["tracing"])
-_CANDIDATES = 8
+CANDIDATES = 8
 
 
 async def answer(
@@ -100,7 +100,7 @@ async def predicted(ask: schemas.PredictionsAsk, models: Models, request: Reques
         logits = forward.logits(_one_row(trace, ask.row))[0]
         rows = windows.span(ask.rows, len(forward.window), "rows")
         positions, loss = predictions.by_position(forward, rows)
-        best = predictions.best_guesses(forward, logits, _CANDIDATES)
+        best = predictions.best_guesses(forward, logits, CANDIDATES)
         return schemas.PredictionsReply(candidates=best, positions=positions, loss=loss).response()
 
     return await answer(ask, models, request, reply)

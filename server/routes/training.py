@@ -11,7 +11,7 @@ from gptwalk.model.tracing.tables import TRAIN_STEP
 from gptwalk.model.training.lesson import teach
 from gptwalk.server.feeds import LiveResponse
 from gptwalk.server.hangups import unless_hung_up
-from gptwalk.server.outline import listing_view, step_view
+from gptwalk.server.outline import source_view, step_view
 from gptwalk.server.registry import Models
 from gptwalk.server.schemas import training as schemas
 from gptwalk.server.training import history
@@ -41,7 +41,8 @@ def list_runs(runs: TheRuns) -> schemas.RunsReply:
 
 @router.post("/start")
 def start(ask: schemas.StartAsk, runs: TheRuns) -> schemas.StartReply:
-    return schemas.StartReply(name=runs.start(ask.text(), ask.recipe(), ask.characters))
+    name = runs.start(ask.text(), ask.recipe(), ask.characters, ask.interrupt)
+    return schemas.StartReply(name=name)
 
 
 @router.post("/watch")
@@ -75,7 +76,7 @@ async def step(ask: schemas.LessonAsk, models: Models, request: Request) -> Resp
 
     def reply() -> Response:
         return schemas.LessonReply(
-            listing=listing_view(TRAIN_STEP),
+            listing=source_view(TRAIN_STEP.source),
             steps=[step_view(None, placed) for placed in TRAIN_STEP.placed()],
             lesson=teach(served.model, ask.prompt, ask.seed, ask.boost),
         ).response()

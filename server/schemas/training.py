@@ -28,6 +28,7 @@ class StartAsk(Ask, frozen=True):
     length: Literal["short", "long"] = "short"
     dropout: float = Field(default=0.0, ge=0, le=0.9)
     seed: Seed = 0
+    interrupt: bool = False  # stop the run that is training, if there is one
 
     def text(self) -> Text:
         if self.source == "own":

@@ -23,12 +23,12 @@ _CUT_SHORT = "The training process ended without a word. What it had saved is ke
 class Runs:
     def __init__(self, device: str) -> None:
         self._device = device
-        self._latest: tuple[str, subprocess.Popen[bytes]] | None = None
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._starting = threading.Lock()
 
     @property
     def running(self) -> str | None:
-        return self._latest[0] if self._latest and self._latest[1].poll() is None else None
+        return next((name for name, each in self._processes.items() if each.poll() is None), None)
 
     def folders(self) -> dict[str, Path]:
         """Every run by name, the newest first."""
@@ -43,13 +43,16 @@ class Runs:
             )
         return known[name]
 
-    def start(self, text: Text, recipe: Recipe, characters: int | None) -> str:
+    def start(self, text: Text, recipe: Recipe, characters: int | None, interrupt: bool) -> str:
         """Train on `text`, or on its first `characters`. Returns the run's name."""
         kept = "".join(text.pieces)[:characters]
         encode(Text(text.name, [kept])).require(recipe.context, advice="Add more text.")
         with self._starting:
             if running := self.running:
-                raise UserError(f"{running} is still training. Stop it first.", code="training")
+                if not interrupt:
+                    raise UserError(f"{running} is still training. Stop it first.", code="training")
+                self.stop(running)
+                self._processes[running].wait()
             # A name is never used twice, so nothing that remembers a model can go stale.
             folder = catalog.user_models() / f"run-{secrets.token_hex(3)}"
             try:
@@ -60,13 +63,13 @@ class Runs:
                 raise UserError(f"Cannot save into {folder}: {error.strerror}.") from None
             module = "gptwalk.server.training.process"
             command = [sys.executable, "-P", "-m", module, str(folder), self._device]
-            self._latest = folder.name, subprocess.Popen(command, stdin=subprocess.PIPE)
+            self._processes = {folder.name: subprocess.Popen(command, stdin=subprocess.PIPE)}
         return folder.name
 
     def stop(self, name: str) -> None:
         self.folder(name)
-        if self._latest and self._latest[0] == name and self._latest[1].stdin:
-            self._latest[1].stdin.close()
+        if (process := self._processes.get(name)) and process.stdin:
+            process.stdin.close()
 
     def delete(self, name: str) -> None:
         if name == self.running:

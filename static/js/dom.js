@@ -52,4 +52,22 @@ export function offerNumbers(select, count, value) {
   select.value = String(value);
 }
 
+/** The name of the hidden frame in which an export is recorded. */
+export const RECORDER = "gptwalk-recorder";
+
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+/** Resolves once the picture for the current state is drawn. @returns {Promise<void>} */
+export function untilIdle() {
+  const main = byId("main");
+  return new Promise((resolve) => {
+    const look = () => {
+      if (main.ariaBusy === "true") return;
+      observer.disconnect();
+      resolve();
+    };
+    const observer = new MutationObserver(look);
+    observer.observe(main, { attributeFilter: ["aria-busy"] });
+    look();
+  });
+}

@@ -3,11 +3,17 @@
 import { isAbort } from "./data/http.js";
 import { Pass } from "./data/pass.js";
 import { Source } from "./data/source.js";
-import { byId } from "./dom.js";
+import { byId, RECORDER } from "./dom.js";
 import { EditsBar } from "./edits/bar.js";
 import { BreakMenu } from "./edits/menu.js";
+import { bundle } from "./export/embedded.js";
+import { Exporter } from "./export/exporter.js";
+import { attachImageSaving } from "./export/images.js";
+import { record } from "./export/recording.js";
+import { FigureView } from "./figure/view.js";
 import { Editor } from "./frame/editor.js";
 import { attachHeader, markView } from "./frame/header.js";
+import { attachImporting } from "./frame/importing.js";
 import { attachKeys } from "./frame/keys.js";
 import { Models } from "./frame/models.js";
 import { clearNotice, showUnread } from "./frame/notice.js";
@@ -16,11 +22,17 @@ import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
 import { HeadsView } from "./heads/view.js";
 import { Store } from "./state/store.js";
+import { TalksDialog } from "./talk/dialog.js";
+import { Guide } from "./talk/guide.js";
+import { Presenter } from "./talk/presenter.js";
+import { Script } from "./talk/script.js";
 import { TrainView } from "./train/view.js";
 import { WalkView } from "./walk/view.js";
 import { WhyView } from "./why/view.js";
 import { WriteView } from "./write/view.js";
 
+if (bundle && !location.hash) history.replaceState(null, "", bundle.start);
+document.documentElement.classList.toggle("exported", bundle !== null);
 const store = new Store();
 const source = new Source();
 const models = new Models(store, source);
@@ -32,11 +44,15 @@ const edits = new EditsBar(store);
 const views = {
   walk: new WalkView(store, strip),
   heads: new HeadsView(store, strip),
-  write: new WriteView(store, strip),
+  write: new WriteView(store, strip, models),
   why: new WhyView(store, strip, editor),
   train: new TrainView(store, strip, source),
+  figure: new FigureView(store, strip),
 };
-const viewName = () => (Object.hasOwn(views, store.state.view) ? store.state.view : "walk");
+const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
+const script = new Script(store, source, () => views[viewName()].keys);
+const guide = new Guide(store, script);
+const presenter = new Presenter(store, script, editor);
 // A canvas does not redraw when a font arrives, so the first picture waits for them.
 const fonts = Promise.allSettled(
   ["Text", "Code"].map((name) => document.fonts.load(`1rem "Gptwalk ${name}"`)),
@@ -49,22 +65,27 @@ async function render() {
   const [name, view] = [viewName(), views[viewName()]];
   byId("main").ariaBusy = "true";
   source.moveOn();
-  markView(name);
+  presenter.dress();
+  markView(store.state.talk === "tour" ? "tour" : name);
   for (const other of Object.values(views)) if (other !== view) other.leave();
   try {
-    await fonts;
+    await Promise.all([fonts, script.follow()]);
     if (stale()) return;
+    guide.frame();
     const alone = view.alone?.(store.state, stale);
     byId("prompt").hidden = Boolean(alone);
     if (alone) uncover(name);
-    await (alone ?? showPass(name, stale));
+    const pass = await (alone ?? showPass(name, stale));
+    if (!stale()) await guide.speak(pass ?? null, view, stale);
   } catch (error) {
     if (stale() || isAbort(error)) return;
     view.leave();
-    strip.clear();
-    showProblem(error, { store, models, editor });
+    showProblem(error, { store, models, editor, strip });
   }
-  if (!stale()) byId("main").ariaBusy = "false";
+  if (stale()) return;
+  byId("main").ariaBusy = "false";
+  presenter.tell();
+  preloadNextScene().catch(() => {}); // a failure shows if the scene is reached
 }
 
 /** @param {string} name @param {() => boolean} stale */
@@ -72,16 +93,31 @@ async function showPass(name, stale) {
   const [{ state }, view] = [store, views[name]];
   const { model, examples } = await models.ready(state.model, stale);
   if (stale()) return;
-  const prompt = state.prompt ?? examples[0].prompt;
-  editor.show(prompt, examples);
-  const generated = view.promptOnly ? [] : state.generated;
-  const pass = await Pass.open(source, { model, prompt, generated, edits: state.edits }, state);
+  editor.show(state.prompt ?? examples[0].prompt, examples);
+  const pass = await openPass(state, model, examples);
   if (stale()) return;
   models.describe(pass.trace);
   uncover(name);
   breaker.show(pass);
   await Promise.all([edits.show(pass, byId(name), stale), view.show(pass, state, stale)]);
   if (!stale()) showUnread(store, pass, name);
+  return pass;
+}
+
+/** @param {State} state @param {string} model @param {Example[]} examples */
+function openPass(state, model, examples) {
+  const prompt = state.prompt ?? examples[0].prompt;
+  const generated = views[viewName(state)].promptOnly ? [] : state.generated;
+  return Pass.open(source, { model, prompt, generated, edits: state.edits }, state);
+}
+
+async function preloadNextScene() {
+  if (!script.scenes[store.state.scene + 1]) return;
+  const state = script.stateOf(store.state.scene + 1);
+  const { model, examples } = await models.warm(state.model);
+  if (!examples) return;
+  const pass = await openPass(state, model, examples);
+  await views[viewName(state)].preload?.(pass, state);
 }
 
 /** @param {string} name */
@@ -90,12 +126,22 @@ function uncover(name) {
   for (const each of Object.keys(views)) byId(each).hidden = each !== name;
 }
 
+/** The state, with its defaults spelled out as they stand on this server. */
+const now = () => ({ ...store.state, model: models.current, prompt: editor.prompt });
+const exporter = new Exporter(now);
+new TalksDialog(store, source, script, {
+  now,
+  present: () => presenter.start(),
+  exportTalk: () => exporter.talk(),
+});
 attachHeader(store);
-attachShare(
-  store,
-  () => ({ model: models.current, prompt: editor.prompt }),
-  () => views[viewName()].scene ?? null,
+attachShare(now, () => views[viewName()].scene ?? null);
+attachKeys(
+  () => ({ ...views[viewName()].keys, ...presenter.keys }),
+  (erasing) => store.state.present || editor.startTyping(erasing),
 );
-attachKeys(() => views[viewName()].keys, editor);
+attachImageSaving();
+attachImporting(models);
+if (window.name === RECORDER) record(store, script, now);
 store.subscribe(render);
 render();

@@ -5,7 +5,7 @@ type Box = { x: number; y: number; w: number; h: number };
 type Point = [x: number, y: number];
 type Vector = Float32Array | number[];
 
-type Piece = { id: number; text: string; part_of?: string | null };
+type Piece = { id: number; text: string; part_of?: string | null; special?: boolean };
 type Guess = { token: Piece; logit: number; probability: number };
 type Example = { title: string; prompt: string; contrast: string | null };
 type Edit = {
@@ -47,11 +47,21 @@ type State = Sampling & {
   rival: number | null; // null: the next likeliest; −1: none
   source: string | null; // the second prompt, for patching
   tab: string | null; // within a view; null: its first
+  corpus: string; // what the Train view's form says
+  length: string;
+  little: boolean;
+  dropout: boolean;
   run: string | null; // of training
   snapshot: number | null; // its step; null: the latest
   line: string | null; // of the training step
   matrix: number | null; // whose update is shown
   boost: number; // multiplies that step's learning rate
+  numbers: number[]; // a figure's sliders
+  talk: string | null;
+  scene: number;
+  beat: number; // clicks since the scene began
+  aside: boolean; // the talk waits, while a prompt from the audience is tried
+  present: boolean;
 };
 
 type Step = {
@@ -70,6 +80,7 @@ type Step = {
     type: string;
     shapes: Record<string, number[]>;
     gpt2_name: string | null;
+    llama_name: string | null;
   } | null;
 };
 
@@ -93,6 +104,7 @@ type Trace = {
     context: number;
     layers?: number;
     heads?: number;
+    kv_heads?: number;
     width?: number;
     head_size?: number;
     mlp_width?: number;
@@ -128,6 +140,7 @@ type Cell = {
   value: number;
   operands: Record<string, Operand>;
   edited: boolean;
+  absent?: boolean; // an export does not hold its operands
   shape: number[];
   token: Piece | null;
 };
@@ -144,6 +157,9 @@ type ModelEntry = {
   status: "ready" | "loading" | "on_disk" | "remote";
   download_mb: number | null;
   description: string;
+  parameters: number | null;
+  context: number | null;
+  loss: number | null;
 };
 type Written = { token: Piece; text: string; probability: number; alternatives: Guess[] };
 
@@ -178,6 +194,10 @@ type View = {
   /** Stop whatever is moving: another view or an error is taking its place. */
   leave: () => void;
   keys: Record<string, () => void>;
+  /** Fetch what `show` will need. */
+  preload?: (pass: import("./data/pass.js").Pass, state: State) => Promise<unknown>;
+  /** Numbers on screen that a talk's text may quote, by name. */
+  facts?: Record<string, number>;
   /** If a number of the pass is selected, which. */
   scene?: Scene | null;
   /** Whether it reads the prompt alone, without the tokens that Walk has added. */

@@ -1,5 +1,6 @@
 /** Requests to our server. Addresses are relative, so the page works under a path prefix. */
 
+import { answer, bundle } from "../export/embedded.js";
 import { parseJson } from "./decode.js";
 
 export class ServerError extends Error {
@@ -27,12 +28,26 @@ function rethrow(error) {
   throw isAbort(error) ? error : unreachable();
 }
 
+/** @typedef {(path: string, body: string | undefined, response: Response) => void} Watcher */
+/** @type {Watcher | null} */
+let watcher = null;
+
+/** @param {Watcher} watch is given a copy of every successful reply */
+export function watchReplies(watch) {
+  watcher = watch;
+}
+
 /** A POST, or a GET if there is no body.
  * @param {string} path @param {string} [body] @param {AbortSignal} [signal] */
 export async function request(path, body, signal) {
   const post = body ? { method: "POST", headers: { "Content-Type": "application/json" } } : {};
-  const response = await fetch(path, { ...post, body, signal }).catch(rethrow);
-  if (response.ok) return response;
+  const response = await (bundle
+    ? answer(path, body)
+    : fetch(path, { ...post, body, signal }).catch(rethrow));
+  if (response.ok) {
+    watcher?.(path, body, response.clone());
+    return response;
+  }
   const reply = await response.json().catch(() => null);
   throw new ServerError(
     reply?.error ?? { message: `The server failed (${response.status}).`, code: "failed" },
@@ -60,4 +75,20 @@ export async function* lines(path, ask, signal) {
       yield event;
     }
   }
+}
+
+/** `fetch` cannot tell how much of a large body has been sent.
+ * @param {string} path @param {FormData} form @param {(share: number) => void} progress */
+export function upload(path, form, progress) {
+  const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+  sending.upload.onprogress = ({ loaded, total }) => progress(loaded / total);
+  sending.open("POST", path);
+  return new Promise((resolve, reject) => {
+    sending.onloadend = () => {
+      const { status, response } = sending;
+      if (status === 200) resolve(response);
+      else reject(response?.error ? new ServerError(response.error) : unreachable());
+    };
+    sending.send(form);
+  });
 }

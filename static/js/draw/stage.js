@@ -4,6 +4,8 @@ import { element, indexed } from "../dom.js";
 import { contains, Pen } from "./pen.js";
 
 export class Stage {
+  /** @type {Stage[]} */
+  static all = [];
   /** @type {((pen: Pen) => void) | null} */
   #draw = null;
   #size = { width: 0, height: 0, unit: 1 };
@@ -13,6 +15,7 @@ export class Stage {
   /** @param {HTMLElement} root */
   constructor(root) {
     this.root = root;
+    Stage.all.push(this);
     this.canvas = element("canvas", { role: "img" });
     this.links = element("div", { className: "links" });
     root.prepend(this.canvas, this.links);
@@ -47,6 +50,17 @@ export class Stage {
     this.pen = new Pen(context, width / unit, height / unit);
     draw(this.pen);
     this.#placeLinks(moving ? [] : this.pen.links);
+  }
+
+  /** In the pen's units. @returns {[number, number]} */
+  get size() {
+    const { width, height, unit } = this.#size;
+    return [width / unit, height / unit];
+  }
+
+  /** The frame that is on screen, drawn somewhere else. @param {Pen} pen */
+  drawWith(pen) {
+    this.#draw?.(pen);
   }
 
   /** Buttons are reused, so that one with the focus keeps it. @param {Pen["links"]} links */

@@ -1,6 +1,6 @@
 /** The bar of edits that are on, over what they do to the prediction and the loss. */
 
-import { byId, element, wordNodes } from "../dom.js";
+import { byId, element, untilIdle, wordNodes } from "../dom.js";
 import { clamp } from "../numbers.js";
 import { number, percent, say, strong, token } from "../words.js";
 import { samePlace, toEdit, withEdits } from "./changes.js";
@@ -21,9 +21,6 @@ export class EditsBar {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    new MutationObserver(() => this.#sendWhenIdle()).observe(byId("main"), {
-      attributeFilter: ["aria-busy"],
-    });
   }
 
   /** @param {Pass} pass @param {HTMLElement} view @param {() => boolean} stale */
@@ -106,8 +103,8 @@ export class EditsBar {
   }
 
   /** Cancelling a pass at each move of the slider would draw nothing until it stopped. */
-  #sendWhenIdle() {
-    if (byId("main").ariaBusy === "true") return;
+  async #sendWhenIdle() {
+    await untilIdle();
     const send = this.#waiting;
     this.#waiting = null;
     send?.();

@@ -74,6 +74,12 @@ export class Editor {
       this.#field.select();
   }
 
+  /** For a prompt that has nothing to do with this one. */
+  startAfresh() {
+    this.#open();
+    this.#field.select();
+  }
+
   /** The example's partner for patching, if the prompt is an example that has one. */
   get contrast() {
     return this.#examples.find(({ prompt }) => prompt === this.prompt)?.contrast ?? null;

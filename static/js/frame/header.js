@@ -19,9 +19,10 @@ function storage() {
 
 /** @param {Store} store */
 export function attachHeader(store) {
+  const leaving = () => (store.state.talk === "tour" ? { talk: null, scene: 0, beat: 0 } : {});
   for (const button of byId("views").querySelectorAll("button")) {
     button.onclick = () =>
-      store.set({ view: button.name, tab: null, t: 1, rows: null, cols: null });
+      store.set({ view: button.name, tab: null, t: 1, rows: null, cols: null, ...leaving() });
   }
   for (const button of tabs()) {
     button.onclick = () => store.set({ tab: button.name, t: 1, col: null });
@@ -58,7 +59,7 @@ export function showTab(view, wanted) {
   return name;
 }
 
-/** @param {string} name */
+/** @param {string} name of a view, or "tour" */
 export function markView(name) {
   for (const button of byId("views").querySelectorAll("button")) {
     button.ariaCurrent = button.name === name ? "page" : null;

@@ -3,16 +3,14 @@
 import { byId } from "../dom.js";
 import { hideTip } from "./tooltip.js";
 
-/** @import { Editor } from "./editor.js" */
-
 const CLICKER = ["PageUp", "PageDown"];
 
 export function showKeys() {
   /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
 }
 
-/** @param {() => View["keys"]} keysOfView @param {Editor} editor */
-export function attachKeys(keysOfView, editor) {
+/** @param {() => View["keys"]} keysOfView @param {(erasing: boolean) => void} typing */
+export function attachKeys(keysOfView, typing) {
   addEventListener("keydown", (event) => {
     if (event.metaKey || event.ctrlKey !== event.altKey || isTaken(event)) return; // both: AltGr
     const named = event.key === " " ? "Space" : event.key;
@@ -23,7 +21,7 @@ export function attachKeys(keysOfView, editor) {
       hideTip();
       action();
     } else if (/^[\p{L}\p{N}"']$|^Backspace$/u.test(key)) {
-      editor.startTyping(key === "Backspace"); // the key itself then lands in the editor
+      typing(key === "Backspace"); // the key itself then lands in the editor
     }
   });
 

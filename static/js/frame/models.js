@@ -18,6 +18,8 @@ const compact = new Intl.NumberFormat("en-US", {
 export class Models {
   /** The name of the model that the state asks for. @type {string | null} */
   current = null;
+  /** Those with a chat template. @type {Set<string>} */
+  chatty = new Set();
   /** @type {string | null} */
   #default = null;
   /** Of the models that are ready. @type {Map<string, Example[]>} */
@@ -66,6 +68,19 @@ export class Models {
     return { model, examples: this.#examples.get(model) ?? [] };
   }
 
+  /** Get a model that is on disk ready, without a word. Returns its name and examples.
+   * @param {string | null} name */
+  async warm(name) {
+    const model = name ?? this.#default ?? "";
+    const entries = this.#examples.has(model) ? [] : (await this.source.models()).models;
+    if (entries.some((entry) => entry.name === model && entry.status !== "remote")) {
+      for await (const event of this.source.stream("api/models/load", { model })) {
+        if (event.status === "ready") this.#note(model, event);
+      }
+    }
+    return { model, examples: this.#examples.get(model) };
+  }
+
   /** @param {Trace} trace */
   describe({ parameters, config, device }) {
     const depth = config.layers ? [counted(config.layers, "block")] : [];
@@ -88,7 +103,7 @@ export class Models {
       { model },
       this.#watching.signal,
     )) {
-      if (event.status === "ready") return void this.#examples.set(model, event.examples);
+      if (event.status === "ready") return this.#note(model, event);
       if (performance.now() - began < QUIET_FOR) continue;
       const [done, total] = [event.downloaded, event.total].map((n) => count(Math.round(n / 1e6)));
       const fetching = event.downloaded < event.total;
@@ -101,26 +116,46 @@ export class Models {
     throw new ServerError({ message: "The server stopped while loading.", code: "unreachable" });
   }
 
+  /** @param {string} model @param {{ examples: Example[], chat: boolean }} ready */
+  #note(model, { examples, chat }) {
+    this.#examples.set(model, examples);
+    if (chat) this.chatty.add(model);
+  }
+
   async #list() {
     const { models, default: first } = await this.source.models();
     this.#default = first;
     const menu = byId("model-menu");
     const chosen = this.store.state.model ?? first;
-    const buttons = models.map(({ name, status, download_mb, description }) => {
-      const size = download_mb ? ` ${count(download_mb)} MB` : "";
-      const onclick = () => {
-        menu.hidePopover();
-        this.choose(name);
-      };
-      return element(
-        "button",
-        { onclick, ariaCurrent: name === chosen ? "true" : null },
-        element("b", {}, name),
-        element("small", {}, status === "remote" ? `downloads${size}` : ""),
-        element("small", {}, description),
-      );
-    });
-    menu.replaceChildren(...buttons);
+    const buttons = models.map(
+      ({ name, status, download_mb, description, parameters, context, loss }) => {
+        const facts = [
+          parameters && compact.format(parameters),
+          context && `context ${count(context)}`,
+          loss && `loss ${loss.toFixed(2)}`,
+        ];
+        const fetched = `Downloads${download_mb ? ` ${count(download_mb)} MB` : ""}: `;
+        const onclick = () => {
+          menu.hidePopover();
+          this.choose(name);
+        };
+        return element(
+          "button",
+          { onclick, ariaCurrent: name === chosen ? "true" : null },
+          element("b", {}, name),
+          element("small", {}, facts.filter(Boolean).join(" · ")),
+          element("small", {}, status === "remote" ? fetched : "", description),
+        );
+      },
+    );
+    const onclick = () => {
+      menu.hidePopover();
+      byId("model-files").click();
+    };
+    const hint =
+      "nanoGPT, the lecture or Hugging Face, with its vocabulary. Or drop the files here.";
+    const parts = [element("b", {}, "Import a checkpoint…"), element("small", {}, hint)];
+    menu.replaceChildren(...buttons, element("button", { onclick, id: "model-import" }, ...parts));
     return models;
   }
 }

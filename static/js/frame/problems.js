@@ -7,14 +7,15 @@ import { showNotice } from "./notice.js";
 
 /** @import { Store } from "../state/store.js" */
 /** @import { Editor } from "./editor.js" */
+/** @import { Strip } from "./strip.js" */
 /** @import { Models } from "./models.js" */
 
 const READS_ANYTHING = "gpt2";
 const QUOTED = 600; // characters
 const RETRY_AFTER = 2000; // ms
 
-/** @param {unknown} error @param {{ store: Store, models: Models, editor: Editor }} page */
-export function showProblem(error, { store, models, editor }) {
+/** @param {unknown} error @param {{ store: Store, models: Models, editor: Editor, strip: Strip }} page */
+export function showProblem(error, { store, models, editor, strip }) {
   const retry = () => store.set({}, "replace");
   const restart = () => store.reset();
   if (!(error instanceof ServerError)) {
@@ -22,6 +23,8 @@ export function showProblem(error, { store, models, editor }) {
     return showNotice([`The page failed to draw this: ${error}`], { "Start over": restart });
   }
   const { message, code, characters, suggestion } = error;
+  // The last picture is better company than a blank while the server is away.
+  if (code !== "unreachable") strip.clear();
   const fallBack = { "Use the default model": () => models.choose(null) };
   switch (code) {
     case "unknown_characters":
@@ -40,8 +43,11 @@ export function showProblem(error, { store, models, editor }) {
     case "unreachable": {
       const { state } = store;
       setTimeout(() => store.state === state && retry(), RETRY_AFTER);
-      return showNotice([message, "The page keeps trying, and will carry on where it was."]);
+      const promise = "The page keeps trying, and will carry on where it was.";
+      return showNotice([`${message} ${promise}`], {}, false);
     }
+    case "needs_server":
+      return showNotice([message], { "Go back": () => history.back() });
     default:
       if (store.state.edits.length && error.param !== "model") {
         const undo = () => store.set({ edits: store.state.edits.slice(0, -1) });

@@ -4,12 +4,9 @@ import { byId } from "../dom.js";
 import { toFragment } from "../state/url.js";
 import { showToCopy } from "./notice.js";
 
-/** @import { Store } from "../state/store.js" */
-
-/** @param {Store} store @param {() => Partial<State>} resolved what the defaults stand for here
- * @param {() => Scene | null} sceneNow */
-export function attachShare(store, resolved, sceneNow) {
-  const link = () => new URL(toFragment({ ...store.state, ...resolved() }), location.href).href;
+/** @param {() => State} now @param {() => Scene | null} sceneNow */
+export function attachShare(now, sceneNow) {
+  const link = () => new URL(toFragment({ ...now(), present: false }), location.href).href;
   byId("copy-link").onclick = () => copy(link());
   byId("share-menu").addEventListener("beforetoggle", () => {
     const scene = sceneNow();

@@ -78,7 +78,11 @@ export class Strip {
     const chip = (/** @type {Piece} */ piece, /** @type {string} */ kind) =>
       element(
         "span",
-        { className: `chip ${kind}`, role: "option", ariaSelected: "false" },
+        {
+          className: `chip ${kind}${piece.special ? " special" : ""}`,
+          role: "option",
+          ariaSelected: "false",
+        },
         label(piece),
         piece.part_of ? element("small", {}, piece.part_of) : "",
       );
@@ -103,8 +107,9 @@ export class Strip {
     if (event.target === this.#root || !this.#pass) return hideTip();
     const at = indexAt(event);
     if (at === null) return showTip(["Cropped: this falls outside the context."], event);
-    const { id, part_of } = this.#pass.tokens[at];
+    const { id, part_of, special } = this.#pass.tokens[at];
     const facts = [`position ${count(at)}`, `id ${id}`];
+    if (special) facts.push("a special token, which marks the text's structure");
     if (part_of) facts.push(`some of the bytes of ${part_of}`);
     if (this.#weights) facts.push(`gets ${percent(this.#weights[at])} of the attention`);
     showTip([facts.join(" · ")], event);

@@ -99,6 +99,11 @@ export class HeadsView {
     this.#drawGrid();
   }
 
+  /** @type {NonNullable<View["preload"]>} */
+  preload(pass, state) {
+    return Promise.all([loadHead(pass, state), pass.kinds()]);
+  }
+
   get scene() {
     return this.#locked?.scene ?? null;
   }

@@ -9,7 +9,7 @@ import { count, label, number } from "../words.js";
 
 const DIGITS = 4;
 /** @type {Record<string, string>} */
-export const CURVES = { gelu: "GELU", gelu_tanh: "GELU", relu: "ReLU" };
+export const CURVES = { gelu: "GELU", gelu_tanh: "GELU", relu: "ReLU", silu: "SiLU" };
 
 /** Where a click on an operand leads. `index` is the place in it, if it is a row or a column.
  * @param {Provenance} origin @param {number} [index] @returns {Partial<State>} */
@@ -68,6 +68,7 @@ export function formulaOf({ pass, moment }, cell) {
   const text = step.axis === "id" ? String(cell.value) : number(cell.value, DIGITS);
   const result = { text, name: step.label, result: true };
   const bias = "bias" in given ? ["+", term("bias")] : [];
+  if (cell.absent) return { note: "Its operands need the live model", terms: [result] };
   if (cell.edited) return { note: "An edit replaced this line's result", terms: [result] };
 
   /** @type {Record<string, () => [string, ...Term[]]>} */
@@ -94,10 +95,24 @@ export function formulaOf({ pass, moment }, cell) {
       term("right", inputs[1].step.label),
       "=",
     ],
+    multiply: () => [
+      "Multiply the two, neuron by neuron",
+      ...[term("left", inputs[0].step.label), "×", term("right", inputs[1].step.label), "="],
+    ],
+    rotate: () => {
+      const [angle] = given.angle.values;
+      const [cos, sin] = [plain(Math.cos(angle), "cos"), plain(Math.sin(angle), "sin")];
+      const isFirst = col < given.partner.values[0];
+      return [
+        `Turn the pair by ${number(angle)} radians`,
+        ...[term("first"), "×", isFirst ? cos : sin, isFirst ? "−" : "+"],
+        ...[term("second"), "×", isFirst ? sin : cos, "="],
+      ];
+    },
     norm: () => [
-      "Centre, shrink, then gain and bias",
-      ...["(", term("input"), "−", term("mean"), ")", "÷", term("spread")],
-      ...["×", term("gain"), ...bias, "="],
+      `${given.mean ? "Centre, shrink" : "Shrink"}, then gain${bias.length ? " and bias" : ""}`,
+      ...(given.mean ? ["(", term("input"), "−", term("mean"), ")"] : [term("input")]),
+      ...["÷", term("spread", given.mean ? "spread" : "RMS"), "×", term("gain"), ...bias, "="],
     ],
     linear: () =>
       bias.length

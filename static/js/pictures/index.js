@@ -7,7 +7,9 @@ import { logits } from "./logits.js";
 import { lookup } from "./lookup.js";
 import { mask } from "./mask.js";
 import { mix } from "./mix.js";
+import { multiply } from "./multiply.js";
 import { norm } from "./norm.js";
+import { rotate } from "./rotate.js";
 import { sampler } from "./sampler.js";
 import { scores } from "./scores.js";
 import { softmax } from "./softmax.js";
@@ -27,6 +29,8 @@ const PICTURES = {
   softmax,
   mix,
   activation,
+  rotate,
+  multiply,
   "linear vocabulary": logits,
   divide: sampler,
   filter: sampler,

@@ -1,4 +1,4 @@
-/** LayerNorm: a row is centred, brought to a spread of 1, then given its gain and bias. */
+/** A row is centred (unless the norm is RMSNorm), brought to a spread of 1, then given its gain. */
 
 import { mix, mixBox, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
@@ -8,8 +8,6 @@ import { number, say, strong, token } from "../words.js";
 import { Flow, loadMatrix } from "./flow.js";
 import { sideFormula } from "./formula.js";
 import { drawOperand, OPERAND_HEIGHT } from "./operands.js";
-
-const STAGES = ["before", "centred", "÷ spread", "after gain and bias"];
 
 /** @param {Scene} scene @returns {Promise<Picture>} */
 export async function norm(scene) {
@@ -22,7 +20,15 @@ export async function norm(scene) {
     pass.row(moment, null, row),
   ]);
   const { mean, spread } = meanAndSpread(before);
-  const centred = before.map((value) => value - mean);
+  const centres = "mean" in scene.cell.operands;
+  const gain = "bias" in scene.cell.operands ? "gain and bias" : "gain";
+  const names = [
+    "before",
+    centres ? "centred" : "not centred",
+    centres ? "÷ spread" : "÷ RMS",
+    `after ${gain}`,
+  ];
+  const centred = before.map((value) => value - (centres ? mean : 0));
   const divisor = scene.cell.operands.spread?.values[0] ?? spread;
   const stages = [before, centred, centred.map((value) => value / divisor), after];
   const summaries = stages.map(meanAndSpread);
@@ -30,7 +36,9 @@ export async function norm(scene) {
   const who = token(pass.tokens[row], "q");
 
   return {
-    words: say`The row of ${who} has mean ${strong(number(mean))} and spread ${strong(number(spread))}. It is brought to mean 0 and spread 1, then each channel takes its learned gain${"bias" in scene.cell.operands ? " and bias" : ""}.`,
+    words: centres
+      ? say`The row of ${who} has mean ${strong(number(mean))} and spread ${strong(number(spread))}. It is brought to mean 0 and spread 1, then each channel takes its learned ${gain}.`
+      : say`RMSNorm skips the centring. The row of ${who} is divided by its root mean square, ${strong(number(divisor))}, then each channel takes its learned ${gain}.`,
     draw(pen, frame) {
       const { t } = frame;
       const flow = new Flow(pen, scene, frame, [1, 1], 30);
@@ -57,7 +65,7 @@ export async function norm(scene) {
         [left, 0],
         [right, Math.round(at)],
       ])) {
-        const title = box === left ? say`${who} before` : say`${STAGES[n]}`;
+        const title = box === left ? say`${who} before` : say`${names[n]}`;
         pen.title(title, { ...box, y: rest.y, w: box.w - 40 });
         const { mean, spread } = summaries[n];
         const shown = strong(Math.abs(mean) < 1e-5 * spread ? "0" : number(mean, 2));

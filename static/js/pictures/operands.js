@@ -34,7 +34,7 @@ const multiplied = new WeakMap();
  * @param {Pen} pen @param {Scene} scene @param {Cell} cell @param {Factor} a @param {Factor} b */
 export function drawDotProduct(pen, scene, cell, a, b) {
   const box = sideFormula(pen, scene, cell);
-  if (cell.edited) return;
+  if (cell.edited || cell.absent) return;
   if (!multiplied.has(cell)) {
     const terms = products(cell.operands[a.key].values, cell.operands[b.key].values);
     multiplied.set(cell, { terms, limit: percentile([terms], 1) });

@@ -68,8 +68,11 @@ export async function splitHeads(scene) {
   const who = token(pass.tokens[row], "q");
   const role = roleOf(step.variable);
   const own = siblings.indexOf(moment);
+  const group = pass.heads / (pass.trace.config.kv_heads ?? pass.heads);
+  const first = head - (head % group);
+  const shared = own && group > 1 ? say` Heads ${first} to ${first + group - 1} share it.` : [];
   return {
-    words: say`One matrix turns the ${source.cols[1]} numbers of ${who} into a query, a key and a value. Each is cut into ${pass.heads} heads: this is the ${strong(step.label, role)} of head ${head}, ${pass.columns(step)} numbers.`,
+    words: say`One matrix turns the ${source.cols[1]} numbers of ${who} into a query, a key and a value. Each is cut into ${pass.heads} heads: this is the ${strong(step.label, role)} of head ${head}, ${pass.columns(step)} numbers.${shared}`,
     draw(pen, { t }, box) {
       const [top, middle, bottom] = levels(box);
       const start = slot(top, 1, 3, 14);
@@ -149,7 +152,7 @@ export async function fan(scene) {
   const rows = await Promise.all([pass.row(input, null, row), pass.row(moment, null, row)]);
   const [source, result] = rows.map((values) => stripOf(values, values.length > 1024 ? 384 : 96));
   const [inputs, outputs] = rows.map((values) => values.length);
-  const terms = cell.edited ? [] : products(rows[0], cell.operands.weights.values);
+  const terms = cell.operands.weights ? products(rows[0], cell.operands.weights.values) : [];
   const leading = largest(terms.map(Math.abs), 24);
   const who = token(pass.tokens[row], "q");
   const [from, to] = [inputs, outputs].map((size) => strong(count(size)));

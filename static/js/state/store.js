@@ -1,5 +1,6 @@
 /** The one state object, kept in step with the address bar and the Back button. */
 
+import { RECORDER } from "../dom.js";
 import { DEFAULTS, fromFragment, same, toFragment } from "./url.js";
 
 /**
@@ -42,7 +43,7 @@ export class Store {
   }
 
   reset() {
-    this.set(DEFAULTS);
+    this.set({ ...DEFAULTS, present: this.state.present });
   }
 
   /** Record what the screen already shows, without drawing it again.
@@ -58,6 +59,7 @@ export class Store {
   /** @param {"push" | "replace"} history */
   #write(history) {
     const fragment = toFragment(this.state);
+    if (window.name === RECORDER) history = "replace"; // a frame shares its parent's history
     if (fragment === location.hash) return;
     try {
       window.history[history === "push" ? "pushState" : "replaceState"](null, "", fragment);

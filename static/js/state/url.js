@@ -29,11 +29,21 @@ export const DEFAULTS = {
   rival: null,
   source: null,
   tab: null,
+  corpus: "shakespeare",
+  length: "short",
+  little: false,
+  dropout: false,
   run: null,
   snapshot: null,
   line: null,
   matrix: null,
   boost: 1,
+  numbers: [],
+  talk: null,
+  scene: 0,
+  beat: 0,
+  aside: false,
+  present: false,
 };
 
 /** What another prompt or model leaves without meaning. @type {Partial<State>} */
@@ -47,6 +57,7 @@ export const NEW_TEXT = {
   token: null,
   rival: null,
   source: null,
+  numbers: [],
 };
 
 /** Edits of whole lines carry over to another prompt, and those of its tokens do not.
@@ -99,6 +110,8 @@ function recordOf(fields) {
 
 /** @type {Codec} */
 const TEXT = { read: (text) => text, write: String };
+/** @type {Codec} */
+const FLAG = { read: (text) => text === "1", write: (on) => (on ? "1" : "0") };
 const INDEX = between(0, Number.MAX_SAFE_INTEGER, true);
 const IDS = listOf(INDEX, ".");
 /** @type {Codec} */
@@ -143,7 +156,7 @@ const CODECS = {
   t: between(0, 1),
   rows: SPAN,
   cols: SPAN,
-  hide_first: { read: (text) => text === "1", write: (on) => (on ? "1" : "0") },
+  hide_first: FLAG,
   ...SAMPLING,
   speed: between(0.25, 4),
   branches: listOf(recordOf({ ...SAMPLING, ids: IDS }), "*"),
@@ -153,11 +166,21 @@ const CODECS = {
   rival: between(-1, Number.MAX_SAFE_INTEGER, true),
   source: TEXT,
   tab: TEXT,
+  corpus: TEXT,
+  length: TEXT,
+  little: FLAG,
+  dropout: FLAG,
   run: TEXT,
   snapshot: INDEX,
   line: TEXT,
   matrix: INDEX,
   boost: between(0.001, 1000),
+  numbers: listOf(between(-Number.MAX_VALUE, Number.MAX_VALUE), "_"),
+  talk: TEXT,
+  scene: INDEX,
+  beat: INDEX,
+  aside: FLAG,
+  present: FLAG,
 };
 const KEYS = /** @type {(keyof State)[]} */ (Object.keys(CODECS));
 // Written even at their defaults, so that a link says where it leads.

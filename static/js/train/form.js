@@ -1,7 +1,10 @@
 /** The controls that say what to train on, and how. */
 
 import { byId } from "../dom.js";
+import { textOf } from "../frame/files.js";
 import { counted } from "../words.js";
+
+/** @import { Store } from "../state/store.js" */
 
 const LITTLE = 10_000; // characters
 const DROPOUT = 0.3;
@@ -13,17 +16,20 @@ export class TrainForm {
   /** @type {HTMLTextAreaElement} */
   #own = byId("own-text");
 
-  /** @param {() => void} submit */
-  constructor(submit) {
+  /** @param {Store} store @param {() => void} submit */
+  constructor(store, submit) {
     const { form } = this;
+    this.store = store;
     const open = () => /** @type {HTMLDialogElement} */ (byId("own")).showModal();
     form.onsubmit = (event) => {
       event.preventDefault();
       submit();
     };
-    form.source.onchange = () => {
-      byId("own-open").hidden = form.source.value !== "own";
-      if (form.source.value === "own") open();
+    form.onchange = ({ target }) => {
+      const [corpus, length] = [form.source.value, form.span.value];
+      store.note({ corpus, length, little: form.little.checked, dropout: form.dropout.checked });
+      this.show();
+      if (target === form.source && corpus === "own") open();
     };
     byId("own-open").onclick = open;
     this.#own.oninput = () => this.#count();
@@ -35,14 +41,22 @@ export class TrainForm {
       });
   }
 
+  show() {
+    const [{ form }, { corpus, length, little, dropout }] = [this, this.store.state];
+    [form.source.value, form.span.value] = [corpus, length];
+    [form.little.checked, form.dropout.checked] = [little, dropout];
+    byId("own-open").hidden = corpus !== "own";
+  }
+
   get ask() {
-    const { source, span, little, dropout } = this.form;
+    const { corpus, length, little, dropout, talk } = this.store.state;
     return {
-      source: source.value,
-      own_text: source.value === "own" ? this.#own.value : "",
-      length: span.value,
-      characters: little.checked ? LITTLE : null,
-      dropout: dropout.checked ? DROPOUT : 0,
+      source: corpus,
+      own_text: corpus === "own" ? this.#own.value : "",
+      length,
+      characters: little ? LITTLE : null,
+      dropout: dropout ? DROPOUT : 0,
+      interrupt: talk !== null, // a speaker cannot stop to answer a question
     };
   }
 
@@ -58,17 +72,5 @@ export class TrainForm {
 
   #count() {
     byId("own-note").textContent = counted([...this.#own.value].length, "character");
-  }
-}
-
-/** @param {File} file */
-async function textOf(file) {
-  const bytes = await file.arrayBuffer();
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error(
-      `${file.name} is not UTF-8 text. Save it as UTF-8, or open it and paste it here.`,
-    );
   }
 }

@@ -22,7 +22,16 @@ const PICTURES = { inputs, targets, predict, losses, mean, backward, update, res
 
 const FIRST_MLP = 4; // after the two tables and the first attention
 
+/** @param {Pass} pass @param {State} state
+ * @returns {Promise<{ listing: Listing, steps: Step[], lesson: Lesson }>} */
+export function loadLesson({ ask: { model }, tokens, source }, { seed, boost }) {
+  const ask = { model, prompt: tokens.map(({ id }) => id), seed: Math.abs(seed), boost };
+  return source.get("api/training/step", ask, decodeJson);
+}
+
 export class LessonTab {
+  /** @type {Record<string, number>} */
+  facts = {};
   #code = new Code(byId("lesson-listing"));
   #stage = new Stage(byId("lesson-picture"));
   #animation = new Animation();
@@ -73,12 +82,9 @@ export class LessonTab {
 
   /** @type {View["show"]} */
   async show(pass, state, stale) {
-    const { model } = pass.ask;
-    const prompt = pass.tokens.map(({ id }) => id);
-    const ask = { model, prompt, seed: Math.abs(state.seed), boost: state.boost };
-    /** @type {{ listing: Listing, steps: Step[], lesson: Lesson }} */
-    const { listing, steps, lesson } = await pass.source.get("api/training/step", ask, decodeJson);
+    const { listing, steps, lesson } = await loadLesson(pass, state);
     if (stale()) return;
+    this.facts = { before: lesson.loss, after: lesson.loss_after };
     this.#steps = steps;
     const step = steps[this.#index()];
     const matrix = Math.min(state.matrix ?? FIRST_MLP, lesson.matrices.length - 1);

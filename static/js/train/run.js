@@ -25,7 +25,7 @@ export class RunTab {
   #runs = { running: null, runs: [] };
   #curves = new Stage(byId("curves"));
   #heads = new Stage(byId("run-heads"));
-  #form = new TrainForm(() => this.#trainOrStop());
+  #form;
   /** @type {HTMLSelectElement} */
   #picker = byId("runs");
   #frame = 0;
@@ -34,6 +34,7 @@ export class RunTab {
   constructor(store, source) {
     this.store = store;
     this.source = source;
+    this.#form = new TrainForm(store, () => this.#trainOrStop());
     this.#curves.canvas.ariaLabel = "The loss at each step of training";
     this.#heads.canvas.ariaLabel = "Attention at this snapshot";
     for (const stage of [this.#curves, this.#heads]) {
@@ -45,7 +46,7 @@ export class RunTab {
     /** @type {View["keys"]} */
     this.keys = {
       ArrowRight: () => this.#move(1),
-      PageDown: () => this.#move(1),
+      PageDown: () => (store.state.run ? this.#move(1) : this.#trainOrStop()),
       ArrowLeft: () => this.#move(-1),
       PageUp: () => this.#move(-1),
       Space: () => this.#trainOrStop(),
@@ -56,11 +57,12 @@ export class RunTab {
 
   /** @param {State} state @param {() => boolean} stale */
   async show(state, stale) {
+    this.#form.show();
     if (!state.run || state.run !== this.#history?.name) {
       this.leave();
       await this.#list();
       if (stale()) return;
-      const name = state.run ?? this.#runs.running;
+      const name = state.run ?? (state.talk ? null : this.#runs.running);
       this.store.note({ run: name });
       if (name) await this.#follow(name);
     }
@@ -209,7 +211,7 @@ export class RunTab {
     if (isAbort(error)) return;
     if (!(error instanceof ServerError) || error.code === "unreachable") throw error;
     const usePython = () => {
-      this.#form.form.source.value = "python";
+      this.store.note({ corpus: "python" });
       this.#trainOrStop();
     };
     /** @type {Record<string, Record<string, () => void>>} */

@@ -2,7 +2,7 @@
 
 import { byId } from "../dom.js";
 import { showTab } from "../frame/header.js";
-import { LessonTab } from "./lesson.js";
+import { LessonTab, loadLesson } from "./lesson.js";
 import { RunTab } from "./run.js";
 
 /** @import { Source } from "../data/source.js" */
@@ -28,6 +28,13 @@ export class TrainView {
   /** @type {View["show"]} */
   show(pass, state, stale) {
     return this.lesson.show(pass, state, stale);
+  }
+
+  /** @type {NonNullable<View["preload"]>} */
+  preload = async (pass, state) => state.tab === "step" && loadLesson(pass, state);
+
+  get facts() {
+    return this.lesson.facts;
   }
 
   leave() {

@@ -50,7 +50,8 @@ export class Code {
         ),
       );
     }
-    this.root.style.setProperty("--added", String(this.root.querySelectorAll(".edit").length));
+    const rows = this.root.querySelectorAll(".line, .edit").length + this.root.children.length - 1;
+    this.root.style.setProperty("--rows", String(rows));
   }
 
   /** @param {Pick<Step, "listing" | "line" | "variable" | "callers">} step @param {string} shape */

@@ -115,14 +115,13 @@ function visibleListings(listings, step) {
 }
 
 /** @param {NonNullable<Step["module"]>} module */
-function aboutModule({ name, type, shapes, gpt2_name }) {
+function aboutModule({ name, type, shapes, gpt2_name, llama_name }) {
   const all = Object.entries(shapes);
   const total = all.reduce((sum, [, shape]) => sum + shape.reduce((a, b) => a * b, 1), 0);
   const listed = all.map(([key, shape]) => `${key} ${shape.join("×")}`).join(", ");
   const size = total ? say`${total} parameters: ${listed}` : say`No parameters`;
-  const theirs = gpt2_name
-    ? say`\nGPT-2 and nanoGPT call it ${{ text: gpt2_name, role: "ink", mono: true }}`
-    : [];
+  const [who, text] = gpt2_name ? ["GPT-2 and nanoGPT", gpt2_name] : ["Llama's files", llama_name];
+  const theirs = text ? say`\n${who} call it ${{ text, role: "ink", mono: true }}` : [];
   return say`${{ text: name, role: "ink", mono: true }}, a ${type}\n${size}${theirs}`;
 }
 

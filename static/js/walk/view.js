@@ -114,6 +114,8 @@ export class WalkView {
     this.#prefetch(pass, state, stale).catch(() => {}); // a failure shows if the step is reached
   }
 
+  preload = load;
+
   get scene() {
     return this.#shown?.scene ?? null;
   }

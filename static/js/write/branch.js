@@ -23,8 +23,9 @@ export class BranchColumn {
     this.pass = pass;
     this.sampling = samplingOf(branch);
     this.ids = [...branch.ids];
-    this.given = runningText(pass.trace.tokens.slice(-PROMPT_SHOWN)).map((text) =>
-      element("span", { className: "given" }, text),
+    const given = pass.trace.tokens.slice(-PROMPT_SHOWN);
+    this.given = runningText(given).map((text, n) =>
+      element("span", { className: given[n].special ? "given special" : "given" }, text),
     );
     const { seed, temperature, top_k, top_p } = branch;
     const settings = `seed ${seed} · temperature ${temperature} · top-k ${top_k || "off"} · top-p ${top_p < 1 ? top_p : "off"}`;
@@ -107,8 +108,13 @@ export class BranchColumn {
   #add(line) {
     const index = this.written.push(line) - 1;
     this.ids[index] = line.token.id;
+    const { special = false, text } = line.token;
     const className = index === this.#fork ? "made fork" : "made";
-    const node = indexed(element("span", { className }, withLineEnds(line.text)), index);
+    const node = indexed(
+      element("span", { className }, withLineEnds(line.text || (special ? text : ""))),
+      index,
+    );
+    node.classList.toggle("special", special);
     node.style.setProperty("--surprise", `${Math.round(100 * (1 - line.probability))}%`);
     this.nodes.push(node);
     this.text.append(node);

@@ -6,11 +6,12 @@ import { byId, element, indexAt } from "../dom.js";
 import { clearNotice, showNotice } from "../frame/notice.js";
 import { SamplerControls } from "../frame/sampler.js";
 import { clamp } from "../numbers.js";
-import { same } from "../state/url.js";
+import { same, withPrompt } from "../state/url.js";
 import { BranchColumn } from "./branch.js";
 import { Inspector } from "./inspector.js";
 
 /** @import { Pass } from "../data/pass.js" */
+/** @import { Models } from "../frame/models.js" */
 /** @import { Strip } from "../frame/strip.js" */
 /** @import { Store } from "../state/store.js" */
 /** @import { Place } from "./inspector.js" */
@@ -28,8 +29,9 @@ export class WriteView {
   #pass = null;
   #timer = 0;
 
-  /** @param {Store} store @param {Strip} strip */
-  constructor(store, strip) {
+  /** @param {Store} store @param {Strip} strip @param {Models} models */
+  constructor(store, strip, models) {
+    this.models = models;
     this.store = store;
     this.strip = strip;
     this.sampler = new SamplerControls(byId("write-sampler"), store);
@@ -62,6 +64,10 @@ export class WriteView {
       Escape: () => this.inspector.close(),
     };
     byId("write-button").onclick = this.keys.Space;
+    byId("chat").onsubmit = (event) => {
+      event.preventDefault();
+      this.#ask().catch((error) => showNotice([error.message], { OK: clearNotice }, false));
+    };
   }
 
   /** @type {View["show"]} */
@@ -71,6 +77,7 @@ export class WriteView {
     this.#pass = pass;
     this.strip.show(pass, null);
     this.sampler.show(state);
+    byId("chat").hidden = !this.models.chatty.has(pass.ask.model);
     const unused = new Set(kept);
     const columns = this.store.state.branches.map((branch) => {
       const found = [...unused].find((column) => same(column.branch, branch));
@@ -92,6 +99,15 @@ export class WriteView {
     clearTimeout(this.#timer);
     this.inspector.close();
     for (const column of this.#columns) column.stop();
+  }
+
+  /** The question, in the model's template, becomes the prompt. */
+  async #ask() {
+    const { value: question } = /** @type {HTMLInputElement} */ (byId("chat-question"));
+    const { source, current: model } = this.models;
+    const { prompt } = await source.send("api/chat_prompt", { model, question });
+    this.leave(); // so that it writes on arrival
+    this.store.set(withPrompt(this.store.state, prompt));
   }
 
   #writeOrStop() {

@@ -1,0 +1,24 @@
+"""The files that make up the page."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi.templating import Jinja2Templates
+
+_ROOT = Path(__file__).resolve().parents[1]
+STATIC = _ROOT / "static"
+FONTS = {
+    use: Path(str(files(package))) / "files"
+    for use, package in {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}.items()
+}
+VIEWS = ("walk", "heads", "write", "why", "train", "figure")
+# The last two override the others.
+SHEETS = [
+    f"css/{name}.css"
+    for name in ("base", "frame", "picture", "edits", *VIEWS, "talk", "small", "present")
+]
+templates = Jinja2Templates(_ROOT / "templates")
+
+
+def modules() -> list[str]:
+    return sorted(path.relative_to(STATIC).as_posix() for path in STATIC.rglob("*.js"))

@@ -1,0 +1,81 @@
+"""`gptwalk check`"""
+
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gptwalk.model import catalog
+from gptwalk.model.errors import UserError
+from gptwalk.server.cli.options import Device, DeviceOption
+
+
+def check(
+    talk: Annotated[str, typer.Argument(help="A talk's file or name, such as tour.")],
+    device: DeviceOption = Device.auto,
+) -> None:
+    """Fetch what a talk needs, then run every scene with the network off."""
+    from functools import lru_cache, partial
+
+    from gptwalk.model import hub
+    from gptwalk.model.loading import load_entry
+    from gptwalk.model.tracing.tracer import Tracer
+    from gptwalk.model.training import sources
+    from gptwalk.server.talks import library, rehearsal
+
+    path = Path(talk).expanduser()
+    scenes = library.read(path if path.is_file() else library.find(talk)).talk.scene
+    moments = [moment for scene in scenes for moment in rehearsal.moments(scene)]
+    offered = [scene.offer.model for scene in scenes if scene.offer]
+    for name in dict.fromkeys([*map(rehearsal.model_of, moments), *offered]):
+        with suppress(UserError):  # the scene that names it will say so
+            if name and (entry := _entry(name)).source == "hub" and not hub.cached(entry.location):
+                _report(f"Downloading {name}", partial(hub.fetch, entry.location))
+    if any(map(rehearsal.needs_shakespeare, moments)) and not sources.has_shakespeare():
+        _report("Downloading Tiny Shakespeare", sources.tiny_shakespeare)
+    sys.addaudithook(_refuse_network)
+
+    @lru_cache(maxsize=2)
+    def tracer(name: str) -> Tracer:
+        return Tracer(load_entry(_entry(name), device.value))
+
+    def run(number: int) -> None:
+        for moment in rehearsal.moments(scenes[number]):
+            if name := rehearsal.model_of(moment):
+                rehearsal.rehearse(moment, tracer(name))
+            else:
+                rehearsal.rehearse_run(moment)
+
+    passed = [
+        _report(f"{n + 1:>3}. {each.title}", partial(run, n)) for n, each in enumerate(scenes)
+    ]
+    if not all(passed):
+        raise UserError(f"{passed.count(False)} of {len(scenes)} scenes would fail.")
+    typer.echo(f"All {len(scenes)} scenes run with the network off.")
+
+
+def _entry(name: str) -> catalog.Entry:
+    if (entry := catalog.resolve(name)).source == "path":
+        raise UserError(f"{name} is a path, and a talk needs a name. Use gptwalk import.")
+    return entry
+
+
+def _report(what: str, work: Callable[[], object]) -> bool:
+    typer.echo(f"{what!r}"[1:-1] + " ... ", nl=False)  # escaped: a title may hold control codes
+    began = time.perf_counter()
+    try:
+        work()
+    except UserError as error:
+        typer.secho(f"FAILED. {error}", fg="red")
+        return False
+    typer.echo(f"{time.perf_counter() - began:.1f} s")
+    return True
+
+
+def _refuse_network(event: str, _: object) -> None:
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise OSError("the network is off for this check")

@@ -1,0 +1,82 @@
+"""A pass's tensors, and enough of each row's arithmetic for the page to explain its cells."""
+
+from dataclasses import asdict
+from typing import Any
+
+import torch
+
+from gptwalk.model.analysis.arithmetic import Arithmetic, Operand, explain
+from gptwalk.model.text.pieces import piece
+from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.tracer import Trace
+from gptwalk.server.export.bundle import Bundle
+
+_WIDEST = 2**14  # columns. GPT-2's logits alone would be a quarter of its export.
+
+
+def is_kept(trace: Trace, step: str) -> bool:
+    return trace.program.columns(step, len(trace.forward.window)) <= _WIDEST
+
+
+def add_site(bundle: Bundle, trace: Trace, site: Site, selected: int) -> dict[str, Any]:
+    step = trace.program.steps[site.step].step
+    heads: list[int | None] = [*range(trace.program.heads)] if step.has_heads else [None]
+    height, width = trace.size(*site, heads[0])
+    follows = _follows(trace, site, heads[0], height - 1) if width > 1 else {}
+
+    def cell(head: int | None, row: int) -> dict[str, Any]:
+        found = explain(trace, *site, head, row, None)
+        # A column of weights for every row would be larger than all the rest.
+        spelled_out = follows is not None or site.layer is None or row == selected
+        operands = found.operands if spelled_out else {}
+        token = (
+            piece(trace.forward.model.tokenizer, found.col) if step.axis == "vocabulary" else None
+        )
+        return {
+            **vars(found),
+            "operands": {name: _operand(bundle, trace, each) for name, each in operands.items()},
+            "absent": not spelled_out,
+            "token": token,
+        }
+
+    kept = is_kept(trace, site.step)
+    values = torch.stack([trace.tensor(*site, head) for head in heads]) if kept else None
+    return {
+        "values": None if values is None else bundle.add_floats(values),
+        "size": [len(heads), height, width],
+        "shape": trace.shape(site),
+        "follows": follows,
+        "cells": bundle.add_json([[cell(head, row) for row in range(height)] for head in heads]),
+    }
+
+
+def _operand(bundle: Bundle, trace: Trace, operand: Operand) -> dict[str, Any]:
+    """What another line made is read from that line's tensor, and not kept twice."""
+    if operand.origin and is_kept(trace, operand.origin.step):
+        return {"origin": operand.origin}
+    if len(operand.values) > 1:
+        return {"origin": operand.origin, "part": bundle.add_floats(torch.tensor(operand.values))}
+    return asdict(operand)
+
+
+def _follows(trace: Trace, site: Site, head: int | None, row: int) -> dict[str, str] | None:
+    """For each operand that moves with the cell's column, whether its row or its column does.
+
+    None if a row's other cells need operands of their own, such as other weights.
+    """
+    step = trace.program.steps[site.step].step
+    if step.axis == "vocabulary" or any(edit.touches(site) for edit in trace.forward.edits):
+        return None
+    cells: list[Arithmetic] = [explain(trace, *site, head, row, col) for col in (0, 1)]
+    follows: dict[str, str] = {}
+    for name, first in cells[0].operands.items():
+        second = cells[1].operands[name]
+        if first.origin and second.origin:
+            moved = {k: (v, vars(second.origin)[k]) for k, v in vars(first.origin).items()}
+            moved = {key: pair for key, pair in moved.items() if pair[0] != pair[1]}
+            if any(pair != (0, 1) for pair in moved.values()):
+                return None
+            follows |= dict.fromkeys([name], *moved) if moved else {}
+        elif first.values != second.values:
+            return None
+    return follows

@@ -1,0 +1,53 @@
+"""/api/talks: opening and saving talks."""
+
+from fastapi import APIRouter, Response
+
+from gptwalk.server.schemas.base import Ask
+from gptwalk.server.talks import library
+from gptwalk.server.talks.format import Talk, render
+
+router = APIRouter(prefix="/api/talks", tags=["talks"])
+
+
+class OpenAsk(Ask, frozen=True):
+    name: str
+
+
+class SaveAsk(OpenAsk, frozen=True):
+    talk: Talk
+    revision: str
+
+
+class FileAsk(Ask, frozen=True):
+    text: str
+    file: str = "The file"  # what a message calls it
+
+
+def _reply(opened: library.Opened) -> Response:
+    return Response(opened.model_dump_json(exclude_none=True), media_type="application/json")
+
+
+@router.get("")
+def list_talks() -> list[str]:
+    return list(library.files())
+
+
+@router.post("/open", response_model=library.Opened)
+def open_talk(ask: OpenAsk) -> Response:
+    return _reply(library.read(library.find(ask.name)))
+
+
+@router.post("/new", response_model=library.Opened)
+def new_talk(talk: Talk) -> Response:
+    return _reply(library.add(render(talk), "The talk"))
+
+
+@router.post("/add", response_model=library.Opened)
+def add_file(ask: FileAsk) -> Response:
+    """Keep a talk that someone has shared, as it is."""
+    return _reply(library.add(ask.text, ask.file))
+
+
+@router.post("/save", response_model=library.Opened)
+def save_talk(ask: SaveAsk) -> Response:
+    return _reply(library.save(ask.name, ask.talk, ask.revision))

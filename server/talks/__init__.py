@@ -1,0 +1,1 @@
+"""Talks: their format, their files, and the rehearsal that checks one."""

@@ -1,0 +1,97 @@
+"""The user's talks on disk, and the built-in tour."""
+
+import hashlib
+import re
+import threading
+from itertools import count
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gptwalk.model import catalog
+from gptwalk.model.errors import NotFoundError, UserError
+from gptwalk.model.formats.files import write_atomically
+from gptwalk.server import limits
+from gptwalk.server.talks.format import Talk, parse, render
+
+TOUR = "tour"
+_writing = threading.Lock()
+
+
+class Opened(BaseModel):
+    name: str
+    talk: Talk
+    revision: str  # of the file, so that a save cannot overwrite changes that it has not seen
+    text: str
+
+
+def folder() -> Path:
+    return catalog.home() / "talks"
+
+
+def files() -> dict[str, Path]:
+    own = {path.stem: path for path in sorted(folder().glob("*.toml")) if path.stem != TOUR}
+    return {TOUR: Path(__file__).with_name("tour.toml"), **own}
+
+
+def find(name: str) -> Path:
+    """Looks `name` up among the known names, so a request can never reach a path."""
+    if name not in (known := files()):
+        raise NotFoundError(
+            f"There is no talk called {name!r:.80}. There are {', '.join(known)}.",
+            code="talk_not_found",
+            param="talk",
+        )
+    return known[name]
+
+
+def read(path: Path) -> Opened:
+    try:
+        if path.stat().st_size > limits.BODY_BYTES:
+            raise UserError(
+                f"{path.name} is larger than a talk may be: {limits.BODY_BYTES:,} bytes."
+            )
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.", code="bad_talk") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path.name} is not UTF-8. Save it as that.", code="bad_talk") from None
+    revision = hashlib.sha256(text.encode()).hexdigest()[:12]
+    return Opened(name=path.stem, talk=parse(text, path.name), revision=revision, text=text)
+
+
+def add(text: str, called: str) -> Opened:
+    """Keep a talk's text as it is, under a name that is not taken."""
+    title = parse(text, called).title
+    stem = "-".join(re.findall(r"\w+", title.lower()))[:48] or "talk"
+    with _writing:
+        taken = {name.lower() for name in files()}
+        names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+        return _write(folder() / f"{next(n for n in names if n not in taken)}.toml", text)
+
+
+def save(name: str, talk: Talk, revision: str) -> Opened:
+    if name == TOUR:
+        raise UserError("The tour is built in. Make a copy, and change that.", code="read_only")
+    with _writing:
+        old = read(path := find(name))
+        if old.revision != revision:
+            raise UserError(
+                f"{path.name} has changed since this page opened it, so nothing was saved. "
+                "Open it again.",
+                code="talk_changed",
+            )
+        if old.text != render(old.talk):  # written by hand: its comments and layout would be lost
+            _write(path.with_suffix(f".{old.revision}.bak"), old.text)
+        return _write(path, render(talk))
+
+
+def _write(path: Path, text: str) -> Opened:
+    if len(data := text.encode()) > limits.BODY_BYTES:
+        raise UserError(f"A talk may be up to {limits.BODY_BYTES:,} bytes. Split this one.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, data)
+    except OSError as error:
+        raise UserError(f"Cannot save {path}: {error.strerror}. The last save is whole.") from None
+    return read(path)

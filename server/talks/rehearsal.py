@@ -1,0 +1,97 @@
+"""Running a scene's work without a browser, to find tonight what would fail tomorrow."""
+
+from collections.abc import Iterator
+
+import torch
+
+from gptwalk.model import catalog
+from gptwalk.model.analysis import kinds, lens
+from gptwalk.model.analysis.arithmetic import explain
+from gptwalk.model.analysis.attribution import attribute
+from gptwalk.model.analysis.patching import Patching
+from gptwalk.model.errors import UserError
+from gptwalk.model.figures.figure import Bench
+from gptwalk.model.figures.index import compute
+from gptwalk.model.tracing.forward_pass import LOGITS
+from gptwalk.model.tracing.tables import TRAIN_STEP
+from gptwalk.model.tracing.tracer import Trace, Tracer
+from gptwalk.model.training import sources
+from gptwalk.model.training.lesson import teach
+from gptwalk.server.examples import examples_for
+from gptwalk.server.talks.format import Moment, Scene
+from gptwalk.server.training import history
+
+_DRAWN_BY_THE_PAGE = ("map", "parameters")
+_TABS = {"why": ("lens", "attribution", "patching"), "train": ("run", "step")}
+
+
+def moments(scene: Scene) -> Iterator[Moment]:
+    """Those that the clicker reaches."""
+    yield scene.moment
+    if scene.reveal:
+        yield scene.moment.then(scene.reveal)
+
+
+def model_of(moment: Moment) -> str | None:
+    whole_run = moment.view == "train" and moment.tab in (None, "run")
+    return None if whole_run else moment.model or catalog.DEFAULT_MODEL
+
+
+def needs_shakespeare(moment: Moment) -> bool:
+    return not (model_of(moment) or moment.run) and moment.corpus in (None, "shakespeare")
+
+
+def rehearse_run(moment: Moment) -> None:
+    if moment.run:
+        if not (entry := catalog.entries().get(moment.run)) or entry.source != "user":
+            raise UserError(f"This machine has no run called {moment.run}.")
+        history.read(catalog.user_models() / entry.name)
+    elif moment.corpus == "own":
+        raise UserError("Pasted text is not kept in a talk. Train on it now, and save that run.")
+    elif needs_shakespeare(moment) and not sources.has_shakespeare():
+        raise UserError("Tiny Shakespeare is not on this machine.")
+
+
+@torch.inference_mode()
+def rehearse(moment: Moment, tracer: Tracer) -> None:
+    """Raises what the page would have to apologise for."""
+    model, view = tracer.model, moment.view or "walk"
+    prompt = examples_for(model)[0].prompt if moment.prompt is None else moment.prompt
+    edits = [each.edit() for each in moment.edits or []]
+    trace = tracer.trace(prompt, edits, generated=moment.generated or [])
+    layer, head = moment.layer or 0, moment.head or 0
+    row = len(trace.forward.window) - 1 if moment.row is None else moment.row
+    if moment.tab not in (None, *_TABS.get(view, [moment.tab])):
+        raise UserError(f"The {view} view has no tab {moment.tab!r}.")
+    match view:
+        case "walk" | "heads":
+            step = "attn.weights" if view == "heads" else moment.step or "tokenize"
+            height, _ = trace.size(step, layer, head)
+            explain(trace, step, layer, head, row if height > 1 else 0, moment.col)
+            if view == "heads":
+                kinds.head_scores(tracer)
+        case "write":
+            for branch in moment.branches or []:
+                tracer.trace(prompt, edits, generated=branch.ids)
+        case "why":
+            _ask_why(moment, trace, row)
+        case "train":
+            if moment.line not in (None, *(placed.step.name for placed in TRAIN_STEP.placed())):
+                raise UserError(f"The training step has no line {moment.line!r}.")
+            teach(model, trace.forward.window)
+        case "figure" if moment.tab not in (None, *_DRAWN_BY_THE_PAGE):
+            compute(moment.tab or "", Bench(trace.forward, layer, head, moment.numbers or []))
+
+
+def _ask_why(moment: Moment, trace: Trace, row: int) -> None:
+    forward = trace.forward
+    token = int(forward.value(LOGITS).argmax()) if moment.token is None else moment.token
+    rival = None if moment.rival in (None, -1) else moment.rival
+    forward.model.check_ids([token, rival or 0], "token")
+    explain(trace, "final.norm", None, None, row, None)
+    if moment.tab == "attribution":
+        attribute(forward, row, token, rival)
+    elif moment.tab != "patching":
+        lens.rise(forward, row, token)
+    elif moment.source is not None:
+        next(Patching(forward, forward.model.encode(moment.source), token, rival).heads())

@@ -1,0 +1,69 @@
+/** Runs in a hidden copy of the page: go through a moment or a talk, and keep what the server says. */
+
+import { watchReplies } from "../data/http.js";
+import { untilIdle } from "../dom.js";
+import { beatsOf } from "../talk/script.js";
+import { keyOf } from "./embedded.js";
+
+/** @import { Store } from "../state/store.js" */
+/** @import { Script } from "../talk/script.js" */
+/** @typedef {{ replies: Record<string, string>, states: State[] }} Recording */
+
+// These speak of this machine, and the exported file answers them itself.
+const UNRECORDED = ["api/models", "api/models/load", "api/training"];
+
+/** Call before the first request.
+ * @param {Store} store @param {Script} script @param {() => State} now */
+export async function record(store, script, now) {
+  /** @type {Recording} */
+  const recording = { replies: {}, states: [] };
+  /** @type {Promise<unknown>[]} */
+  const pending = [];
+  watchReplies((path, body, response) => {
+    if (UNRECORDED.includes(path)) return;
+    const kept = path === "api/talks/open" ? withoutNotes(response) : response.blob();
+    const keep = async () => {
+      recording.replies[path + keyOf(JSON.parse(body ?? "{}"))] = await pack(await kept);
+    };
+    pending.push(keep().catch(() => {})); // it was cancelled, so nothing shows it
+  });
+  const settle = async () => {
+    do {
+      await untilIdle();
+      await Promise.all(pending.splice(0));
+      await new Promise((resolve) => setTimeout(resolve));
+    } while (pending.length);
+    recording.states.push(now());
+  };
+  await settle();
+  for (const [index, scene] of script.scenes.entries()) {
+    parent.postMessage({ progress: index / script.scenes.length }, location.origin);
+    script.go(index, "replace");
+    await settle();
+    const trains = store.state.view === "train" && store.state.tab !== "step" && !store.state.run;
+    for (let beat = 0; beat < (trains ? 0 : beatsOf(scene)); beat++) {
+      await script.click(1);
+      await settle();
+    }
+  }
+  parent.postMessage({ recording }, location.origin);
+}
+
+/** An export is for the audience. @param {Response} response */
+async function withoutNotes(response) {
+  /** @type {OpenedTalk} */
+  const { name, talk } = await response.json();
+  const scene = talk.scene.map((each) => ({ ...each, notes: "" }));
+  return new Blob([JSON.stringify({ name, talk: { ...talk, scene } })]);
+}
+
+/** Base64 of gzip. @param {Blob} blob @returns {Promise<string>} */
+async function pack(blob) {
+  const packed = await new Response(
+    blob.stream().pipeThrough(new CompressionStream("gzip")),
+  ).blob();
+  const reader = new FileReader();
+  reader.readAsDataURL(packed);
+  await new Promise((resolve) => reader.addEventListener("load", resolve));
+  return String(reader.result).split(",")[1];
+}

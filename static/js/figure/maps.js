@@ -1,0 +1,162 @@
+/** Two maps of a model: the way through one pass, and where its parameters live. */
+
+import { Heatmap } from "../draw/heatmap.js";
+import { below } from "../draw/pen.js";
+import { range, sum } from "../numbers.js";
+import { drawChip } from "../pictures/chips.js";
+import { streamAfter } from "../why/cells.js";
+import { count, counted, guessed, label, percent, say, strong, token } from "../words.js";
+
+/** @import { Pass } from "../data/pass.js" */
+/** @import { Figure } from "./view.js" */
+
+const ROWS = 12; // the last tokens, which the map shows
+
+/** @param {Pass} pass @returns {Promise<Figure>} */
+export async function map(pass) {
+  const { trace, tokens } = pass;
+  const [best] = trace.draw.candidates;
+  /** @type {Span} */
+  const rows = [Math.max(0, tokens.length - ROWS), tokens.length];
+  const stages = await Promise.all(
+    range(0, pass.layers && pass.layers + 1).map(async (blocks) => {
+      const go = streamAfter(blocks, pass);
+      const moment = pass.moment(go.step, go.layer ?? null);
+      const tile = await pass.tile(moment, null, rows, [0, pass.columns(moment.step)], [ROWS, 24]);
+      return { go, map: new Heatmap([tile]) };
+    }),
+  );
+  const into = (/** @type {Partial<State>} */ go) => ({ view: "walk", tab: null, ...go });
+  return {
+    headline: "The whole pass at a glance",
+    words: say`Each token becomes a row of ${trace.config.width ?? trace.config.vocab_size} numbers. ${strong(counted(pass.layers, "block"))} rework the rows, and the last row becomes a guess: ${token(best.token, "accent")}. Click any part to walk it.`,
+    facts: {},
+    draw(pen) {
+      const { whole } = pen;
+      const [edge, end] = pen.narrow ? [44, 70] : [84, 170];
+      const h = Math.min(whole.h - 104, (rows[1] - rows[0]) * 30);
+      const [y, pitch] = [whole.y + 44, h / (rows[1] - rows[0])];
+      const step = (whole.w - edge - end) / Math.max(1, stages.length);
+      const heading = /** @type {const} */ ({
+        size: 14,
+        bold: true,
+        colour: "ink",
+        align: "center",
+      });
+      const column = { x: whole.x, y, w: edge - 16, h };
+      pen.text("text", column.x + column.w / 2, y - 14, heading);
+      for (const [n, piece] of tokens.slice(rows[0]).entries()) {
+        drawChip(pen, label(piece), { ...column, y: y + n * pitch, h: pitch - 2 }, 14);
+      }
+      pen.link(column, "Walk the text", into({ step: "tokenize" }));
+      for (const [n, { go, map }] of stages.entries()) {
+        const box = { x: whole.x + edge + n * step, y, w: step * 0.76, h };
+        const centre = box.x + box.w / 2;
+        map.paint(pen, box);
+        if (step > 50) pen.text("→", box.x - step * 0.12, y + h / 2, { size: 18, align: "center" });
+        pen.text(
+          n ? `${step > 64 ? "block " : ""}${n - 1}` : step > 44 ? "embed" : "",
+          centre,
+          y - 14,
+          heading,
+        );
+        if (step > 120)
+          pen.text(n ? "attention, then MLP" : "what and where", centre, y - 32, {
+            align: "center",
+          });
+        const guess = trace.lens[n - 1];
+        const style = /** @type {const} */ ({
+          size: 15,
+          mono: true,
+          colour: "accent",
+          align: "center",
+        });
+        if (guess) pen.text(guessed(guess), centre, y + h + 16, { ...style, max: step - 2 });
+        pen.link(box, n ? `Walk block ${n - 1}` : "Walk the embeddings", into(go));
+      }
+      const note =
+        "Under each block is its guess so far. Red is above 0 and blue below, each to its own 98th percentile.";
+      pen.paragraph(note, { ...whole, y: y + h + 32 });
+      const last = { x: whole.x + whole.w - end + 4, y, w: end - 4, h };
+      pen.text(pen.narrow ? "next" : "the next token", last.x + last.w / 2, y - 14, heading);
+      for (const [n, { token: piece, chances }] of trace.draw.candidates
+        .slice(0, Math.floor(h / 34) || 1)
+        .entries()) {
+        const line = { ...last, y: y + n * 34, h: 30 };
+        pen.fill({ ...line, w: Math.max(2, line.w * chances.logits) }, "tint", 5);
+        pen.text(label(piece), line.x + 6, line.y + 15, {
+          size: 15,
+          mono: true,
+          colour: "ink",
+          bold: !n,
+          max: line.w * 0.6,
+        });
+        if (!pen.narrow)
+          pen.text(percent(chances.logits), line.x + line.w - 4, line.y + 15, {
+            colour: "ink",
+            align: "right",
+          });
+      }
+      pen.link(last, "Walk the logits", into({ step: "logits" }));
+    },
+  };
+}
+
+/** @param {Pass} pass @param {number} layer the block that a click leads into @returns {Figure} */
+export function parameters({ trace, moments }, layer) {
+  const modules = new Map(trace.steps.toReversed().map((step) => [step.module?.name, step]));
+  const parts = trace.steps.flatMap((step) => {
+    if (!step.module || modules.get(step.module.name) !== step) return [];
+    const { name, shapes } = step.module;
+    const copies = moments.filter((moment) => moment.step === step).length;
+    const shared = step.name === "logits" && trace.config.tied;
+    const own = Object.entries(shapes).filter(([key]) => !(shared && key === "weight"));
+    const size = copies * sum(own.map(([, shape]) => shape.reduce((a, b) => a * b, 1)));
+    const made = shared
+      ? "shares the token table"
+      : `${copies > 1 ? `${copies} of ` : ""}${shapes.weight?.join("×")}`;
+    return shapes.weight ? [{ step, name, size, made }] : [];
+  });
+  const inMlp = sum(
+    parts.filter(({ step }) => step.name.startsWith("mlp.")).map(({ size }) => size),
+  );
+  const most = Math.max(...parts.map(({ size }) => size));
+  return {
+    headline: "Where the parameters live",
+    words: say`All ${strong(count(trace.parameters))} learned numbers, by the name that the listing gives them. The MLPs hold ${strong(percent(inMlp / trace.parameters), "accent")}. Click a bar to see its line.`,
+    facts: { mlp: inMlp / trace.parameters },
+    draw(pen) {
+      const box = below(pen.whole, pen.whole.y + 4);
+      const pitch = Math.min(44, box.h / parts.length);
+      const [names, figures] = pen.narrow ? [124, 100] : [170, 330];
+      for (const [n, { step, name, size, made }] of parts.entries()) {
+        const line = { ...box, y: box.y + n * pitch, h: pitch };
+        const [y, font] = [line.y + pitch / 2, pen.narrow ? 13 : 16];
+        const w = Math.max(1, ((box.w - names - figures) * size) / most);
+        pen.text(name, box.x + names - 10, y, {
+          size: font,
+          mono: true,
+          colour: "ink",
+          align: "right",
+        });
+        pen.fill(
+          { x: box.x + names, y: line.y + 4, w, h: pitch - 8 },
+          step.name.startsWith("mlp.") ? "accent" : "tint",
+          4,
+        );
+        pen.words(
+          say`${strong(count(size))}  ${pen.narrow ? "" : made}`,
+          box.x + names + w + 8,
+          y,
+          { size: font },
+        );
+        pen.link(line, `${name}: ${count(size)}`, {
+          view: "walk",
+          tab: null,
+          step: step.name,
+          layer,
+        });
+      }
+    },
+  };
+}

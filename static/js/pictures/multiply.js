@@ -1,0 +1,65 @@
+/** A gate: two matrices multiplied cell by cell. */
+
+import { mix, phase } from "../draw/motion.js";
+import { below } from "../draw/pen.js";
+import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
+import { largest } from "../numbers.js";
+import { count, number, say, strong, token } from "../words.js";
+import { Flow, loadMatrix } from "./flow.js";
+import { sideFormula } from "./formula.js";
+
+const SHUT = 0.1;
+
+/** @param {Scene} scene @returns {Promise<Picture>} */
+export async function multiply(scene) {
+  const { pass, moment, row } = scene;
+  const all = [...moment.inputs, moment];
+  const [matrices, [gates, before, after]] = await Promise.all([
+    Promise.all(all.map((each) => loadMatrix(scene, each, null, 96))),
+    Promise.all(all.map((each) => pass.row(each, null, row))),
+  ]);
+  const leaders = largest(after.map(Math.abs), 10);
+  const shut = gates.filter((gate) => Math.abs(gate) < SHUT).length;
+  const [who, limit] = [token(pass.tokens[row], "q"), barLimit(before)];
+
+  return {
+    words: say`Each neuron is multiplied by its own gate. For ${who}, ${strong(count(shut), "accent")} of ${gates.length} gates are within ${String(SHUT)} of shut, and the loudest to get through is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
+    draw(pen, frame) {
+      const flow = new Flow(pen, scene, frame, [1, 1, 1], 26);
+      const grids = matrices.map((matrix, n) => flow.place(matrix, flow.boxes[n]));
+      const [left, right, result] = grids;
+      left.paint(pen);
+      right.paint(pen);
+      flow.sign("×", left, right);
+      flow.sign("=", right, result);
+      flow.travel(right, result, frame.t);
+      flow.finish(grids);
+
+      const [bars, gated] = [below(flow.rest, flow.rest.y + 20), phase(frame.t, 0.2, 1)];
+      pen.title(
+        say`${who}: ${strong("before", "soft")} and ${strong("after", "accent")} the gates`,
+        flow.rest,
+      );
+      pen.faded(0.3, () => drawBars(pen, before, bars, limit, { colour: "soft" }));
+      drawBars(
+        pen,
+        before.map((value, n) => mix(value, after[n], gated)),
+        bars,
+        limit,
+        { colour: "accent" },
+      );
+      senseBars(pen, after, bars, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+
+      const side = sideFormula(pen, scene, frame.cell);
+      pen.title(say`Loudest neurons of ${who}`, side);
+      const ranking = leaders.map((col) => ({
+        name: String(col),
+        share: Math.abs(after[col] / after[leaders[0]]) || 0,
+        text: number(after[col]),
+        chosen: col === frame.cell.col && frame.cell.row === row,
+        target: { cell: { row, col } },
+      }));
+      drawRanking(pen, ranking, below(side, side.y + 26), phase(frame.t, 0.6, 1), 28);
+    },
+  };
+}

@@ -1,0 +1,76 @@
+/** The strip under the picture that carries a scene's words. */
+
+import { byId, wordNodes } from "../dom.js";
+import { NEW_TEXT } from "../state/url.js";
+import { strong } from "../words.js";
+import { filledIn } from "./facts.js";
+import { beatsOf } from "./script.js";
+
+/** @import { Pass } from "../data/pass.js" */
+/** @import { Store } from "../state/store.js" */
+/** @import { Script } from "./script.js" */
+
+export class Guide {
+  /** @type {HTMLSelectElement} */
+  #chapters = byId("chapters");
+
+  /** @param {Store} store @param {Script} script */
+  constructor(store, script) {
+    this.store = store;
+    this.script = script;
+    byId("scene-next").onclick = () => (this.#atEnd ? leave() : script.click(1));
+    byId("scene-back").onclick = () => script.click(-1);
+    byId("scene-again").onclick = () => script.go(store.state.scene);
+    byId("scene-offer").onclick = () => store.set({ ...NEW_TEXT, ...script.scene?.offer });
+    const leave = () => {
+      const view = store.state.view === "figure" ? { view: "walk", tab: null } : {};
+      store.set({ talk: null, scene: 0, beat: 0, aside: false, ...view });
+    };
+    byId("scene-leave").onclick = leave;
+    this.#chapters.onchange = () => script.go(Number(this.#chapters.value));
+  }
+
+  get #atEnd() {
+    const [{ scenes, scene }, { beat }] = [this.script, this.store.state];
+    return scene !== undefined && scene === scenes.at(-1) && beat >= beatsOf(scene);
+  }
+
+  /** All but the words, which may have to wait for the model. */
+  frame() {
+    const [{ scenes, scene }, { state }] = [this.script, this.store];
+    byId("guide").hidden = !scene;
+    if (!scene) return;
+    const starts = [...scenes.entries()].filter(([n, { chapter }]) => chapter || !n);
+    const options = starts.map(
+      ([n, { chapter }], at) => new Option(`${at + 1}. ${chapter ?? "Start"}`, `${n}`),
+    );
+    if (this.#chapters.textContent !== options.map(({ text }) => text).join(""))
+      this.#chapters.replaceChildren(...options);
+    this.#chapters.value = String(starts.findLast(([n]) => n <= state.scene)?.[0]);
+    this.#chapters.hidden = starts.length < 2;
+    byId("scene-title").textContent = state.aside ? "From the audience" : scene.title;
+    byId("scene-count").textContent = `${state.scene + 1} of ${scenes.length}`;
+    const asking = scene.question && !state.beat;
+    byId("scene-next").textContent = this.#atEnd ? "Done" : asking ? "Reveal" : "Next";
+    const offered = scene.offer?.model;
+    byId("scene-offer").hidden = !offered || offered === state.model;
+    byId("scene-offer").textContent = `See it in ${offered}`;
+  }
+
+  /** @param {Pass | null} pass @param {View} view @param {() => boolean} stale */
+  async speak(pass, view, stale) {
+    const { scene } = this.script;
+    if (!scene) return;
+    const { beat, aside } = this.store.state;
+    const fill = (text = "") => filledIn(aside ? "" : text, pass, view);
+    const [text, question, answer] = await Promise.all(
+      [scene.text, scene.question, beat ? scene.answer : ""].map(fill),
+    );
+    if (stale()) return;
+    const asked = question.map((word) => (typeof word === "string" ? strong(word) : word));
+    const words = aside ? [] : [...text, " ", ...asked, " ", ...answer];
+    const said = words.some((word) => (typeof word === "string" ? word : word.text).trim());
+    byId("scene-text").replaceChildren(...wordNodes(said ? words : []));
+    this.frame();
+  }
+}

@@ -1,0 +1,114 @@
+/** Presenter mode: its look, the clicker's keys, and the line to the speaker's second window. */
+
+import { byId } from "../dom.js";
+import { refreshPalette } from "../draw/palette.js";
+import { beatsOf } from "./script.js";
+
+/** @import { Editor } from "../frame/editor.js" */
+/** @import { Store } from "../state/store.js" */
+/** @import { Script } from "./script.js" */
+
+const HINT_FOR = 4000; // ms
+
+export class Presenter {
+  /** The window's name outlives a reload, and tells its notes from another window's. */
+  #channel;
+  #hint = 0;
+
+  /** @param {Store} store @param {Script} script @param {Editor} editor */
+  constructor(store, script, editor) {
+    this.store = store;
+    this.script = script;
+    const blank = () => {
+      byId("blank").hidden = !byId("blank").hidden;
+      this.tell();
+    };
+    /** A click that ends a blank screen does nothing more. @param {1 | -1} by */
+    const click = (by) => () => (byId("blank").hidden ? script.click(by) : blank());
+    const audience = () => {
+      const view = ["walk", "heads", "write", "why"].includes(store.state.view)
+        ? {}
+        : { view: "walk", tab: null };
+      store.set({ aside: Boolean(script.scene), ...view });
+      byId("prompt").hidden = false;
+      editor.startAfresh();
+    };
+    /** @type {View["keys"]} */
+    const letters = {
+      b: blank,
+      a: audience,
+      r: () => script.scene && script.go(store.state.scene),
+      n: () => this.openNotes(),
+    };
+    /** @type {View["keys"]} */
+    this.clicker = { PageDown: click(1), PageUp: click(-1) };
+    /** @type {View["keys"]} */
+    this.presenting = {
+      ...this.clicker,
+      ...letters,
+      ...Object.fromEntries(
+        Object.entries(letters).map(([key, action]) => [key.toUpperCase(), action]),
+      ),
+      ".": blank,
+      Escape: () => store.set({ present: false }),
+    };
+    byId("present").onclick = () => this.start();
+    byId("blank").onclick = blank;
+    window.name ||= `gptwalk-${Math.random().toString(36).slice(2)}`;
+    this.#channel = new BroadcastChannel(window.name);
+    this.#channel.onmessage = ({ data: key }) => {
+      if (Object.hasOwn(this.presenting, key)) this.presenting[key]();
+      else this.tell();
+    };
+  }
+
+  /** Those that come before the view's own. */
+  get keys() {
+    return this.store.state.present ? this.presenting : this.script.scene ? this.clicker : {};
+  }
+
+  start() {
+    document.documentElement.requestFullscreen?.().catch(() => {}); // a window will do
+    this.store.set({ present: true });
+    byId("present-hint").hidden = false;
+    clearTimeout(this.#hint);
+    this.#hint = setTimeout(() => byId("present-hint").toggleAttribute("hidden", true), HINT_FOR);
+  }
+
+  /** Make the page's look agree with the state. */
+  dress() {
+    const [{ classList }, { present }] = [document.documentElement, this.store.state];
+    if (classList.contains("present") === present) return;
+    classList.toggle("present", present);
+    refreshPalette();
+    if (present) return;
+    byId("blank").hidden = true;
+    if (document.fullscreenElement) document.exitFullscreen();
+  }
+
+  openNotes() {
+    open(`notes#${window.name}`, `${window.name}-notes`, "popup,width=820,height=620");
+  }
+
+  /** Bring the second window up to date. */
+  tell() {
+    const [{ scene, scenes }, { state }] = [this.script, this.store];
+    const left = scene ? beatsOf(scene) - state.beat : 0;
+    const following = scenes[state.scene + 1]?.title ?? "the end";
+    const clicks = left > 0 ? `, after ${left} more ${left > 1 ? "clicks" : "click"}` : "";
+    const notices = [
+      state.aside && "R returns to the talk",
+      !byId("blank").hidden && "the screen is blank",
+    ];
+    const place = scene ? `Scene ${state.scene + 1} of ${scenes.length}` : "No talk is open";
+    /** @type {Cue} */
+    const cue = {
+      place: [place, ...notices].filter(Boolean).join(" · "),
+      title: scene?.title ?? "",
+      notes: scene?.notes ?? "",
+      text: scene ? byId("scene-text").textContent : "",
+      next: scene ? `Next: ${following}${clicks}` : "",
+    };
+    this.#channel.postMessage(cue);
+  }
+}

@@ -1,0 +1,83 @@
+/** Following a talk: which scene is on, and what one click of the clicker does. */
+
+import { untilIdle } from "../dom.js";
+import { clamp } from "../numbers.js";
+import { DEFAULTS } from "../state/url.js";
+
+/** @import { Source } from "../data/source.js" */
+/** @import { Store } from "../state/store.js" */
+
+/** The clicks that a scene takes before the next begins. @param {TalkScene} scene */
+export const beatsOf = (scene) => (scene.question ? 1 : 0) + scene.advance;
+
+export class Script {
+  /** @type {OpenedTalk | null} */
+  opened = null;
+  #clicks = Promise.resolve();
+
+  /** @param {Store} store @param {Source} source @param {() => View["keys"]} keysOfView */
+  constructor(store, source, keysOfView) {
+    this.store = store;
+    this.source = source;
+    this.keysOfView = keysOfView;
+  }
+
+  get scenes() {
+    return this.opened?.name === this.store.state.talk ? this.opened.talk.scene : [];
+  }
+
+  /** @returns {TalkScene | undefined} */
+  get scene() {
+    return this.scenes[this.store.state.scene];
+  }
+
+  /** Fetch the talk that the state names. A link that names nothing more goes to its scene. */
+  async follow() {
+    const { store } = this;
+    const { state } = store;
+    const tour = state.view === "tour";
+    const name = tour ? "tour" : state.talk;
+    if (name === null) return;
+    if (name !== this.opened?.name)
+      this.opened = await this.source.send("api/talks/open", { name });
+    const bare = store.navigated && !new URLSearchParams(location.hash.slice(1)).has("view");
+    if (store.state !== state || !(tour || bare)) return;
+    store.note({ talk: name });
+    this.go(state.scene, "replace");
+  }
+
+  /** Everything that a scene leaves out has its default, so that it looks as it did in rehearsal.
+   * @param {number} scene @returns {State} */
+  stateOf(scene) {
+    const { talk, present } = this.store.state;
+    return { ...DEFAULTS, ...this.scenes[scene]?.moment, talk, present, scene };
+  }
+
+  /** @param {number} index @param {"push" | "replace"} [history] */
+  go(index, history) {
+    this.store.set(this.stateOf(clamp(index, 0, Math.max(0, this.scenes.length - 1))), history);
+  }
+
+  /** Clicks are taken in order, and none is lost while a picture loads. @param {1 | -1} by */
+  click(by) {
+    this.#clicks = this.#clicks.then(() => this.#click(by)).catch(reportError);
+    return this.#clicks;
+  }
+
+  /** @param {1 | -1} by */
+  async #click(by) {
+    const { store, scene } = this;
+    const { beat, scene: index, aside } = store.state;
+    const toView = () => this.keysOfView()[by > 0 ? "PageDown" : "PageUp"]?.();
+    if (!scene || aside) return toView();
+    const asking = scene.question ? 1 : 0;
+    if (by > 0 && beat < asking) return store.set({ ...scene.reveal, beat: 1 });
+    if (by < 0 && beat && beat <= asking) return this.go(index);
+    if (by > 0 ? beat >= beatsOf(scene) : !beat) {
+      return this.scenes[index + by] ? this.go(index + by) : undefined;
+    }
+    await untilIdle();
+    toView();
+    store.note({ beat: beat + by });
+  }
+}

@@ -1,0 +1,19 @@
+// A talk, as its file holds it.
+
+type TalkScene = {
+  title: string;
+  chapter?: string;
+  text: string;
+  notes: string;
+  question?: string;
+  answer?: string;
+  advance: number;
+  moment: Partial<State>;
+  reveal?: Partial<State>;
+  offer?: Partial<State>;
+};
+type Talk = { title: string; scene: TalkScene[] };
+type OpenedTalk = { name: string; talk: Talk; revision: string; text: string };
+
+/** What the speaker's window shows. */
+type Cue = { place: string; title: string; notes: string; text: string; next: string };
