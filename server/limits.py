@@ -1,9 +1,15 @@
 """Every limit on what a request may ask for. docs/api.md lists them."""
 
 BODY_BYTES = 4 * 2**20
+UPLOAD_BYTES = 2 * 2**30  # in one import, which may exceed BODY_BYTES
+UPLOAD_FILES = 64
+MODEL_MEMORY_GB = 4.0  # of float32 weights, unless --model-memory says otherwise
+LOADED_MODELS = 16
 PROMPT_LENGTH = 100_000  # characters or ids
 GENERATED_IDS = 20_000
 EDITS = 512
+EXPORT_BYTES = 50 * 10**6  # of passes, in one exported file
+SCENES = 2000  # in a talk
 TENSOR_VALUES = 2**20  # in one response
 POOLED_VALUES = 2**23  # in a window that is shrunk to fit
 THUMBNAIL_SIZE = 128

@@ -1,10 +1,11 @@
-"""The models that this server knows by name, each loaded when it is first needed."""
+"""The models that this server knows by name: loaded when needed, and unloaded to make room."""
 
 import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -17,9 +18,13 @@ from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.errors import NotFoundError, UserError
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.loading import load_entry
+from gptwalk.model.summaries import summary
 from gptwalk.model.tracing.store import Store
 from gptwalk.model.tracing.tracer import Tracer
+from gptwalk.server import limits
 from gptwalk.server.worker import Worker
+
+_BYTES_A_WEIGHT = 4
 
 
 class Served:
@@ -39,6 +44,8 @@ class Loading:
     """One attempt to load a model, which any number of requests may watch."""
 
     on_disk: bool  # when it began
+    entry: Entry
+    saved_at: int | None  # its files, when it began
     result: Future[Served] = field(default_factory=Future)
     downloaded: tuple[int, int] = (0, 0)  # bytes done, bytes in all
 
@@ -48,7 +55,13 @@ class Loading:
 
 
 class Registry:
-    def __init__(self, at_start: Sequence[Entry], device: str, fast: bool = False) -> None:
+    def __init__(
+        self,
+        at_start: Sequence[Entry],
+        device: str,
+        fast: bool = False,
+        memory_gb: float = limits.MODEL_MEMORY_GB,
+    ) -> None:
         """With `fast`, /v1 runs each model in lower precision. The page never does."""
         self.at_start = {entry.name: entry for entry in at_start}
         if len(self.at_start) < len(set(at_start)):
@@ -56,7 +69,8 @@ class Registry:
         self.default = at_start[0].name
         self.device, self._fast = device, fast
         self._store = Store()
-        self._loadings: dict[str, Loading] = {}
+        self._loadings: dict[str, Loading] = {}  # in order of last use
+        self._budget = memory_gb * 1e9
 
     def entries(self) -> dict[str, Entry]:
         return {**self.at_start, **catalog.entries(), **self.at_start}
@@ -97,9 +111,13 @@ class Registry:
     def load(self, name: str) -> Loading:
         """Start loading, and downloading if need be, unless that has begun already."""
         if loading := self.loading(name):
-            return loading
+            if not loading.result.done() or loading.saved_at == _saved_at(loading.entry):
+                self._loadings[name] = self._loadings.pop(name)
+                return loading
+            self._unload(name)  # it was trained further, replaced or deleted
         entry = self.entry(name)
-        loading = Loading(self.is_on_disk(entry))
+        self._make_room(entry)
+        loading = Loading(self.is_on_disk(entry), entry, _saved_at(entry))
         loading.result.set_running_or_notify_cancel()  # a watcher who leaves cannot cancel it
         self._loadings[name] = loading
         threading.Thread(target=self._load, args=(entry, loading), daemon=True).start()
@@ -120,6 +138,24 @@ class Registry:
         result = self.load(name).result
         return result.result() if result.done() else await asyncio.wrap_future(result)
 
+    def _make_room(self, entry: Entry) -> None:
+        """Unload the least recently used. Requests under way keep theirs until they end."""
+        sizes = {
+            name: loading.result.result().model.parameter_count
+            for name, loading in self._loadings.items()
+            if self.is_ready(name)
+        }
+        coming = summary(entry).parameters or 0
+        for name in [name for name in sizes if name not in self.at_start]:
+            fits = (sum(sizes.values()) + coming) * _BYTES_A_WEIGHT <= self._budget
+            if fits and len(sizes) < limits.LOADED_MODELS:
+                break
+            del sizes[name]
+            self._unload(name)
+
+    def _unload(self, name: str) -> None:
+        self._store.forget(self._loadings.pop(name).result.result().tracer.program)
+
     def _load(self, entry: Entry, loading: Loading) -> None:
         def progress(done: int, total: int) -> None:
             loading.downloaded = (done, total)
@@ -129,6 +165,12 @@ class Registry:
             loading.result.set_result(Served(entry.name, model, self._store, self._fast))
         except Exception as error:
             loading.result.set_exception(error)
+
+
+def _saved_at(entry: Entry) -> int | None:
+    """Only the user's own models change under a running server."""
+    manifest = Path(entry.location) / catalog.MANIFEST
+    return manifest.stat().st_mtime_ns if entry.source == "user" and manifest.exists() else None
 
 
 async def _registry(request: Request) -> Registry:

@@ -84,6 +84,9 @@ def explain(
         # Follow one key through all of attention, passing over the first token's idle weight.
         weights = trace.tensor("attn.weights", layer, head, _one_or_all(row))[0]
         col = int(weights[1 : row + 1].argmax()) + 1 if row else 0
+    elif col is None and described.kind == "rotate":  # the largest values hardly turn
+        before = trace.tensor(*trace.program.inputs[site][0], head, _one_or_all(row))[0]
+        col = int((values - before).abs().argmax())
     elif col is None:
         col = int((values if described.axis in ("vocabulary", "neuron") else values.abs()).argmax())
     edited = any(edit.touches(site, head, row, col) for edit in trace.forward.edits)

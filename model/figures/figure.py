@@ -10,6 +10,8 @@ from gptwalk.model.errors import UserError
 from gptwalk.model.text.pieces import piece
 from gptwalk.model.tracing.forward_pass import ForwardPass
 
+Scale = Literal["signed", "share", "marks"]  # marks are 0 or 1, and show no number
+
 
 @dataclass(frozen=True)
 class Slider:
@@ -26,7 +28,7 @@ class Panel:
     values: list[list[float]]
     rows: list[str]
     cols: list[str]
-    scale: Literal["signed", "share"]
+    scale: Scale
 
 
 def panel(
@@ -34,7 +36,7 @@ def panel(
     matrix: Tensor,
     rows: Sequence[str] = (),
     cols: Sequence[str] = (),
-    scale: Literal["signed", "share"] = "signed",
+    scale: Scale = "signed",
 ) -> Panel:
     return Panel(title, matrix.tolist(), list(rows), list(cols), scale)
 

@@ -121,7 +121,7 @@ def caching(bench: Bench) -> Figure:
         f"leaves {quick}, and no logit moves by more than {largest:.1g}.",
         [(cached, "mixed")],
         [
-            panel(f"{way}: rows computed", each, passes, names, "share")
+            panel(f"{way}: rows computed", each, passes, names, "marks")
             for way, each in queries.items()
         ],
         {"gap": largest, "plain": plain, "cached": quick},

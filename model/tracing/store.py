@@ -25,6 +25,12 @@ class Store:
     def used(self) -> int:
         return int(self._cache.currsize)
 
+    def forget(self, owner: object) -> None:
+        """Drop the entries whose keys start with `owner`, which they would keep alive."""
+        with self._lock:
+            for key in [key for key in self._cache if isinstance(key, tuple) and key[0] is owner]:
+                del self._cache[key]
+
     def peek(self, key: Hashable) -> Mapping[Any, Tensor] | None:
         with self._lock:
             return self._cache.get(key)

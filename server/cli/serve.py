@@ -7,6 +7,7 @@ import typer
 
 from gptwalk.model import catalog
 from gptwalk.model.errors import UserError
+from gptwalk.server import limits
 from gptwalk.server.cli.options import PRECISION_HELP, SPEC_HELP, Device, DeviceOption, Precision
 
 
@@ -26,6 +27,9 @@ def serve(
     public_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The address that a proxy serves this at.")
     ] = None,
+    model_memory: Annotated[
+        float, typer.Option(min=0, metavar="GB", help="Weights beyond this unload an idle model.")
+    ] = limits.MODEL_MEMORY_GB,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Serve the page and the HTTP API."""
@@ -39,6 +43,6 @@ def serve(
     from gptwalk.server.registry import Registry
 
     pick_device(device)
-    registry = Registry(entries, device, fast=precision == Precision.fast)
+    registry = Registry(entries, device, precision == Precision.fast, model_memory)
     listener = launch.listen(host, port)
     launch.run(create_app(registry, host, public_url), registry, listener, browser)

@@ -20,7 +20,7 @@ from gptwalk.server.schemas.base import Ask
 
 _BYTES_A_VALUE = 4.8  # in the file: four, compressed a little, then written as text
 _THUMBNAIL = 32
-_WEIGHT_SAMPLES = {"lookup": (128, 96), "head": (16, 24), "linear": (32, 32)}
+_WEIGHT_SAMPLES = {"lookup": (128, 96), "head": (12, 16), "linear": (32, 32)}
 
 
 class TooLargeToExportError(UserError):
@@ -43,7 +43,12 @@ def check_size(program: Program, length: int, used: int) -> None:
 
 
 async def add_pass(
-    bundle: Bundle, ask: schemas.TraceAsk, row: int | None, models: Registry, request: Request
+    bundle: Bundle,
+    ask: schemas.TraceAsk,
+    head: int,
+    row: int | None,
+    models: Registry,
+    request: Request,
 ) -> None:
     served = await models.get(ask.model)
     program, run = served.tracer.program, served.worker.run
@@ -64,7 +69,7 @@ async def add_pass(
     sites = {}
     for site in program.inputs:
         sites[f"{site.step} {site.layer}"] = await run(
-            partial(add_site, bundle, trace, site, selected)
+            partial(add_site, bundle, trace, site, (head, selected))
         )
     bundle.passes.append({"ask": ask.model_dump(mode="json"), "sites": sites})
 

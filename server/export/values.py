@@ -18,8 +18,9 @@ def is_kept(trace: Trace, step: str) -> bool:
     return trace.program.columns(step, len(trace.forward.window)) <= _WIDEST
 
 
-def add_site(bundle: Bundle, trace: Trace, site: Site, selected: int) -> dict[str, Any]:
-    step = trace.program.steps[site.step].step
+def add_site(bundle: Bundle, trace: Trace, site: Site, selected: tuple[int, int]) -> dict[str, Any]:
+    """`selected` is the head and the row whose arithmetic is kept in full."""
+    step, kept = trace.program.steps[site.step].step, is_kept(trace, site.step)
     heads: list[int | None] = [*range(trace.program.heads)] if step.has_heads else [None]
     height, width = trace.size(*site, heads[0])
     follows = _follows(trace, site, heads[0], height - 1) if width > 1 else {}
@@ -27,7 +28,11 @@ def add_site(bundle: Bundle, trace: Trace, site: Site, selected: int) -> dict[st
     def cell(head: int | None, row: int) -> dict[str, Any]:
         found = explain(trace, *site, head, row, None)
         # A column of weights for every row would be larger than all the rest.
-        spelled_out = follows is not None or site.layer is None or row == selected
+        spelled_out = (
+            follows is not None
+            or site.layer is None
+            or selected == (selected[0] if head is None else head, row)
+        )
         operands = found.operands if spelled_out else {}
         token = (
             piece(trace.forward.model.tokenizer, found.col) if step.axis == "vocabulary" else None
@@ -35,11 +40,11 @@ def add_site(bundle: Bundle, trace: Trace, site: Site, selected: int) -> dict[st
         return {
             **vars(found),
             "operands": {name: _operand(bundle, trace, each) for name, each in operands.items()},
+            "value": None if kept else found.value,
             "absent": not spelled_out,
             "token": token,
         }
 
-    kept = is_kept(trace, site.step)
     values = torch.stack([trace.tensor(*site, head) for head in heads]) if kept else None
     return {
         "values": None if values is None else bundle.add_floats(values),

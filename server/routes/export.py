@@ -22,6 +22,7 @@ router = APIRouter(prefix="/api", tags=["export"])
 
 class Wanted(Ask, frozen=True):
     trace: TraceAsk
+    head: int = 0
     row: Annotated[int, Field(ge=0)] | None = None  # the selected token; None: the last
     optional: bool = False  # left out if it does not fit
 
@@ -38,5 +39,5 @@ async def export(ask: ExportAsk, models: Models, request: Request) -> HTMLRespon
         name = wanted.trace.model
         bundle.models[name] = [vars(each) for each in examples_for((await models.get(name)).model)]
         with suppress(*[TooLargeToExportError] * wanted.optional):
-            await add_pass(bundle, wanted.trace, wanted.row, models, request)
+            await add_pass(bundle, wanted.trace, wanted.head, wanted.row, models, request)
     return HTMLResponse(await asyncio.to_thread(document, bundle, ask.start))

@@ -58,6 +58,7 @@ export class Heatmap {
   /** @param {Pen} pen @param {Tile} tile @param {Box} box @param {Span} rows @param {Span} cols */
   #cells(pen, tile, box, rows, cols) {
     const [w, h] = [box.w / length(cols), box.h / length(rows)];
+    const size = Math.round(clamp(Math.min(w * 0.3, h * 0.42), 13, 19));
     for (let row = rows[0]; row < rows[1]; row++) {
       for (let col = cols[0]; col < cols[1]; col++) {
         const [x, y] = [box.x + (col - cols[0]) * w, box.y + (row - rows[0]) * h];
@@ -70,7 +71,7 @@ export class Heatmap {
         const asShare = this.scale.kind === "share";
         const text = asShare ? `${Math.round(value * 100)}%` : brief(value);
         const colour = masked ? "soft" : shade.text;
-        pen.text(text, x + w / 2, y + h / 2 + 0.5, { align: "center", colour });
+        pen.text(text, x + w / 2, y + h / 2 + 0.5, { size, align: "center", colour });
       }
     }
   }

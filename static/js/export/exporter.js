@@ -90,10 +90,10 @@ function passesOf(states, optional) {
   /** @type {Map<string, object>} */
   const passes = new Map();
   for (const [n, state] of [...shown, ...twins].entries()) {
-    const { model, prompt, generated, edits, row } = state;
+    const { model, prompt, generated, edits, head, row } = state;
     const trace = { model, prompt, generated, edits, ...samplingOf(state) };
     const key = JSON.stringify(trace);
-    if (!passes.has(key)) passes.set(key, { trace, row, optional: optional || n > 0 });
+    if (!passes.has(key)) passes.set(key, { trace, head, row, optional: optional || n > 0 });
   }
   return [...passes.values()];
 }

@@ -37,7 +37,7 @@ export class StoredPass {
     const stored = (await this.#read(site.cells, decodeJson))[ask.head ?? 0][ask.row];
     const col = ask.col ?? stored.col;
     const moved = col !== stored.col;
-    const value = moved
+    const value = site.values
       ? (await this.#window(ask, [ask.row, ask.row + 1], [col, col + 1]))?.values[0]
       : stored.value;
     if (value === undefined || (moved && stored.token)) return null;

@@ -112,9 +112,7 @@ export function parameters({ trace, moments }, layer) {
     const shared = step.name === "logits" && trace.config.tied;
     const own = Object.entries(shapes).filter(([key]) => !(shared && key === "weight"));
     const size = copies * sum(own.map(([, shape]) => shape.reduce((a, b) => a * b, 1)));
-    const made = shared
-      ? "shares the token table"
-      : `${copies > 1 ? `${copies} of ` : ""}${shapes.weight?.join("×")}`;
+    const made = shared ? "shares the token table" : `${copies} of ${shapes.weight?.join("×")}`;
     return shapes.weight ? [{ step, name, size, made }] : [];
   });
   const inMlp = sum(

@@ -3,11 +3,12 @@
 import { Tile } from "../data/tile.js";
 import { Grid, labelRoom } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
+import { grown } from "../draw/pen.js";
 import { percentile, range } from "../numbers.js";
 import { visible } from "../words.js";
 
 /** @import { Pen } from "../draw/pen.js" */
-/** @typedef {{ title: string, values: number[][], rows: string[], cols: string[], scale: "signed" | "share" }} Panel */
+/** @typedef {{ title: string, values: number[][], rows: string[], cols: string[], scale: "signed" | "share" | "marks" }} Panel */
 
 const [GAP, LEGEND] = [22, 34];
 const pieces = (/** @type {string[]} */ names) => names.map((text) => ({ id: 0, text }));
@@ -57,13 +58,31 @@ export function drawPanels(pen, panels) {
     );
     const limit =
       scale === "share" ? 1 : percentile([values, ...kin.map((other) => other.values)].flat(), 1);
-    const grid = new Grid(new Heatmap([tile], { kind: scale, limit }, scale === "share"), box);
+    const grid = new Grid(
+      new Heatmap(
+        [tile],
+        { kind: scale === "share" ? "share" : "signed", limit },
+        scale === "share",
+      ),
+      box,
+    );
     pen.text(title, box.x, box.y - top + 11, { size: 14, bold: true, mono: true, colour: "ink" });
-    grid.paint(pen);
+    if (scale === "marks") drawMarks(pen, grid, values);
+    else grid.paint(pen);
     for (const [row, name] of names[n].entries())
       pen.text(name, box.x - 6, grid.rowY(row), { mono: true, align: "right" });
     if (cols.length) grid.labelColumns(pen, pieces(cols), -1, top - 20);
+    if (scale === "marks") continue;
     grid.map.legend(pen, { x: box.x, y: box.y + box.h + 5, w: Math.min(box.w, 120), h: 5 });
     grid.sense(pen, title);
+  }
+}
+
+/** @param {Pen} pen @param {Grid} grid @param {number[][]} marks */
+function drawMarks(pen, grid, marks) {
+  for (const [row, line] of marks.entries()) {
+    for (const [col, mark] of line.entries()) {
+      pen.fill(grown(grid.part([row, row + 1], [col, col + 1]), -1), mark ? "accent" : "zero", 3);
+    }
   }
 }

@@ -57,7 +57,7 @@ export class Models {
     if (stale()) return { model, examples: [] };
     if (model !== this.current) {
       this.current = model;
-      byId("model-name").textContent = model;
+      byId("model-name").textContent = model.split("/").at(-1) ?? model;
       byId("model-facts").textContent = "";
     }
     if (!known)

@@ -8,40 +8,53 @@ import { kindOf } from "./kinds.js";
 /** @import { Pen } from "../draw/pen.js" */
 /** @typedef {{ layer: number, head: number }} Head */
 
-const [LEFT, TOP] = [42, 38];
+const [LEFT, TOP, BETWEEN] = [42, 38, 26];
 const LARGEST = 96;
 
 /** @param {Pen} pen @param {[layers: number, heads: number]} size @param {Heatmap[][]} maps
  * @param {Head} locked @param {Head | null} previewed @param {HeadKinds | null} kinds */
 export function drawOverview(pen, [layers, heads], maps, locked, previewed, kinds) {
   const { x, y, w, h } = pen.whole;
-  const pitch = Math.min(LARGEST, (w - LEFT) / heads, (h - TOP) / layers);
+  // A deep model's blocks go on in a second bank, beside the first.
+  const pitchWith = (/** @type {number} */ banks) =>
+    Math.min(
+      LARGEST,
+      (w - LEFT - (banks - 1) * BETWEEN) / banks / heads,
+      (h - TOP) / Math.ceil(layers / banks),
+    );
+  const banks = pitchWith(2) > pitchWith(1) ? 2 : 1;
+  const [pitch, deep] = [pitchWith(banks), Math.ceil(layers / banks)];
   const gap = pitch > 30 ? 4 : 2;
   const place = (/** @type {Head} */ { layer, head }) => ({
-    x: x + LEFT + head * pitch,
-    y: y + TOP + layer * pitch,
+    x: x + LEFT + Math.floor(layer / deep) * (heads * pitch + BETWEEN) + head * pitch,
+    y: y + TOP + (layer % deep) * pitch,
     w: pitch - gap,
     h: pitch - gap,
   });
   const style = (/** @type {boolean} */ bold) => ({ bold, colour: bold ? "accent" : "soft" });
-  pen.text("head", x + LEFT + (heads * pitch - gap) / 2, y + 8, { align: "center" });
-  pen.turned([x + 7, y + TOP + (layers * pitch - gap) / 2], -Math.PI / 2, () =>
+  pen.turned([x + 7, y + TOP + (deep * pitch - gap) / 2], -Math.PI / 2, () =>
     pen.text("block", 0, 0, { align: "center" }),
   );
-  for (const head of range(0, heads)) {
-    const centre = x + LEFT + head * pitch + (pitch - gap) / 2;
-    pen.text(`${head}`, centre, y + TOP - 11, { ...style(head === locked.head), align: "center" });
-  }
   for (const layer of range(0, layers)) {
-    const middle = y + TOP + layer * pitch + (pitch - gap) / 2;
-    pen.text(`${layer}`, x + LEFT - 8, middle, {
+    const first = place({ layer, head: 0 });
+    if (layer % deep === 0) {
+      pen.text("head", first.x + (heads * pitch - gap) / 2, y + 8, { align: "center" });
+      for (const head of range(0, heads)) {
+        const centre = first.x + head * pitch + first.w / 2;
+        pen.text(`${head}`, centre, y + TOP - 11, {
+          ...style(head === locked.head),
+          align: "center",
+        });
+      }
+    }
+    pen.text(`${layer}`, first.x - 6, first.y + first.h / 2, {
       ...style(layer === locked.layer),
       align: "right",
     });
     for (const head of range(0, heads)) {
       const box = place({ layer, head });
       drawThumbnail(pen, maps, { layer, head }, box, gap);
-      const kind = kinds && pitch >= 24 ? kindOf(kinds, { layer, head }) : null;
+      const kind = kinds && pitch >= 22 ? kindOf(kinds, { layer, head }) : null;
       const look = { bold: kind?.colour !== "soft", colour: kind?.colour };
       if (kind) pen.text(kind.letter, box.x + box.w - 2, box.y + 8, { ...look, align: "right" });
     }

@@ -54,7 +54,7 @@ export class Guide {
     byId("scene-next").textContent = this.#atEnd ? "Done" : asking ? "Reveal" : "Next";
     const offered = scene.offer?.model;
     byId("scene-offer").hidden = !offered || offered === state.model;
-    byId("scene-offer").textContent = `See it in ${offered}`;
+    byId("scene-offer").textContent = `See it in ${offered?.split("/").at(-1)}`;
   }
 
   /** @param {Pass | null} pass @param {View} view @param {() => boolean} stale */

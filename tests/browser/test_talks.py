@@ -1,0 +1,161 @@
+import re
+
+import pytest
+
+from gptwalk.server.talks import library
+from gptwalk.server.talks.format import Moment
+from tests.support.servers import running_server
+
+TOUR = library.read(library.find("tour")).talk.scene
+MARKUP = "<img src=x onerror=alert(1)></script>"
+# What a person at the back of the room depends on.
+LAYOUT = """() => {
+    const seen = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+    const { scrollWidth, scrollHeight } = document.documentElement;
+    const guide = seen("#guide")[0]?.getBoundingClientRect().top ?? innerHeight;
+    const captions = seen(".line[aria-current], .sentence, main h2, #scene-text");
+    const stages = seen(".stage").map((each) => each.getBoundingClientRect());
+    return {
+        scrolls: scrollWidth > innerWidth || scrollHeight > innerHeight,
+        small: captions.some((each) => parseFloat(getComputedStyle(each).fontSize) < 22),
+        covered: stages.some(({ bottom }) => bottom > guide + 1),
+        squeezed: stages.some(({ height }) => height < 150),
+        notice: seen("#notice")[0]?.textContent ?? false,
+    };
+}"""
+
+
+def faults_of(tab):
+    return {key: value for key, value in tab.page.evaluate(LAYOUT).items() if value}
+
+
+def click_to(tab, scene, beat, key="PageDown"):
+    tab.page.keyboard.press(key)
+    at = "new URLSearchParams(location.hash.slice(1))"
+    tab.until(f"+{at}.get('scene') === {scene} && +{at}.get('beat') === {beat}")
+    return tab.drawn()
+
+
+def test_the_whole_tour_is_given_by_clicker_alone_offline(new_tab, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "GPTWALK_HOME": str(tmp_path)}
+    with running_server(env=offline) as server:
+        tab = new_tab(server.url).open(view="tour", present=1)
+        for number, scene in enumerate(TOUR):
+            for beat in range(1 + bool(scene.question) + scene.advance):
+                if number or beat:
+                    click_to(tab, number, beat)
+                if scene.moment.corpus and beat:
+                    tab.page.wait_for_selector("#snapshots button:nth-child(2)")
+                said = tab.text("#scene-text")
+                assert (faults_of(tab), "{" in said, "NaN" in said) == ({}, False, False), (
+                    scene.title
+                )
+                if scene.answer:
+                    assert (max(re.split(r"{\w+}", scene.answer), key=len) in said) == bool(beat)
+        click_to(tab, len(TOUR) - 2, 0, "PageUp")
+        tab.page.close()
+
+
+def test_every_chapter_has_a_question_that_the_model_answers():
+    starts = [n for n, scene in enumerate(TOUR) if scene.chapter]
+    assert len(starts) == 13
+    for start, stop in zip(starts, [*starts[1:], None], strict=True):
+        assert any("{" in (scene.answer or "") for scene in TOUR[start:stop]), TOUR[start].chapter
+
+
+def test_a_revealed_answer_is_the_models(tab, shakespeare):
+    tab.open(talk="tour", scene=1)
+    chances = shakespeare.next_logits(shakespeare.encode("KING RICHAR")).softmax(0)
+    answer = f"It says {shakespeare.decode([int(chances.argmax())])}, with a chance of "
+    assert answer not in tab.text("#scene-text")
+    assert answer in click_to(tab, 1, 1).text("#scene-text")
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1024, 768), (1920, 1080)])
+def test_presenting_fits_the_projector(new_tab, size):
+    tab = new_tab(viewport=dict(zip(("width", "height"), size, strict=True)))
+    for state in (
+        {"step": "crop"},
+        {"step": "attn.weights", "layer": 9, "head": 9},
+        {"step": "sample.draw"},
+        {"view": "heads"},
+        {"view": "why", "tab": "attribution"},
+    ):
+        assert faults_of(tab.open(model="gpt2", present=1, **state)) == {}, state
+
+
+def test_blanking_the_audiences_prompt_and_the_notes_window(tab):
+    tab.open(talk="tour", scene=7, present=1)
+    with tab.page.expect_popup() as opened:
+        tab.page.keyboard.press("n")
+    notes = opened.value
+    notes.get_by_text(TOUR[7].notes).wait_for()
+    assert TOUR[8].title in notes.text_content("#next")
+    notes.keyboard.press("PageDown")
+    tab.until("location.hash.includes('embed.position')")
+
+    assert tab.press(".").page.is_visible("#blank")
+    assert tab.press("PageDown").page.is_hidden("#blank")
+    assert tab.state["step"] == "embed.position"
+    tab.page.keyboard.press("a")
+    tab.page.keyboard.type("be brief\n")
+    tab.until("location.hash.includes('be+brief')")
+    assert tab.press("PageDown").settled_state()["step"] == "embed.sum"
+    notes.get_by_text("R returns to the talk").wait_for()
+    assert tab.press("r").state["prompt"] == TOUR[7].moment.prompt
+
+
+def test_the_page_stays_where_it_was_while_the_server_restarts(new_tab):
+    with running_server() as first:
+        tab = new_tab(first.url).open(talk="tour", scene=19, present=1)
+    tab.page.keyboard.press("ArrowDown")
+    tab.page.keyboard.press("ArrowUp")
+    tab.page.get_by_text("does not answer").wait_for()
+    with running_server("--port", first.url.rpartition(":")[2]):
+        tab.page.wait_for_selector("#notice", state="hidden")
+        assert (tab.drawn().state["scene"], tab.state["step"]) == ("19", "mlp.norm")
+        tab.expect_refusals()
+        tab.page.close()
+
+
+def test_moments_become_a_talk_that_replays_them_with_markup_as_text(tab):
+    page, states = tab.page, []
+    for n, state in enumerate(
+        [
+            {"prompt": MARKUP, "step": "attn.weights", "layer": 3, "row": 2, "seed": 7},
+            {"view": "why", "tab": "attribution", "edits": '[{"op":"zero","step":"mlp.out"}]'},
+        ]
+    ):
+        tab.open(model="gpt2", **state)
+        states.append(tab.state)
+        page.click("#talks-open")
+        if not n:
+            page.click("#talk-new")
+        page.click("#scene-add")
+        page.locator("#scenes [name=text]").nth(n).fill(f"{MARKUP} {n}")
+        page.keyboard.press("Tab")
+        page.click("#talks form button:last-child")
+    page.click("#talks-open")
+    page.locator("#scenes [name=up]").last.click()
+    with page.expect_download() as saved:
+        page.click("#talk-download")
+
+    page.reload()
+    page.click("#talks-open")
+    page.set_input_files("#talk-file", {"name": "t.toml", "mimeType": "", "buffer": b"a = "})
+    page.get_by_text("t.toml is not a talk").wait_for()
+    page.set_input_files("#talk-file", saved.value.path())
+    page.wait_for_selector("#talk-status:not(.failed)")
+    page.click("#talk-start")
+    page.wait_for_selector("#guide")
+    assert tab.drawn().text("#scene-text").strip() == f"{MARKUP} 1"
+    assert tab.state.items() >= states[1].items()
+    assert click_to(tab, 1, 0).state.items() >= states[0].items()
+    assert page.locator("img").count() == 0
+    tab.expect_refusals()
+
+
+def test_a_scene_can_hold_every_key_of_the_pages_state(tab):
+    script = "import('./static/js/state/url.js').then((url) => Object.keys(url.DEFAULTS))"
+    of_the_talk = {"talk", "scene", "beat", "aside", "present"}
+    assert set(tab.open().page.evaluate(script)) - of_the_talk == set(Moment.model_fields)

@@ -1,0 +1,109 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gptwalk.model.errors import UserError
+from gptwalk.server.talks import library
+from gptwalk.server.talks.format import Talk, parse, render
+from tests.support.servers import GPTWALK
+
+HEAD = 'format = "gptwalk-talk"\nversion = 1\ntitle = "Café 🙂"\n'
+SCENE = '[[scene]]\ntitle = "One"\n[scene.moment]\nprompt = """\nTo be,\nor"""\n'
+MOMENTS = st.fixed_dictionaries(
+    {},
+    optional={
+        "prompt": st.text(),
+        "layer": st.integers(0, 99),
+        "t": st.floats(0, 1),
+        "rows": st.just([2, 5]),
+        "edits": st.lists(st.just({"op": "set", "step": "attn.scores", "value": "-Infinity"})),
+    },
+)
+SCENES = st.fixed_dictionaries(
+    {"title": st.text(), "moment": MOMENTS},
+    optional={
+        "notes": st.text(st.characters(codec="utf-8", exclude_characters="\r")),
+        "reveal": MOMENTS,
+    },
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
+
+
+@given(st.text(), st.lists(SCENES, max_size=3))
+def test_any_talk_comes_back_from_its_file(title, scenes):
+    talk = Talk.model_validate({"title": title, "scene": scenes})
+    assert parse(render(talk), "talk.toml") == talk
+
+
+def test_a_file_as_windows_saves_it_is_the_same_talk(tmp_path):
+    path = tmp_path / "talk.toml"
+    path.write_bytes((HEAD + SCENE).replace("\n", "\r\n").encode("utf-8-sig"))
+    assert library.read(path).talk.scene[0].moment.prompt == "To be,\nor"
+    path.write_bytes((HEAD + SCENE).encode("utf-16"))
+    with pytest.raises(UserError, match="not UTF-8"):
+        library.read(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (HEAD + "[[scene]]\ntitle = One", "line 5"),
+        (HEAD + SCENE + SCENE + "layr = 2", "scene 2, moment.layr: there is no such key"),
+        (HEAD + SCENE + "layer = -1", "scene 1, moment.layer"),
+        (HEAD + "[[scene]]\ntext = 'a'", "scene 1, title"),
+        (HEAD.replace("= 1", "= 2") + "new = true", "version 2"),
+        ("", "format"),
+    ],
+)
+def test_a_malformed_talk_gets_a_message_naming_the_place(text, place):
+    with pytest.raises(UserError, match=f"^my.toml .*{place}"):
+        parse(text, "my.toml")
+
+
+def test_saving_overwrites_neither_a_namesake_nor_unseen_changes_nor_comments():
+    first, second = (library.add(f"# mine\n{HEAD}{SCENE}", "a") for _ in range(2))
+    assert (first.name, second.name) == ("café", "café-2")
+    library.save(first.name, Talk(title="Other"), first.revision)
+    [backup] = library.folder().glob("*.bak")
+    assert backup.read_text("utf-8") == first.text
+    with pytest.raises(UserError, match="has changed since"):
+        library.save(first.name, Talk(title="Third"), first.revision)
+    assert library.read(library.find(first.name)).talk.title == "Other"
+
+
+def test_a_full_disk_leaves_the_last_save_whole(monkeypatch):
+    opened = library.add(render(Talk(title="Kept")), "a")
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(UserError, match="No space left"):
+        library.save(opened.name, Talk(title="Lost"), opened.revision)
+    assert library.read(library.find(opened.name)) == opened
+    assert [path.name for path in library.folder().iterdir()] == ["kept.toml"]
+
+
+def test_check_names_each_scene_that_would_fail(tmp_path):
+    moments = {
+        "fine": "{ step = 'attn.weights', layer = 1 }",
+        "deep": "{ step = 'attn.weights', layer = 40 }",
+        "digits": "{ prompt = 'Act 1' }",
+        "absent": "{ model = 'nonesuch' }",
+        "gone": "{ view = 'train', run = 'run-1' }",
+    }
+    scenes = [f"[[scene]]\ntitle = '{title}'\nmoment = {each}\n" for title, each in moments.items()]
+    (tmp_path / "t.toml").write_text(HEAD + "".join(scenes), "utf-8")
+    done = subprocess.run([*GPTWALK, "check", tmp_path / "t.toml"], capture_output=True, text=True)
+    fine, *failed = done.stdout.splitlines()
+    assert "FAILED" not in fine
+    for line, cause in zip(failed, ["not 40", "'1'", "nonesuch", "run-1"], strict=True):
+        assert cause in line
+    assert (done.returncode, done.stderr.strip()) == (1, "gptwalk: 4 of 5 scenes would fail.")
