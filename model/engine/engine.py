@@ -14,9 +14,10 @@ from gptwalk.model.engine.requests import Chunk, Request, joined
 from gptwalk.model.engine.scheduler import Job, Running, Scheduler
 from gptwalk.model.language_model import LanguageModel
 
-# Prompt tokens in one pass, times the model's parameters: GPT-2 reads 32 tokens at a time while
-# others are writing, since they wait for the pass, and 256 when nobody is.
-_WORK_AMONG_WRITERS = 4e9
+# Prompt tokens in one pass, times the model's parameters: GPT-2 reads 256 tokens at a time when
+# nobody is writing. Writers wait for the pass, so beside them it reads 32, or up to 128 if the
+# readers outnumber them.
+_WORK_AMONG_WRITERS = (4e9, 16e9)
 _WORK_ALONE = 32e9
 _CHUNK_RANGE = (16, 1024)
 
@@ -100,10 +101,12 @@ class Engine:
         if spans := self._scheduler.plan(self._chunk):
             self._run(spans)
 
-    def _chunk(self, writers: int) -> int:
+    def _chunk(self, writers: int, readers: int) -> int:
         fewest, most = _CHUNK_RANGE
-        work = _WORK_AMONG_WRITERS if writers else _WORK_ALONE
-        return self._fixed_chunk or min(max(int(work / self._parameters), fewest), most)
+        usual, crowded = _WORK_AMONG_WRITERS
+        work = min(usual * max(readers / writers, 1), crowded) if writers else _WORK_ALONE
+        tokens = int(work / self._parameters) // fewest * fewest
+        return self._fixed_chunk or min(max(tokens, fewest), most)
 
     def _run(self, spans: dict[Running, Span]) -> None:
         try:

@@ -53,10 +53,8 @@ class PackedLinear(Product):
             )
             for rows in (1, 2)
         }
-        self._sizes, self._bias = (
-            (len(strips), inputs, outputs),
-            None if bias is None else bias.data,
-        )
+        self._sizes = len(strips), inputs, outputs
+        self._bias = None if bias is None else bias.data  # a parameter is slow to look up
 
     def forward(self, x: Tensor) -> Tensor:
         strips, inputs, outputs = self._sizes

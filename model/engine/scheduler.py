@@ -70,8 +70,8 @@ class Scheduler:
         self.cache.release(running.slot)
         running.job.running -= 1
 
-    def plan(self, chunk: Callable[[int], int]) -> dict[Running, Span]:
-        """A token for everyone who is writing, and `chunk(writers)` among those still reading."""
+    def plan(self, chunk: Callable[[int, int], int]) -> dict[Running, Span]:
+        """A token for each writer, and `chunk(writers, readers)` among those still reading."""
         spans: dict[Running, Span] = {}
         readers = []
         for each in self.running:
@@ -80,7 +80,7 @@ class Scheduler:
                 spans[each] = Span(each.slot, window[-1:], wanted=1)
             else:
                 readers.append(each)
-        budget = chunk(len(spans))
+        budget = chunk(len(spans), len(readers))
         reading: list[list[int]] = []
         for each in readers:
             if not budget:

@@ -97,3 +97,17 @@ def test_a_cancelled_job_gives_its_slot_to_the_next_and_hears_no_more():
     job.cancel()
     engine.step()
     assert (len(first), len(second), engine.load) == (1, 1, 1)
+
+
+def test_gpt2_reads_less_at_a_time_while_someone_is_writing(gpt2):
+    def read_in_one_step(*prompts):
+        before = engine.tokens_read
+        jobs = [started(engine, Request(ids, 9, ignore_eos=True))[0] for ids in prompts]
+        engine.step()
+        return engine.tokens_read - before, jobs
+
+    engine = Engine(gpt2)
+    alone, [job] = read_in_one_step([1] * 300)
+    job.cancel()
+    read_in_one_step([2])
+    assert (alone, read_in_one_step([3] * 300)[0]) == (256, 1 + 32)
