@@ -14,6 +14,7 @@ DEFAULT_MODEL = "shakespeare"
 MANIFEST = "model.json"
 BUNDLED = Path(__file__).resolve().parent.parent / "checkpoints"
 SNAPSHOTS = "snapshots"  # a run's folder of them; the one of step 40 is called NAME@40
+SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".safetensors")  # of checkpoint files
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -80,10 +81,10 @@ def resolve(spec: str) -> Entry:
         if path.is_file() and (path.suffix == ".json" or _is_part_of_ours(path)):
             path = path.parent.resolve()
         return Entry(path.name, "path", str(path))
-    if _HUB_ID.fullmatch(spec) and not path.parent.is_dir():
+    if _HUB_ID.fullmatch(spec) and not path.parent.is_dir() and path.suffix not in SUFFIXES:
         return Entry(spec, "hub", spec)
     raise NotFoundError(
-        f"There is no model or folder called {spec!r}. The models here are {', '.join(known)}.",
+        f"There is no model, file or folder called {spec!r}. The models here are {', '.join(known)}.",
         code="model_not_found",
         param="model",
     )

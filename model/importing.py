@@ -62,9 +62,3 @@ def free_name(wish: str, taken: Collection[str]) -> str:
     plain = re.sub(r"\W+", "-", wish)[:56].strip("-") or "imported"
     names = itertools.chain([plain], (f"{plain}-{number}" for number in itertools.count(2)))
     return next(n for n in names if n not in taken and not (catalog.user_models() / n).exists())
-
-
-def notes(model: LanguageModel) -> list[str]:
-    """What the reader had to work out, which the user should know."""
-    listed = model.card.get("notes")
-    return [str(note) for note in listed] if isinstance(listed, list) else []

@@ -36,6 +36,12 @@ class LanguageModel:
     def parameter_count(self) -> int:
         return count_parameters(self.network)
 
+    @property
+    def notes(self) -> list[str]:
+        """What had to be worked out in reading its files, which the user should know."""
+        listed = self.card.get("notes")
+        return [str(note) for note in listed] if isinstance(listed, list) else []
+
     def encode(self, prompt: Prompt) -> list[int]:
         """The ids to start from. Empty text starts from the start token."""
         if isinstance(prompt, str):

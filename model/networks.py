@@ -60,21 +60,10 @@ def assemble(config: Config, weights: Mapping[str, Tensor]) -> Network:
             raise CheckpointError(
                 f"The weight {name!r} is {weights[name].dtype}. Use the model before quantising."
             )
-    matrices = {each.weight for each in network.modules() if isinstance(each, nn.Linear)}
-    real = {
-        empty: nn.Parameter(_widened(weights[name], empty in matrices))
-        for name, empty in needed.items()
-    }
+    real = {empty: nn.Parameter(weights[name].float()) for name, empty in needed.items()}
     everywhere = network.named_parameters(remove_duplicate=False)
     network.load_state_dict({name: real[empty] for name, empty in everywhere}, assign=True)
     return network.eval().requires_grad_(False)
-
-
-def _widened(weight: Tensor, is_matrix: bool) -> Tensor:
-    """A matrix that has to be copied is stored (in, out), or serving would copy it once more."""
-    if weight.dtype == torch.float32 or not is_matrix:
-        return weight.float()
-    return weight.T.contiguous().float().T
 
 
 def swapped(module: M, children: Mapping[str, nn.Module]) -> M:

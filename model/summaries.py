@@ -1,8 +1,11 @@
 """What can be said of a model without reading its weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+
+from pydantic import JsonValue
 
 from gptwalk.model import hub
 from gptwalk.model.catalog import MANIFEST, Entry
@@ -10,6 +13,7 @@ from gptwalk.model.config import Config
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats.hf_config import CONFIG, read_config
 from gptwalk.model.formats.native import read_manifest
+from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import count_parameters, skeleton
 
 
@@ -22,7 +26,10 @@ class Summary:
     loss: float | None = None
 
 
-def summary(entry: Entry) -> Summary:
+def summary(entry: Entry, loaded: LanguageModel | None = None) -> Summary:
+    """A lone checkpoint file has no settings beside it, so only `loaded` can tell of one."""
+    if loaded and loaded.card:
+        return _carded(loaded.card, loaded.network.config)
     try:
         return _of_repository(entry) if entry.source == "hub" else _of_path(Path(entry.location))
     except UserError:
@@ -39,12 +46,15 @@ def _of_repository(entry: Entry) -> Summary:
 def _of_path(path: Path) -> Summary:
     if (path / MANIFEST).exists():
         manifest = read_manifest(path)
-        found = _sized(str(manifest.card.get("description", "")), manifest.config)
-        loss = manifest.card.get("validation_loss")
-        return replace(found, loss=loss if isinstance(loss, float) else None)
+        return _carded(manifest.card, manifest.config)
     if (path / CONFIG).exists():
         return _sized("From a folder", read_config(path / CONFIG)[0])
     return Summary("From a folder" if path.is_dir() else "From a file")
+
+
+def _carded(card: Mapping[str, JsonValue], config: Config) -> Summary:
+    found, loss = _sized(str(card.get("description", "")), config), card.get("validation_loss")
+    return replace(found, loss=loss if isinstance(loss, float) else None)
 
 
 @lru_cache(maxsize=256)

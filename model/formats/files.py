@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from gptwalk.model.errors import CheckpointError
@@ -49,10 +48,17 @@ def checking(path: Path) -> Iterator[None]:
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:
+    """Float32 is mapped, not copied. 16-bit floats are widened one by one, so never held twice."""
     if not path.is_file():
         raise damaged(path, "the file is missing")
     try:
-        return load_file(path)
+        with safe_open(path, "pt") as mapped, safe_open(path, "pt", backend="pread") as file:
+            return {
+                name: file.get_tensor(name).float()
+                if file.get_slice(name).get_dtype() in ("F16", "BF16")
+                else mapped.get_tensor(name)
+                for name in file.offset_keys()
+            }
     except SafetensorError as error:
         raise damaged(path, f"it is cut short or is not a safetensors file ({error})") from None
 

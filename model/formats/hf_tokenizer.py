@@ -67,6 +67,8 @@ def _from_merges(folder: Path) -> str:
     vocabulary = files.read_json(folder / hf_layout.VOCABULARY, RootModel[dict[str, int]]).root
     lines = files.read_text(folder / hf_layout.MERGES).split("\n")
     merges = [tuple(line.split()) for line in lines if line.strip() and line[:8] != "#version"]
+    if not merges:
+        raise files.damaged(folder / hf_layout.MERGES, "it lists no merges")
     try:
         built = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, merges))  # type: ignore[arg-type]
     except Exception as error:  # the library raises nothing narrower

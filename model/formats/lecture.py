@@ -104,7 +104,7 @@ def _about_scale(scale: Scale, losses: dict[Scale, float], chosen: bool) -> str:
         return said
     [other] = _SCALES.keys() - {scale}
     reason = (
-        f"Its training loss is then {losses[scale]:.4f}, against {losses[other]:.4f} for the other scale."
+        f"Its training loss is then {losses[scale]:.4f}, against {losses[other]:.4f} otherwise."
         if losses
         else "Without the training text this could not be checked."
     )

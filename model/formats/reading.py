@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from gptwalk.model.catalog import MANIFEST
+from gptwalk.model.catalog import MANIFEST, SUFFIXES
 from gptwalk.model.errors import CheckpointError, UserError
 from gptwalk.model.formats import huggingface, lecture, names, nanogpt, native, pickles
 from gptwalk.model.formats.hf_config import CONFIG
@@ -11,12 +11,11 @@ from gptwalk.model.formats.hf_layout import is_usual_weights
 from gptwalk.model.formats.hints import NO_HINTS, Hints
 from gptwalk.model.language_model import LanguageModel
 
-_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".safetensors")
 _NESTS = ("model", "model_state_dict", "state_dict")  # where training scripts put the weights
 
 
 def is_checkpoint(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+    return name.lower().endswith(SUFFIXES) and not name.startswith(".")
 
 
 def read(path: Path, hints: Hints = NO_HINTS) -> LanguageModel:
@@ -24,7 +23,7 @@ def read(path: Path, hints: Hints = NO_HINTS) -> LanguageModel:
         return _read_file(path, hints)
     if (path / MANIFEST).exists():
         return _taking_no_hints(hints, native.read(path))
-    found = sorted(file for file in path.iterdir() if is_checkpoint(file.name))
+    found = sorted(file for file in path.glob("*") if is_checkpoint(file.name))
     if (path / CONFIG).exists() and len(found) != 1:
         return _taking_no_hints(hints, huggingface.read(path))
     if len(found) > 1:
@@ -33,7 +32,7 @@ def read(path: Path, hints: Hints = NO_HINTS) -> LanguageModel:
     if not found:
         raise CheckpointError(
             f"{path.name} holds no model: it needs a {MANIFEST} from `gptwalk train`, a Hugging "
-            f"Face {CONFIG}, or a checkpoint whose name ends in {', '.join(_SUFFIXES)}."
+            f"Face {CONFIG}, or a checkpoint whose name ends in {', '.join(SUFFIXES)}."
         )
     return _read_file(found[0], hints)
 
@@ -46,13 +45,13 @@ def _read_file(path: Path, hints: Hints) -> LanguageModel:
     if isinstance(saved, Mapping):
         if "model_args" in saved:
             _refuse_scale(hints)
-            return nanogpt.read(saved, path, hints)
+            return _off_disk(nanogpt.read(saved, path, hints))
         saved = next((saved[key] for key in _NESTS if isinstance(saved.get(key), Mapping)), saved)
     weights = pickles.state_dict(saved, path)
     if lecture.TABLE in weights:
         if len(weights) == 1:
             _refuse_scale(hints)
-        return lecture.read(weights, path, hints)
+        return _off_disk(lecture.read(weights, path, hints))
     if any("token_table.weight" in names.renamed(weights, of) for of in (names.GPT2, names.LLAMA)):
         if has_config:
             return _taking_no_hints(hints, huggingface.read(path.parent, path))
@@ -65,6 +64,13 @@ def _read_file(path: Path, hints: Hints) -> LanguageModel:
         "nanoGPT, of the lecture's gpt.py and bigram.py, and of Hugging Face's GPT-2 and Llama.",
         code="unsupported_model",
     )
+
+
+def _off_disk(model: LanguageModel) -> LanguageModel:
+    """A run that is still training rewrites its file in place, under any weights mapped from it."""
+    for weight in model.network.parameters():
+        weight.data = weight.data.clone()
+    return model
 
 
 def _taking_no_hints(hints: Hints, model: LanguageModel) -> LanguageModel:

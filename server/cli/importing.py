@@ -33,7 +33,7 @@ def import_(
     """Keep a nanoGPT, lecture or Hugging Face model under a name of your own."""
     entry = catalog.resolve(file)
 
-    from gptwalk.model.importing import import_model, notes
+    from gptwalk.model.importing import import_model
     from gptwalk.model.loading import on_disk
 
     model = import_model(on_disk(entry), name, Hints(vocab, encoding, scale.value), overwrite)
@@ -41,6 +41,6 @@ def import_(
         f"Imported {name}: {model.parameter_count:,} parameters and a context of "
         f"{model.context:,}, in {catalog.user_models() / name}"
     )
-    for note in notes(model):
+    for note in model.notes:
         typer.echo(note)
     typer.echo(f"Walk through it with: gptwalk --model {name}")

@@ -18,7 +18,7 @@ from gptwalk.model.errors import UserError
 from gptwalk.model.formats.hf_config import CONFIG
 from gptwalk.model.formats.hints import Hints, Scale
 from gptwalk.model.formats.reading import is_checkpoint
-from gptwalk.model.importing import free_name, import_model, notes
+from gptwalk.model.importing import free_name, import_model
 from gptwalk.server import limits
 from gptwalk.server.errors import BusyError
 from gptwalk.server.registry import Models, Registry
@@ -104,8 +104,8 @@ def _import(ask: ImportAsk, uploads: dict[str, UploadFile], models: Registry) ->
             upload.file.close()  # frees its disk space
         vocab = _vocabulary(list(uploads))
         hints = Hints(folder / vocab if vocab else None, scale=ask.scale, look_around=False)
-        found = notes(import_model(folder, name, hints))
-    return ImportReply(model=model_view(models, models.entry(name)), notes=found)
+        notes = import_model(folder, name, hints).notes
+    return ImportReply(model=model_view(models, models.entry(name)), notes=notes)
 
 
 def _vocabulary(names: Sequence[str]) -> str | None:

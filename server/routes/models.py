@@ -48,6 +48,7 @@ class LoadEvent(Reply):
     total: int = 0
     error: object = None
     examples: list[Example] = []
+    notes: list[str] = []
     chat: bool = False  # whether the model has a chat template
     trace_tokens: int = MAX_TOKENS  # the most that a traced pass may read
 
@@ -98,7 +99,7 @@ async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
     if (error := loading.result.exception()) is None:
         model = loading.result.result().model
         chat = model.chat_template is not None
-        yield LoadEvent(status="ready", examples=examples_for(model), chat=chat)
+        yield LoadEvent(status="ready", examples=examples_for(model), notes=model.notes, chat=chat)
     else:
         known = error if isinstance(error, UserError) else UserError(f"Loading failed: {error}")
         yield LoadEvent(status="failed", error=error_body(known)["error"])
@@ -106,8 +107,11 @@ async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
 
 def model_view(models: Registry, entry: Entry) -> ModelView:
     status: Literal["ready", "loading", "on_disk", "remote"]
-    if models.loading(entry.name):
-        status = "ready" if models.is_ready(entry.name) else "loading"
+    loaded = None
+    if loading := models.loading(entry.name):
+        if loading.result.done() and not loading.failed:
+            loaded = loading.result.result().model
+        status = "ready" if loaded else "loading"
     else:
         status = "on_disk" if models.is_on_disk(entry) else "remote"
     return ModelView(
@@ -115,5 +119,5 @@ def model_view(models: Registry, entry: Entry) -> ModelView:
         source=entry.source,
         status=status,
         download_mb=entry.download_mb,
-        **vars(summary(entry)),
+        **vars(summary(entry, loaded)),
     )

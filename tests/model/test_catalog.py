@@ -43,7 +43,7 @@ def test_an_owner_and_a_name_mean_hugging_face():
     assert catalog.resolve("some/model") == catalog.Entry("some/model", "hub", "some/model")
 
 
-@pytest.mark.parametrize("spec", ["shakespere", "", "runs/typo", "/no/such/folder"])
+@pytest.mark.parametrize("spec", ["shakespere", "", "runs/typo", "out/ckpt.pt", "/no/such/folder"])
 def test_an_unknown_name_or_a_mistyped_path_lists_the_models(spec, tmp_path):
     (tmp_path / "runs").mkdir()
     with pytest.raises(NotFoundError, match=f"{spec!r}.*shakespeare.*gpt2"):

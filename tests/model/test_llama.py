@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from gptwalk import lab
 from gptwalk.model.analysis.parameters import parameters_of
 from gptwalk.model.attention import attention
 from gptwalk.model.errors import UserError
@@ -57,6 +58,16 @@ def test_a_trace_past_the_limit_is_refused_before_any_block_runs():
         tracer.trace(letters(MAX_TOKENS), generated=[1])
     assert not blocks
     assert len(tracer.trace(letters(MAX_TOKENS)).forward.window) == MAX_TOKENS
+
+
+def test_the_lab_walks_and_attributes_a_llama(tmp_path):
+    theirs = save_llama(tmp_path)
+    trace = lab.load(tmp_path, "cpu").trace(IDS)
+    expected = theirs(torch.tensor([IDS])).logits[0]
+    assert_close(trace.tensor("logits"), expected, atol=2e-5, rtol=0)
+    parts = trace.attribution(7).parts
+    assert (parts[0].step, len(parts)) == ("embed.token", 1 + 2 * (6 + 1))
+    assert sum(part.value for part in parts) == pytest.approx(float(expected[-1, 7]), abs=1e-4)
 
 
 def test_fine_tuning_lowers_the_loss_and_keeps_the_template(tmp_path):

@@ -46,6 +46,14 @@ def test_nanogpt_finds_its_vocabulary_and_gives_its_own_logits(choices, tmp_path
     assert model.network.config.tied
 
 
+def test_a_served_checkpoint_is_unmoved_by_a_run_that_saves_over_it(tmp_path):
+    path = save_nanogpt(tmp_path, nanogpt())
+    model = read(path)
+    with path.open("r+b") as file:
+        file.write(bytes(path.stat().st_size))
+    assert_same(model, checkpoints.nanogpt_logits(nanogpt(), IDS))
+
+
 def test_the_oldest_nanogpt_files_store_masks_and_lack_fields(tmp_path):
     saved = nanogpt(bias=True)
     saved["model"]["transformer.h.0.attn.bias"] = torch.ones(1, 1, 16, 16)

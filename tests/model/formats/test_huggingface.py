@@ -141,6 +141,9 @@ def test_vocab_and_merges_with_added_tokens_stand_in_for_tokenizer_json(tmp_path
     text, model = f"<user>{letters(99)}<|endoftext|><pad>", read(tmp_path)
     assert model.encode(text) == theirs.encode(text).ids
     assert model.decode(model.encode(text)) == text
+    (tmp_path / "merges.txt").write_text("")
+    with pytest.raises(UserError, match="lists no merges"):
+        read(tmp_path)
 
 
 def test_a_fine_tune_saved_without_a_tokenizer_gets_gpt2s(tmp_path):

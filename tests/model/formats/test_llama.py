@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import safetensors.torch
 import tokenizers
 import torch
 from torch.testing import assert_close
@@ -45,6 +46,14 @@ def assert_same_logits(folder, theirs):
 )
 def test_logits_equal_theirs(settings, tmp_path):
     assert_same_logits(tmp_path, save_llama(tmp_path, **settings))
+
+
+def test_weights_stored_as_bfloat16_run_as_float32(tmp_path):
+    theirs = save_llama(tmp_path)
+    narrow = {name: value.bfloat16() for name, value in theirs.state_dict().items()}
+    safetensors.torch.save_file(narrow, tmp_path / "model.safetensors")
+    theirs.load_state_dict(narrow)
+    assert_same_logits(tmp_path, theirs)
 
 
 def test_an_older_config_gives_theta_by_itself(tmp_path):

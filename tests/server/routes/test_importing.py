@@ -29,7 +29,8 @@ def root(tmp_path_factory):
 @pytest.fixture(scope="module")
 def served(root):
     env = {"GPTWALK_HOME": str(root / "home"), "TMPDIR": str(root / "tmp")}
-    with running_server("--model", "bigram", "--device", "cpu", env=env) as running:
+    checkpoint = checkpoints.save_nanogpt(root / "nanoGPT", NANOGPT)
+    with running_server("--model", checkpoint, "--device", "cpu", env=env) as running:
         yield running
         assert "Traceback" not in running.log.read_text()
 
@@ -49,6 +50,14 @@ def imported(server, files, **fields):
     assert response.status_code == 200, response.text
     reply = response.json()
     return reply, server.tensor(model=reply["model"]["name"], prompt=IDS, step="logits")
+
+
+def test_a_file_named_at_start_is_served_and_described(served):
+    first = served.http.get("/api/models").json()["models"][0]
+    assert [first[key] for key in ("name", "context", "loss")] == ["ckpt.pt", 16, 2.5]
+    assert "meta.pkl" in served.json("/api/models/load", model="ckpt.pt")["notes"][0]
+    logits = served.tensor(model="ckpt.pt", prompt=IDS, step="logits")
+    assert_close(logits, checkpoints.nanogpt_logits(NANOGPT, IDS))
 
 
 def test_a_checkpoint_larger_than_other_requests_is_listed_and_walked(served, root):

@@ -130,6 +130,16 @@ def test_the_list_tells_size_context_and_loss_without_loading(toy_server):
     assert facts == ["on_disk", "llama", toy_llama().parameter_count, 32, 1.5]
 
 
+def test_a_model_without_a_template_is_asked_in_a_transcript(toy_server):
+    assert [*events(toy_server, "toy")][-1]["chat"] is False
+    assert toy_server.json("/api/chat_prompt", model="toy", question="hi") == {
+        "prompt": "USER:\nhi\n\nASSISTANT:\n"
+    }
+    half = {"content": rb'{"model": "toy", "question": "\ud800"}'}
+    headers = {"Content-Type": "application/json"}
+    assert toy_server.http.post("/api/chat_prompt", **half, headers=headers).status_code == 400
+
+
 def test_two_bars_for_one_file_report_one_steady_count():
     reports = []
     bar = reporting_bar(lambda *report: reports.append(report))
