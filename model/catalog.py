@@ -84,7 +84,7 @@ def resolve(spec: str) -> Entry:
     if _HUB_ID.fullmatch(spec) and not path.parent.is_dir() and path.suffix not in SUFFIXES:
         return Entry(spec, "hub", spec)
     raise NotFoundError(
-        f"There is no model, file or folder called {spec!r}. The models here are {', '.join(known)}.",
+        f"There is no model or folder called {spec!r}. The models here are {', '.join(known)}.",
         code="model_not_found",
         param="model",
     )

@@ -58,7 +58,10 @@ def run(app: FastAPI, registry: Registry, listener: socket.socket, open_browser:
                 failures.append(error)
                 server.should_exit = True
                 return
-            _console.print(f"{name} is ready on {loading.result.result().model.device.type}.")
+            model = loading.result.result().model
+            _console.print(f"{name} is ready on {model.device.type}.")
+            for note in model.notes:
+                _console.print(note, markup=False)
 
     _console.print(f"gptwalk is at {url} (Ctrl-C stops it)", style="bold")
     threading.Thread(target=report, daemon=True).start()
