@@ -2,12 +2,13 @@
 # make test    install what the tests need, then run them (ARGS="-k sampler")
 # make lint    ruff, mypy, biome and tsc
 # make bench   every benchmark (BENCH=tracing for one)
+# make pictures  record the README's animation and screenshot from the real page
 
 PYTHON ?= python3
-BENCH ?= tracing training
+BENCH ?= page tracing why completions models training
 PINS := pyproject.toml constraints.txt
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench pictures
 
 run: .venv/installed
 	.venv/bin/gptwalk serve $(ARGS)
@@ -26,6 +27,10 @@ lint: .venv/installed-test node_modules/.package-lock.json
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m tests.support.chromium
 	set -e; for name in $(BENCH); do .venv-bench/bin/python -m bench.$$name $(ARGS); done
+
+pictures: .venv/installed-test
+	.venv/bin/python -m tests.support.chromium
+	.venv/bin/python -m docs.pictures.record
 
 .venv/bin/pip .venv-bench/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gptwalk needs Python 3.11 or newer. Name one with: make PYTHON=python3.12 $(MAKECMDGOALS)")'

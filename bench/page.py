@@ -1,24 +1,27 @@
-"""The page in a real browser: start-up, weight, response to keys, frames and memory.
+"""The page in a real browser: start-up, weight, exports, response to keys, frames and memory.
 
     python -m bench.page
 
 Takes about four minutes on two cores. Exits with 1 if a target is missed.
 """
 
+import random
 import subprocess
 import sys
+import tempfile
 import time
-from pydoc_data.topics import topics
+from pathlib import Path
 from statistics import median, quantiles
 
 import psutil
 from playwright.sync_api import Browser
 
-from gptwalk.model.loading import load
+from bench.figures import finish, machine, report, seconds
+from bench.prompts import Prompts
 from tests.support.browsers import Tab, chromium, opened_tab
-from tests.support.servers import running_server
+from tests.support.servers import GPTWALK, running_server
 
-SHORT = "The old lighthouse keeper climbed the stairs each night to light the lamp"
+SHORT = "The old lighthouse keeper climbed the stairs each night to light the great lamp"  # 14
 # Times every animation frame's script, and each key press to the frame that shows its step.
 PROBES = """
     window.samples = { script: [], gaps: [], keys: [] };
@@ -41,24 +44,10 @@ PROBES = """
     performance.setResourceTimingBufferSize(10000);
 """
 TRANSFERRED = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
-missed = []
-
-
-def report(what: str, figure: float, unit: str, most: float | None = None) -> None:
-    target = "" if most is None else f"target at most {most:g}"
-    print(f"{what:<62}{figure:8.1f} {unit:<4}{target}", flush=True)
-    if most is not None and figure > most:
-        missed.append(what)
 
 
 def p95(values: list[float]) -> float:
     return quantiles(values, n=20)[-1]
-
-
-def seconds(action) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def start_up(browser: Browser) -> None:
@@ -131,13 +120,24 @@ def heads(tab: Tab, prompt: str) -> None:
     report("Heads at 128 tokens: transferred", tab.page.evaluate(TRANSFERRED) / 1e6, "MB", 2)
 
 
+def exporting(browser: Browser) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "walk.html"
+        command = [*GPTWALK, "export", SHORT, "--model", "gpt2", "--output", path]
+        report("export of 14 tokens: written", seconds(lambda: subprocess.run(command)), "s")
+        report("export of 14 tokens: size", path.stat().st_size / 1e6, "MB", 15)
+        with opened_tab(browser, "file:", offline=True) as tab:
+            took = seconds(lambda: tab.page.goto(path.as_uri()) and tab.drawn())
+        report("export of 14 tokens: disk to first picture", took, "s", 2)
+
+
 def main() -> None:
-    gpt2 = load("gpt2", "cpu")
-    ids = gpt2.encode(topics["specialnames"][:20_000])
-    medium, long = gpt2.decode(ids[2000:2128]), gpt2.decode(ids[:1024])
-    assert [len(gpt2.encode(text)) for text in (SHORT, medium, long)] == [14, 128, 1024]
+    prompts = Prompts(random.Random())
+    medium, long = (prompts.fresh(length)[0] for length in (128, 1024))
+    print(machine())
     with chromium() as browser:
         start_up(browser)
+        exporting(browser)
         with running_server("--model", "gpt2") as server:
             for measure, *arguments in (
                 (stepping, SHORT, "14 tokens"),
@@ -149,7 +149,7 @@ def main() -> None:
                     tab.page.add_init_script(PROBES)
                     measure(tab, *arguments)
                     assert not tab.faults, tab.faults
-    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
+    finish()
 
 
 if __name__ == "__main__":

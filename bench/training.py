@@ -1,20 +1,17 @@
 """The default recipe against nanoGPT's CPU recipe, and the bundled model against its GPU one.
 
-    python bench/training.py [tinyshakespeare.txt]
+    python -m bench.training [tinyshakespeare.txt]
 
 Takes about two minutes on two cores. Exits with 1 if a target is missed.
 """
 
-import os
-import platform
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-import torch
-
+from bench.figures import machine
 from gptwalk.model.loading import load
 from gptwalk.model.training.corpus import Corpus, encode
 from gptwalk.model.training.loop import Trainer
@@ -87,10 +84,7 @@ def bundled(corpus: Corpus) -> bool:
 
 def main() -> None:
     corpus = encode(from_files([Path(sys.argv[1])]) if sys.argv[1:] else tiny_shakespeare())
-    print(
-        f"{platform.machine()}, {torch.get_num_threads()} threads on {os.cpu_count()} cores, "
-        f"torch {torch.__version__}"
-    )
+    print(machine())
     met = [race(corpus), bundled(corpus)]
     sys.exit(0 if all(met) else 1)
 

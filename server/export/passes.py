@@ -1,6 +1,7 @@
 """Gathering a pass for an export. What the routes would answer is kept as they answer it."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,10 @@ from gptwalk.server import limits
 from gptwalk.server.export.bundle import Bundle
 from gptwalk.server.export.values import add_site
 from gptwalk.server.registry import Registry
-from gptwalk.server.routes import tracing, weights
+from gptwalk.server.routes import tracing, weights, why
 from gptwalk.server.schemas import tracing as schemas
 from gptwalk.server.schemas.base import Ask
+from gptwalk.server.schemas.why import KindsAsk
 
 _BYTES_A_VALUE = 4.8  # in the file: four, compressed a little, then written as text
 _THUMBNAIL = 32
@@ -77,6 +79,9 @@ async def add_pass(
         for skip in (False, True):
             heads = schemas.HeadsAsk(**named, layer=layer, size=_THUMBNAIL, skip_first=skip)
             await keep("heads", tracing.thumbnails, heads)
+    with suppress(UserError):  # a model without heads
+        scores = await why.kinds(KindsAsk(model=ask.model), models, request)
+        bundle.replies.append(("api/kinds", {"model": ask.model}, bundle.add(bytes(scores.body))))
     for at in range(length):
         await keep("predictions", tracing.predicted, schemas.PredictionsAsk(**named, row=at))
     for fields in await run(partial(_named_cells, trace, selected)):

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from gptwalk.server import limits
-from gptwalk.server.examples import examples_for
+from gptwalk.server.examples import Example, examples_for
 from gptwalk.server.export.bundle import Bundle
 from gptwalk.server.export.document import document
 from gptwalk.server.export.passes import TooLargeToExportError, add_pass
@@ -36,8 +36,11 @@ class ExportAsk(Ask, frozen=True):
 async def export(ask: ExportAsk, models: Models, request: Request) -> HTMLResponse:
     bundle = Bundle()
     for wanted in ask.passes:
-        name = wanted.trace.model
-        bundle.models[name] = [vars(each) for each in examples_for((await models.get(name)).model)]
+        name, prompt = wanted.trace.model, wanted.trace.prompt
+        examples = examples_for((await models.get(name)).model)
+        if not wanted.optional and isinstance(prompt, str):  # the others would be dead ends
+            examples = [e for e in examples if e.prompt == prompt] or [Example("Exported", prompt)]
+        bundle.models.setdefault(name, [vars(each) for each in examples])
         with suppress(*[TooLargeToExportError] * wanted.optional):
             await add_pass(bundle, wanted.trace, wanted.head, wanted.row, models, request)
     return HTMLResponse(await asyncio.to_thread(document, bundle, ask.start))

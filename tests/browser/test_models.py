@@ -8,7 +8,8 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DROP = """(files) => {
     const dataTransfer = new DataTransfer();
     for (const [name, data] of files) {
-        dataTransfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
+        const bytes = Uint8Array.from(atob(data), (c) => c.charCodeAt(0));
+        dataTransfer.items.add(new File([bytes], name));
     }
     dispatchEvent(new DragEvent("drop", { dataTransfer }));
 }"""

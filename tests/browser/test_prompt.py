@@ -74,7 +74,7 @@ def test_share_copies_a_link_that_names_the_model_and_the_prompt(new_tab):
     tab = new_tab(permissions=["clipboard-read", "clipboard-write"]).open(step="mlp.up", layer=1)
     tab.page.click("#share")
     tab.page.click("#copy-link")
-    tab.page.wait_for_selector("text=Link copied")
+    tab.page.wait_for_selector("text=Copied")
     other = new_tab()
     other.page.goto(tab.page.evaluate("navigator.clipboard.readText()"))
     assert other.drawn().state["model"] == "shakespeare"

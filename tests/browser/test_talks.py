@@ -10,7 +10,7 @@ TOUR = library.read(library.find("tour")).talk.scene
 MARKUP = "<img src=x onerror=alert(1)></script>"
 # What a person at the back of the room depends on.
 LAYOUT = """() => {
-    const seen = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+    const seen = (all) => [...document.querySelectorAll(all)].filter((e) => e.checkVisibility());
     const { scrollWidth, scrollHeight } = document.documentElement;
     const guide = seen("#guide")[0]?.getBoundingClientRect().top ?? innerHeight;
     const captions = seen(".line[aria-current], .sentence, main h2, #scene-text");

@@ -45,7 +45,7 @@ def test_every_figure_is_computed_or_refused_with_a_reason(toy, length):
     model = TOYS[toy]()
     forward = Tracer(model).forward(model.encode(letters(length)))
     for name in FIGURES.keys() - {"listings"}:
-        if length > 1 and model.network.blocks:
+        if (length > 1 or name == "dropout") and model.network.blocks:
             assert compute(name, Bench(forward, 0, 0, [1e9] * 4)).panels
         else:
             with pytest.raises(UserError, match="This figure needs"):

@@ -1,0 +1,108 @@
+"""Editing and patching GPT-2, against a plain pass and a TransformerLens loop.
+
+    python -m bench.why
+
+Takes about two minutes on two cores. Exits with 1 if a target is missed.
+"""
+
+import json
+import random
+from functools import partial
+from statistics import median
+
+import torch
+from transformer_lens import TransformerBridge
+
+from bench.figures import finish, machine, report, seconds
+from bench.prompts import Prompts
+from tests.support.browsers import Tab, chromium, opened_tab
+from tests.support.servers import Server, running_server
+
+LENGTH, ROUNDS = 14, 9
+PAIR = [f"When Mary and John went to the store, {who} gave a drink to" for who in ("John", "Mary")]
+# From the change of the link to the frame that shows the picture and the edit's effect.
+REDRAW = """(fragment) => new Promise((resolve) => {
+    const [main, began] = [document.querySelector("main"), performance.now()];
+    new MutationObserver((_, observer) => {
+        if (main.ariaBusy === "true") return;
+        observer.disconnect();
+        resolve(performance.now() - began);
+    }).observe(main, { attributeFilter: ["aria-busy"] });
+    location.hash = new URLSearchParams(fragment);
+})"""
+
+
+def editing(server: Server, tab: Tab, prompts: Prompts, dice: random.Random) -> None:
+    edits = {
+        "a head off": lambda layer: {"op": "zero", "step": "attn.mix", "layer": layer, "head": 3},
+        "the mask off, in every block": lambda _: {"op": "skip", "step": "attn.masked"},
+    }
+    passes, redraws = [], {name: [] for name in edits}
+    for _ in range(ROUNDS):
+        text, layer = prompts.fresh(LENGTH)[0], dice.randrange(12)
+        passes.append(1e3 * seconds(partial(server.json, "/api/trace", model="gpt2", prompt=text)))
+        for name, make in edits.items():
+            state = {"model": "gpt2", "prompt": text, "step": make(layer)["step"], "layer": layer}
+            tab.open(**state, head=3).page.wait_for_timeout(400)
+            edited = {**state, "head": 3, "edits": json.dumps([make(layer)])}
+            redraws[name].append(tab.page.evaluate(REDRAW, edited))
+            tab.page.wait_for_timeout(400)
+    report("one plain pass over HTTP", plain := median(passes), "ms")
+    for name, times in redraws.items():
+        report(f"redrawn in the page: {name}", median(times), "ms", 1.5 * plain + 50)
+
+
+@torch.inference_mode()
+def loop(peer: TransformerBridge, ids: list[int], other: list[int], token: int) -> list[float]:
+    """The token's log-probability with each head's output taken from the other prompt."""
+    names = [f"blocks.{layer}.attn.hook_z" for layer in range(12)]
+    _, cache = peer.run_with_cache(torch.tensor([other]), names_filter=names)
+
+    def patch(name: str, head: int, z: torch.Tensor, hook: object) -> torch.Tensor:
+        z[:, :, head] = cache[name][:, :, head]
+        return z
+
+    runs = (
+        peer.run_with_hooks(torch.tensor([ids]), fwd_hooks=[(name, partial(patch, name, head))])
+        for name in names
+        for head in range(12)
+    )
+    return [float(logits[0, -1].log_softmax(0)[token]) for logits in runs]
+
+
+def ours(server: Server, ids: list[int], other: list[int], token: int) -> list[float]:
+    ask, scores = {"model": "gpt2", "prompt": ids, "source": other, "token": token}, {}
+    with server.http.stream("POST", "/api/patching", json=ask) as response:
+        for line in map(json.loads, response.iter_lines()):
+            scores |= {(p["layer"], p["head"]): p["score"] for p in line.get("patched", [])}
+            if len(scores) == 144:
+                return [scores[place] for place in sorted(scores)]
+    raise AssertionError("The stream ended early.")
+
+
+def patching(server: Server, prompts: Prompts) -> None:
+    peer = TransformerBridge.boot_transformers("openai-community/gpt2", device="cpu")
+    pair = [server.json("/tokenize", model="gpt2", prompt=text)["tokens"] for text in PAIR]
+    unlike = [prompts.fresh(LENGTH)[1] for _ in range(2)]
+    for name, (ids, other) in (("one token apart", pair), ("nothing in common", unlike)):
+        found = []
+        theirs = seconds(lambda: found.append(loop(peer, ids, other, ids[1])))  # noqa: B023
+        took = seconds(lambda: found.append(ours(server, ids, other, ids[1])))  # noqa: B023
+        assert torch.allclose(*map(torch.tensor, found), atol=1e-3), "The two disagree."
+        report(f"144 heads, prompts {name}: TransformerLens", 1e3 * theirs, "ms")
+        report(f"144 heads, prompts {name}: /api/patching", 1e3 * took, "ms", 1e3 * theirs / 3)
+
+
+def main() -> None:
+    dice = random.Random()
+    prompts = Prompts(dice)
+    print(machine())
+    with running_server("--model", "gpt2", "--device", "cpu") as server:
+        with chromium() as browser, opened_tab(browser, server.url) as tab:
+            editing(server, tab, prompts, dice)
+        patching(server, prompts)
+    finish()
+
+
+if __name__ == "__main__":
+    main()
