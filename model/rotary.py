@@ -3,7 +3,7 @@
 A query and a key that have both turned score by how far apart they are, wherever they stand.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
@@ -19,13 +19,18 @@ class Rotate(nn.Module):
     def forward(self, x: Tensor, positions: Tensor) -> Tensor:
         """(B, H, T, D), (B, T) -> (B, H, T, D)"""
         size = x.shape[-1]
-        angles = positions[:, None, :, None] * speeds(size, self.base, x.device)
-        partners = x.roll(size // 2, -1)
-        return torch.addcmul(x * angles.cos(), partners, angles.sin()).to(x.dtype)
+        cos, sin = _turns(positions, size, self.base, x.dtype)
+        return torch.addcmul(x * cos, x.roll(size // 2, -1), sin)
 
 
-@cache
-def speeds(size: int, base: float, device: torch.device) -> Tensor:
-    """Radians for each position, (D,): negative in the first half, whose sine is subtracted."""
-    each_pair = 1 / base ** (torch.arange(0, size, 2) / size)
-    return torch.cat([-each_pair, each_pair]).to(device)
+def speeds(size: int, base: float) -> Tensor:
+    """Each pair's turn from one position to the next, in radians: (D / 2,)."""
+    return 1 / base ** (torch.arange(0, size, 2) / size)
+
+
+@lru_cache(maxsize=4)  # a tensor is known by its identity, and a pass's blocks share `positions`
+def _turns(positions: Tensor, size: int, base: float, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """Cosines and sines, each (B, 1, T, D). A pair's first channel subtracts its partner's part."""
+    angles = positions[:, None, :, None] * speeds(size, base).to(positions.device)
+    angles = torch.cat([-angles, angles], dim=-1)
+    return angles.cos().to(dtype), angles.sin().to(dtype)

@@ -138,7 +138,7 @@ def _rotate(cell: _Cell) -> Operands:
     assert isinstance(module, Rotate)
     size = len(row.values)
     half, pair = size // 2, cell.col % (size // 2)
-    each_pair = speeds(size, module.base, torch.device("cpu"))[half:]
+    each_pair = speeds(size, module.base)
     return {
         "input": row,
         "first": cell.read(0, cell.row, pair),
