@@ -21,12 +21,14 @@ def serve(entry: Entry, device: str) -> str:
     from gptwalk.server.app import create_app
     from gptwalk.server.launch import listen
     from gptwalk.server.registry import Registry
+    from gptwalk.server.site import Site
 
     listener = listen(_HOST, 0)
-    app = create_app(Registry([entry], device), _HOST)
+    site = Site(_HOST, listener.getsockname()[1], framed=True)
+    app = create_app(Registry([entry], device), site)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
-    return f"http://{_HOST}:{listener.getsockname()[1]}/"
+    return site.own_url
 
 
 @dataclass(frozen=True)

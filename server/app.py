@@ -5,10 +5,12 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from gptwalk.server import limits
+from gptwalk.server.access import Gate
 from gptwalk.server.errors import add_error_handlers
-from gptwalk.server.guards import BodyLimit, SameSiteOnly
+from gptwalk.server.guards import BodyLimit, ContentPolicy, SameSiteOnly
 from gptwalk.server.registry import Registry
 from gptwalk.server.routes import (
+    access,
     completions,
     export,
     figures,
@@ -23,37 +25,32 @@ from gptwalk.server.routes import (
     why,
     writing,
 )
+from gptwalk.server.site import Site
 from gptwalk.server.training.runs import Runs
 
+_ROUTES = (
+    page, access, models, importing, tracing, weights, why, figures, writing, training, talks,
+    export, completions, tokens,
+)  # fmt: skip
 
-def create_app(registry: Registry, host: str, public_url: str | None = None) -> FastAPI:
+
+def create_app(registry: Registry, site: Site) -> FastAPI:
     app = FastAPI(
         title="gptwalk",
         version=version("gptwalk"),
         docs_url=None,  # the stock pages load their scripts from another host
         redoc_url=None,
     )
-    app.state.registry = registry
+    app.state.registry, app.state.site = registry, site
     app.state.runs = Runs(registry.device)
     uploads = {importing.PATH: limits.UPLOAD_BYTES}
     app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES, larger=uploads)
-    app.add_middleware(SameSiteOnly, host=host, public_url=public_url)
+    if site.keys:
+        app.add_middleware(Gate, keys=site.keys)
+    app.add_middleware(SameSiteOnly, host=site.host, public_url=site.public_url)
+    app.add_middleware(ContentPolicy, framed=site.framed)
     add_error_handlers(app)
-    for routes in (
-        page,
-        models,
-        tracing,
-        weights,
-        why,
-        figures,
-        talks,
-        export,
-        writing,
-        training,
-        completions,
-        tokens,
-    ):
+    for routes in _ROUTES:
         app.include_router(routes.router)
-    app.include_router(importing.router)
     page.mount_files(app)
     return app

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 
 from gptwalk.model.errors import DownloadError, NotFoundError, UnknownCharactersError, UserError
+from gptwalk.server.callers import ForbiddenError
 
 
 class BusyError(UserError):
@@ -40,6 +41,7 @@ class GenerationError(UserError):
 
 
 _STATUS = {
+    ForbiddenError: 403,
     NotFoundError: 404,
     TooLargeError: 413,
     BusyError: 429,

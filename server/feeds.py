@@ -15,6 +15,7 @@ from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Chunk
 from gptwalk.model.errors import UserError
 from gptwalk.server import limits
+from gptwalk.server.callers import goes_first, refuse_audience
 from gptwalk.server.errors import BusyError, GenerationError, error_body
 from gptwalk.server.worker import Worker
 
@@ -29,13 +30,16 @@ class Feed:
         self, worker: Worker, engine: Engine, completions: Sequence[Completion], live: bool = True
     ) -> None:
         """Unless `live`, the event loop is left asleep until a completion ends."""
-        if engine.load + len(completions) > limits.WAITING_COMPLETIONS:
+        if len(completions) > limits.AUDIENCE_CHOICES:
+            refuse_audience(f"ask for more than {limits.AUDIENCE_CHOICES} choices at once")
+        reserve = limits.CHOICES if goes_first() else 0
+        if engine.load + len(completions) > limits.WAITING_COMPLETIONS + reserve:
             raise BusyError
         self._loop = asyncio.get_running_loop()
         self._arrived: deque[Chunk | Exception] = deque()
         self._ready = asyncio.Event()
         self._unfinished, self._live = len(completions), live
-        self.close = engine.submit(completions, self._receive).cancel
+        self.close = engine.submit(completions, self._receive, goes_first()).cancel
         worker.wake()
 
     async def __aiter__(self) -> AsyncIterator[list[Chunk]]:

@@ -7,11 +7,13 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gptwalk.model.errors import UserError
 from gptwalk.server.errors import TooLargeError, error_response
 
+_FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
+_POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'"
 _USUAL_PORTS = {"http": ":80", "https": ":443"}  # which browsers leave out of an Origin
 
 
@@ -49,7 +51,31 @@ class SameSiteOnly:
             return f"This server does not answer to the Host {host!r}. See --public-url."
         if origin is not None and origin.lower() not in {f"http://{host}", *self.origins}:
             return f"Requests from the Origin {origin!r} are refused."
+        if not self.origins and (forwarded := next((h for h in _FORWARDED if h in headers), None)):
+            return f"This request came through a proxy ({forwarded}). See --public-url."
         return None
+
+
+class ContentPolicy:
+    """The browser runs the page's own files and nothing else, whatever a prompt holds."""
+
+    def __init__(self, app: ASGIApp, framed: bool) -> None:
+        """If `framed`, other pages may show this one, as a notebook does."""
+        policy = _POLICY + ("" if framed else "; frame-ancestors 'self'")
+        self.app = app
+        self.headers = [
+            (b"content-security-policy", policy.encode()),
+            (b"x-content-type-options", b"nosniff"),
+            (b"referrer-policy", b"same-origin"),
+        ]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message = {**message, "headers": [*message.get("headers", ()), *self.headers]}
+            await send(message)
+
+        await self.app(scope, receive, with_policy)
 
 
 class BodyLimit:

@@ -7,13 +7,13 @@ import time
 import webbrowser
 
 import uvicorn
-from fastapi import FastAPI
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
 from gptwalk.model.errors import UserError
-from gptwalk.server.guards import is_loopback
+from gptwalk.server.app import create_app
 from gptwalk.server.registry import Loading, Registry
+from gptwalk.server.site import Site
 from gptwalk.server.stopping import StoppableServer
 
 FIRST_PORT = 8000
@@ -39,14 +39,14 @@ def listen(host: str, port: int | None) -> socket.socket:
     )
 
 
-def run(app: FastAPI, registry: Registry, listener: socket.socket, open_browser: bool) -> None:
+def run(
+    registry: Registry, site: Site, listener: socket.socket, open_browser: bool, print_key: bool
+) -> None:
     """Serve until Ctrl-C, or until a model named at start fails to load."""
-    host, port = listener.getsockname()[:2]
-    if not is_loopback(host):
-        _console.print("Anyone who can reach this machine can use this server.", style="yellow")
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
+    url = site.own_url + (f"#key={site.keys.presenter}" if site.keys else "")
+    config = uvicorn.Config(
+        create_app(registry, site), log_level="warning", timeout_graceful_shutdown=1
+    )
     server = StoppableServer(config, registry)
     loadings = {name: registry.load(name) for name in registry.at_start}
     failures: list[BaseException] = []
@@ -63,7 +63,10 @@ def run(app: FastAPI, registry: Registry, listener: socket.socket, open_browser:
             for note in model.notes:
                 _console.print(note, markup=False)
 
-    _console.print(f"gptwalk is at {url} (Ctrl-C stops it)", style="bold")
+    shown = url if print_key else site.own_url
+    _console.print(f"gptwalk is at {shown} (Ctrl-C stops it)", style="bold")
+    if site.keys:
+        _console.print("The key is yours alone. In the page, Share invites the audience.")
     threading.Thread(target=report, daemon=True).start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

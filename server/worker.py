@@ -1,11 +1,12 @@
 """The one thread that runs a model. The event loop never runs torch.
 
 It serves two kinds of work, the page's jobs and the steps of the engines. While both are
-waiting, each gets half of the time.
+waiting, each gets half of the time. A presenter's jobs go before both.
 """
 
 import asyncio
 import contextlib
+import itertools
 import queue
 import threading
 import time
@@ -18,6 +19,7 @@ import torch
 
 from gptwalk.model.engine.engine import Engine
 from gptwalk.server import limits
+from gptwalk.server.callers import goes_first
 from gptwalk.server.errors import BusyError, StoppingError
 
 T = TypeVar("T")
@@ -29,17 +31,20 @@ class AbandonedError(Exception):
     """Nobody is waiting for the running job any more."""
 
 
-@dataclass
+@dataclass(order=True)
 class _Job:
-    work: Callable[[], Any]
-    result: Future[Any] = field(default_factory=Future)
-    abandoned: bool = False
+    can_wait: bool
+    number: int
+    work: Callable[[], Any] = field(compare=False)
+    result: Future[Any] = field(default_factory=Future, compare=False)
+    abandoned: bool = field(default=False, compare=False)
 
 
 class Worker:
     def __init__(self, name: str, engines: Collection[Engine] = ()) -> None:
         self._engines = engines
-        self._jobs: queue.Queue[_Job] = queue.Queue(limits.WAITING_JOBS)
+        self._jobs: queue.PriorityQueue[_Job] = queue.PriorityQueue(limits.WAITING_JOBS)
+        self._numbers = itertools.count()
         self._running: _Job | None = None
         self._woken = threading.Event()
         self._owed = 0.0  # seconds by which the jobs are ahead of the engines
@@ -50,7 +55,7 @@ class Worker:
 
     async def run(self, work: Callable[[], T]) -> T:
         """Run `work` on the thread. Cancelling drops it, or stops it at its next checkpoint."""
-        job = _Job(work)
+        job = _Job(not goes_first(), next(self._numbers), work)
         try:
             self._jobs.put_nowait(job)
         except queue.Full:
@@ -79,14 +84,19 @@ class Worker:
                 self._has_thread = True
 
     def checkpoint(self) -> None:
-        """For long jobs to call now and then. Lets the engines catch up."""
+        """For long jobs to call now and then. Lets the presenter in, and the engines catch up."""
         if self._running is None:
             return
         if self._running.abandoned:
             raise AbandonedError
         if self._stopping:
             raise StoppingError
-        self._repay()
+        paused = self._running
+        while paused.can_wait and self._presenter_waits():
+            self._run(self._jobs.get())
+            self._running = paused
+        if paused.can_wait:
+            self._repay()
 
     @torch.inference_mode()
     def _serve(self) -> None:
@@ -123,8 +133,12 @@ class Worker:
     def _repay(self) -> None:
         """Step the engines for as long as the jobs have just had."""
         self._owed = min(self._owed + self._lap(), _LONGEST_TURN)
-        while self._owed > 0:
+        while self._owed > 0 and not self._presenter_waits():
             self._owed = self._owed - self._lap() if self._step() else 0.0
+
+    def _presenter_waits(self) -> bool:
+        with self._jobs.mutex:
+            return bool(self._jobs.queue) and not self._jobs.queue[0].can_wait
 
     def _lap(self) -> float:
         before, self._clock = self._clock, time.perf_counter()

@@ -65,10 +65,13 @@ class Engine:
         return [Completion(self.model, request, index) for index, request in enumerate(requests)]
 
     def submit(
-        self, completions: Sequence[Completion], listener: Callable[[Chunk | Exception], None]
+        self,
+        completions: Sequence[Completion],
+        listener: Callable[[Chunk | Exception], None],
+        urgent: bool = False,
     ) -> Job:
         """`step` gives `listener` each chunk, or the one exception that ends the job."""
-        job = Job(deque(completions), listener)
+        job = Job(deque(completions), listener, urgent)
         self._arrivals.append(job)
         return job
 

@@ -19,8 +19,14 @@ class Job:
 
     waiting: deque[Completion]
     listener: Callable[[Chunk | Exception], None]
+    urgent: bool = False  # it takes a slot from another job rather than wait for one
     running: int = 0
     cancelled: bool = False
+
+    @property
+    def claim(self) -> int:
+        """The slots that it counts as holding, when they are shared out."""
+        return self.running - 2 * self.urgent
 
     def cancel(self) -> None:
         """Safe from any thread. The work stops at the next step."""
@@ -53,10 +59,10 @@ class Scheduler:
             self.retire(each)
         self.jobs = [job for job in self.jobs if not job.cancelled and (job.waiting or job.running)]
         while wanting := [job for job in self.jobs if job.waiting]:
-            poorest = min(wanting, key=lambda job: job.running)
+            poorest = min(wanting, key=lambda job: job.claim)
             if not self.cache.free:
-                richest = max(reversed(self.running), key=lambda each: each.job.running)
-                if richest.job.running <= poorest.running + 1:
+                richest = max(reversed(self.running), key=lambda each: each.job.claim)
+                if richest.job.claim <= poorest.claim + 1:
                     return
                 # Its ids are its whole state, so it can carry on later from any slot.
                 self.retire(richest)

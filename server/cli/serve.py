@@ -27,6 +27,12 @@ def serve(
     public_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The address that a proxy serves this at.")
     ] = None,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            envvar="GPTWALK_KEY", help="Off loopback or behind a proxy, the default is a fresh one."
+        ),
+    ] = None,
     model_memory: Annotated[
         float, typer.Option(min=0, metavar="GB", help="Weights beyond this unload an idle model.")
     ] = limits.MODEL_MEMORY_GB,
@@ -39,10 +45,15 @@ def serve(
 
     from gptwalk.model.devices import pick_device
     from gptwalk.server import launch
-    from gptwalk.server.app import create_app
+    from gptwalk.server.access import Keys
+    from gptwalk.server.guards import is_loopback
     from gptwalk.server.registry import Registry
+    from gptwalk.server.site import Site
 
+    shared = public_url or not is_loopback(host)
+    keys = Keys(key) if key is not None else Keys.fresh() if shared else None
     pick_device(device)
     registry = Registry(entries, device, precision == Precision.fast, model_memory)
     listener = launch.listen(host, port)
-    launch.run(create_app(registry, host, public_url), registry, listener, browser)
+    site = Site(host, listener.getsockname()[1], public_url, keys)
+    launch.run(registry, site, listener, browser, print_key=key is None)

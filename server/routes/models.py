@@ -12,6 +12,7 @@ from gptwalk.model.errors import UserError
 from gptwalk.model.summaries import summary
 from gptwalk.model.text.chat import Message
 from gptwalk.model.tracing.tracer import MAX_TOKENS
+from gptwalk.server.callers import refuse_audience
 from gptwalk.server.errors import error_body, error_response
 from gptwalk.server.examples import Example, examples_for
 from gptwalk.server.registry import Loading, Models, Registry
@@ -79,6 +80,8 @@ def list_models(models: Models) -> ModelsReply:
 @router.post("/api/models/load")
 async def load_model(ask: LoadAsk, models: Models) -> StreamingResponse:
     """Load a model, downloading it if need be, with progress as one line of JSON at a time."""
+    if not models.is_on_disk(models.entry(ask.model)):
+        refuse_audience("download a model")
     lines = (f"{event.model_dump_json()}\n" async for event in _watch(models.load(ask.model)))
     return StreamingResponse(lines, media_type="application/x-ndjson")
 

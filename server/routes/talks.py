@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from gptwalk.server.callers import is_audience
 from gptwalk.server.schemas.base import Ask
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Talk, render
@@ -34,7 +35,8 @@ def list_talks() -> list[str]:
 
 @router.post("/open", response_model=library.Opened)
 def open_talk(ask: OpenAsk) -> Response:
-    return _reply(library.read(library.find(ask.name)))
+    opened = library.read(library.find(ask.name))
+    return _reply(opened.without_notes() if is_audience() else opened)
 
 
 @router.post("/new", response_model=library.Opened)

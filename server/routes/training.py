@@ -9,6 +9,8 @@ from fastapi import APIRouter, Depends, Request, Response
 from gptwalk.model.errors import UserError
 from gptwalk.model.tracing.tables import TRAIN_STEP
 from gptwalk.model.training.lesson import teach
+from gptwalk.server import limits
+from gptwalk.server.callers import refuse_audience
 from gptwalk.server.feeds import LiveResponse
 from gptwalk.server.hangups import unless_hung_up
 from gptwalk.server.outline import source_view, step_view
@@ -73,6 +75,8 @@ def delete(ask: schemas.RunAsk, runs: TheRuns) -> None:
 async def step(ask: schemas.LessonAsk, models: Models, request: Request) -> Response:
     """One step of training on windows of the prompt. A copy learns; the served model does not."""
     served = await models.get(ask.model)
+    if served.model.parameter_count > limits.AUDIENCE_LESSON_PARAMETERS:
+        refuse_audience("walk a training step on a model this large")
 
     def reply() -> Response:
         return schemas.LessonReply(

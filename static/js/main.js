@@ -14,6 +14,7 @@ import { FigureView } from "./figure/view.js";
 import { Editor } from "./frame/editor.js";
 import { attachHeader, markView } from "./frame/header.js";
 import { attachImporting } from "./frame/importing.js";
+import { Invitation } from "./frame/invitation.js";
 import { attachKeys } from "./frame/keys.js";
 import { Models } from "./frame/models.js";
 import { clearNotice, showUnread } from "./frame/notice.js";
@@ -52,7 +53,8 @@ const views = {
 const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
 const script = new Script(store, source, () => views[viewName()].keys);
 const guide = new Guide(store, script);
-const presenter = new Presenter(store, script, editor);
+const invitation = new Invitation(source);
+const presenter = new Presenter(store, script, editor, invitation);
 // A canvas does not redraw when a font arrives, so the first picture waits for them.
 const fonts = Promise.allSettled(
   ["Text", "Code"].map((name) => document.fonts.load(`1rem "Gptwalk ${name}"`)),
@@ -135,7 +137,7 @@ new TalksDialog(store, source, script, {
   exportTalk: () => exporter.talk(),
 });
 attachHeader(store);
-attachShare(now, () => views[viewName()].scene ?? null);
+attachShare(now, () => views[viewName()].scene ?? null, invitation);
 attachKeys(
   () => ({ ...views[viewName()].keys, ...presenter.keys }),
   (erasing) => store.state.present || editor.startTyping(erasing),

@@ -19,6 +19,7 @@ from gptwalk.model.formats import native
 from gptwalk.server import launch, limits
 from gptwalk.server.app import create_app
 from gptwalk.server.registry import Registry
+from gptwalk.server.site import Site
 from tests.support.clients import openai_client, plain_continuation, refusal
 from tests.support.servers import running_server, wait_for
 from tests.support.toys import toy_model
@@ -40,7 +41,7 @@ def inside(tmp_path):
     served, listener = registry.load("toy").result.result(), launch.listen("127.0.0.1", 0)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    app = create_app(registry, "127.0.0.1")
+    app = create_app(registry, Site("127.0.0.1", 0))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
     thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()

@@ -15,6 +15,7 @@ from gptwalk.server import launch, limits
 from gptwalk.server.app import create_app
 from gptwalk.server.errors import BusyError
 from gptwalk.server.registry import Registry
+from gptwalk.server.site import Site
 from gptwalk.server.worker import Worker
 from tests.support.servers import wait_for
 from tests.support.toys import toy_model
@@ -26,7 +27,7 @@ class Gated:
     def __init__(self, folder):
         native.write(toy_model(), folder)
         registry = Registry([catalog.resolve(str(folder))], "cpu")
-        self._app = create_app(registry, "127.0.0.1")
+        self._app = create_app(registry, Site("127.0.0.1", 0))
         self.gate = threading.Event()
         self.blocks_run = []  # (tokens, layer)
         self.received = self.answered = 0

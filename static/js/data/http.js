@@ -2,6 +2,7 @@
 
 import { answer, bundle } from "../export/embedded.js";
 import { parseJson } from "./decode.js";
+import { credentials } from "./key.js";
 
 export class ServerError extends Error {
   /** @param {{ message: string, code: string, param?: string | null, characters?: string[], suggestion?: string }} error */
@@ -40,7 +41,10 @@ export function watchReplies(watch) {
 /** A POST, or a GET if there is no body.
  * @param {string} path @param {string} [body] @param {AbortSignal} [signal] */
 export async function request(path, body, signal) {
-  const post = body ? { method: "POST", headers: { "Content-Type": "application/json" } } : {};
+  const post = {
+    method: body ? "POST" : "GET",
+    headers: { ...credentials(), ...(body && { "Content-Type": "application/json" }) },
+  };
   const response = await (bundle
     ? answer(path, body)
     : fetch(path, { ...post, body, signal }).catch(rethrow));
@@ -49,6 +53,8 @@ export async function request(path, body, signal) {
     return response;
   }
   const reply = await response.json().catch(() => null);
+  // A proxy's word that our server is away, or the server's own that it is going.
+  if (response.status === 503 || (response.status >= 502 && !reply?.error)) throw unreachable();
   throw new ServerError(
     reply?.error ?? { message: `The server failed (${response.status}).`, code: "failed" },
   );
@@ -83,6 +89,7 @@ export function upload(path, form, progress) {
   const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
   sending.upload.onprogress = ({ loaded, total }) => progress(loaded / total);
   sending.open("POST", path);
+  for (const [name, value] of Object.entries(credentials())) sending.setRequestHeader(name, value);
   return new Promise((resolve, reject) => {
     sending.onloadend = () => {
       const { status, response } = sending;

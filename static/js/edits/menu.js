@@ -37,6 +37,7 @@ export class BreakMenu {
       { op: "skip", step: "attn.masked" },
       { op: "unscale", step: "attn.scores" },
       { op: "zero", step: "embed.position" },
+      { op: "skip", step: "attn.k_turned" },
       { op: "zero", step: "attn.mix", layer, head },
       { op: "zero", step: "mlp.out", layer },
       { op: "drop_residual", step: "attn.residual", layer },

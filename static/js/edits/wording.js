@@ -21,8 +21,9 @@ export function titleOf(edit, step) {
   /** @type {Record<string, string>} */
   const titles = {
     "skip mask": "No causal mask",
-    "skip norm": "No LayerNorm",
+    "skip norm": "No norm",
     "skip activation": "No activation",
+    "skip rotate": "No turning",
     "zero embed.position": "No positions",
     "zero attn.mix": "Head off",
     "zero mlp.out": "MLP off",
@@ -66,6 +67,7 @@ export function meaningOf({ op }, { name, kind }) {
       "Every token can now read the tokens after it, which the model never could in training.",
     "skip norm": "The next matrix gets the raw stream, at a size that it was never trained on.",
     "skip activation": "With no bend between them, the MLP's two matrices act as one.",
+    "skip rotate": "These arrows no longer tell where their token stands.",
     "zero embed.position": "Nothing in a row says where its token stands.",
     "zero attn.mix": "This head hands nothing over. The others work as before.",
     "zero mlp.out": "The MLP adds nothing to the stream.",

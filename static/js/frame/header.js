@@ -1,21 +1,12 @@
 /** The header's plain buttons: the views, their tabs, the theme and the keys. */
 
-import { byId } from "../dom.js";
+import { byId, storage } from "../dom.js";
 import { refreshPalette } from "../draw/palette.js";
 import { showKeys } from "./keys.js";
 
 /** @import { Store } from "../state/store.js" */
 
 const THEME = "gptwalk.theme";
-
-/** A browser may deny it, as to a frame in a notebook. */
-function storage() {
-  try {
-    return localStorage;
-  } catch {
-    return null;
-  }
-}
 
 /** @param {Store} store */
 export function attachHeader(store) {
@@ -31,13 +22,13 @@ export function attachHeader(store) {
 
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const { dataset } = document.documentElement;
-  dataset.theme = storage()?.getItem(THEME) ?? "";
+  dataset.theme = storage("local")?.getItem(THEME) ?? "";
   dark.onchange = refreshPalette;
   byId("theme").onclick = () => {
     const system = dark.matches ? "dark" : "light";
     const other = dark.matches ? "light" : "dark";
     dataset.theme = (dataset.theme || system) === system ? other : "";
-    storage()?.setItem(THEME, dataset.theme);
+    storage("local")?.setItem(THEME, dataset.theme);
     refreshPalette();
   };
 }

@@ -24,7 +24,7 @@ export function showProblem(error, { store, models, editor, strip }) {
   }
   const { message, code, characters, suggestion } = error;
   // The last picture is better company than a blank while the server is away.
-  if (code !== "unreachable") strip.clear();
+  if (code !== "unreachable" && code !== "server_busy") strip.clear();
   const fallBack = { "Use the default model": () => models.choose(null) };
   switch (code) {
     case "unknown_characters":
@@ -40,9 +40,12 @@ export function showProblem(error, { store, models, editor, strip }) {
       );
     case "not_downloaded":
       return showNotice([message], { Download: () => models.choose(models.current), ...fallBack });
+    case "invalid_api_key":
+      return showNotice([message]);
+    case "server_busy":
     case "unreachable": {
       const { state } = store;
-      setTimeout(() => store.state === state && retry(), RETRY_AFTER);
+      setTimeout(() => store.state === state && retry(), RETRY_AFTER * (0.5 + Math.random()));
       const promise = "The page keeps trying, and will carry on where it was.";
       return showNotice([`${message} ${promise}`], {}, false);
     }
@@ -55,7 +58,7 @@ export function showProblem(error, { store, models, editor, strip }) {
       }
       return showNotice(
         [message],
-        error.param === "model" || code.includes("download")
+        error.param === "model" || code === "forbidden" || code.includes("download")
           ? { "Try again": retry, ...fallBack }
           : { "Try again": retry, "Start over": restart },
       );

@@ -1,12 +1,17 @@
 /** The Share menu: this moment as a link, and the selected number as code that prints it. */
 
+import { hasKey } from "../data/key.js";
 import { byId } from "../dom.js";
 import { toFragment } from "../state/url.js";
 import { showToCopy } from "./notice.js";
 
-/** @param {() => State} now @param {() => Scene | null} sceneNow */
-export function attachShare(now, sceneNow) {
-  const link = () => new URL(toFragment({ ...now(), present: false }), location.href).href;
+/** @param {() => State} now @param {() => Scene | null} sceneNow
+ * @param {{ audienceKey: string | null }} invitation */
+export function attachShare(now, sceneNow, invitation) {
+  const link = () => {
+    const key = invitation.audienceKey ? `&key=${invitation.audienceKey}` : "";
+    return new URL(toFragment({ ...now(), present: false }) + key, location.href).href;
+  };
   byId("copy-link").onclick = () => copy(link());
   byId("share-menu").addEventListener("beforetoggle", () => {
     const scene = sceneNow();
@@ -82,7 +87,7 @@ function asCurl(scene) {
   const quoted = (/** @type {string} */ text) => `'${text.replaceAll("'", "'\\''")}'`;
   const body = JSON.stringify({ model, prompt, ...pass, step, ...place, row, col });
   return `curl ${quoted(new URL("api/cell", location.href).href)} \\
-  -H 'Content-Type: application/json' \\
+  -H 'Content-Type: application/json'${hasKey() ? ' -H "Authorization: Bearer $GPTWALK_KEY"' : ""} \\
   -d ${quoted(body)}
 `;
 }

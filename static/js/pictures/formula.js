@@ -119,14 +119,13 @@ export function formulaOf({ pass, moment }, cell) {
         ? ["Add them up, then add the bias", dot("input", "weights"), ...bias, "="]
         : spelledOut("input", "weights", ["input", "weight"]),
     scores: () => {
-      const size = given.query.values.length;
       const divisor = 1 / given.scale.values[0];
       const by = { text: Number.isInteger(divisor) ? String(divisor) : number(divisor, DIGITS) };
       return [
         "Add them up, then scale",
         dot("query", "key"),
         "÷",
-        { ...by, name: `√${size}` },
+        { ...by, name: `√${Math.round(divisor ** 2)}` },
         "=",
       ];
     },

@@ -1,5 +1,6 @@
 /** The one state object, kept in step with the address bar and the Back button. */
 
+import { takeKey } from "../data/key.js";
 import { RECORDER } from "../dom.js";
 import { DEFAULTS, fromFragment, same, toFragment } from "./url.js";
 
@@ -15,6 +16,7 @@ export class Store {
   #timer = 0;
 
   constructor() {
+    takeKey();
     const { state, unread } = fromFragment(location.hash);
     this.state = state;
     /** The parts of the opened link that made no sense. */
@@ -22,6 +24,7 @@ export class Store {
     /** Whether the state came from the address bar, rather than from a control. */
     this.navigated = true;
     addEventListener("popstate", () => {
+      if (takeKey()) return location.reload();
       clearTimeout(this.#timer);
       Object.assign(this, fromFragment(location.hash), { navigated: true });
       this.#announce();

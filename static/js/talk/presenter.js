@@ -15,8 +15,9 @@ export class Presenter {
   #channel;
   #hint = 0;
 
-  /** @param {Store} store @param {Script} script @param {Editor} editor */
-  constructor(store, script, editor) {
+  /** @param {Store} store @param {Script} script @param {Editor} editor
+   * @param {{ show: () => void }} invitation */
+  constructor(store, script, editor, invitation) {
     this.store = store;
     this.script = script;
     const blank = () => {
@@ -37,6 +38,7 @@ export class Presenter {
     const letters = {
       b: blank,
       a: audience,
+      q: () => invitation.show(),
       r: () => script.scene && script.go(store.state.scene),
       n: () => this.openNotes(),
     };

@@ -67,6 +67,12 @@ export class Patches {
         else run.began = line;
         this.#report(run);
       }
+      if (run.patched.length !== run.began?.total) {
+        throw new ServerError({
+          message: "The server stopped before it had finished.",
+          code: "cut",
+        });
+      }
     } catch (error) {
       if (error instanceof ServerError) Object.assign(run, { began: null, problem: error.message });
       else if (!isAbort(error)) throw error;

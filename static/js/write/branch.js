@@ -72,6 +72,7 @@ export class BranchColumn {
         this.#add(line);
         onToken();
       }
+      if (!stream.signal.aborted) throw new Error("The server stopped before it had finished.");
     } finally {
       if (this.#stream === stream) this.stop();
     }

@@ -1,0 +1,48 @@
+/** On a shared server: the QR code that lets the audience in, and what they are not offered. */
+
+import { hasKey } from "../data/key.js";
+import { byId } from "../dom.js";
+
+/** @import { Source } from "../data/source.js" */
+
+const QUIET = 4; // modules of white around the code
+
+export class Invitation {
+  /** For links that are shared, which must never carry the presenter's. @type {string | null} */
+  audienceKey = null;
+  /** @type {HTMLDialogElement} */
+  #dialog = byId("invitation");
+
+  /** @param {Source} source */
+  constructor(source) {
+    byId("invite").onclick = () => this.show();
+    this.#dialog.onkeydown = ({ key }) => /^(Page|q$)/i.test(key) && this.#dialog.close();
+    if (hasKey())
+      source.send("api/access").then(
+        (access) => this.#prepare(access),
+        () => {},
+      );
+  }
+
+  show() {
+    byId("share-menu").hidePopover();
+    if (!byId("invite").hidden) this.#dialog.showModal();
+  }
+
+  /** @param {{ role: string, audience_key: string | null, invitation: string | null, qr: number[][] | null }} access */
+  #prepare({ role, audience_key, invitation, qr }) {
+    this.audienceKey = audience_key;
+    document.documentElement.classList.toggle("audience", role === "audience");
+    if (!qr) return;
+    byId("invite").hidden = false;
+    byId("invitation-link").textContent = invitation;
+    /** @type {HTMLCanvasElement} */
+    const canvas = byId("qr");
+    canvas.width = canvas.height = qr.length + 2 * QUIET;
+    const context = canvas.getContext("2d");
+    for (const [y, row] of qr.entries()) {
+      for (const [x, dark] of row.entries())
+        if (dark) context?.fillRect(x + QUIET, y + QUIET, 1, 1);
+    }
+  }
+}
