@@ -1,13 +1,13 @@
 """GPT-2's completions over HTTP, against transformers, CTranslate2 and llama.cpp in-process.
 
-    python -m bench.completions [throughput | latency]
+    python -m bench.completions [throughput | latency] [--rounds N]
 
-Each part takes about three minutes on two cores, and both run unless one is named. Exits with 1 if
+Each part takes about four minutes on two cores, and both run unless one is named. Exits with 1 if
 a target is missed. llama.cpp's row needs its tools on PATH.
 """
 
+import argparse
 import random
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from gptwalk.model.loading import load
 from tests.support.engines import decoded_logits
 from tests.support.servers import running_server
 
-READ, WRITTEN, STREAMS, ROUNDS = 32, 96, 8, 3
+READ, WRITTEN, STREAMS = 32, 96, 8
 WINDOW, WINDOWS = 256, 2  # the tokens that fidelity is measured on
 MOST_KL = 0.015
 
@@ -48,7 +48,12 @@ def memory_limit(source: Transformers) -> float:
 
 
 def throughput(
-    source: Transformers, float32: CTranslate2, ours: list[Ours], passages: Passages, folder: Path
+    source: Transformers,
+    float32: CTranslate2,
+    ours: list[Ours],
+    passages: Passages,
+    folder: Path,
+    rounds: int,
 ) -> None:
     exact, fast = ours
     int8 = CTranslate2(source, folder, "int8")
@@ -70,9 +75,9 @@ def throughput(
         return race(timers, partial(passages.fresh, READ, streams), rounds)
 
     measure(STREAMS, 4, rounds=1)  # pages the weights in
-    one = measure(1, WRITTEN, ROUNDS)
+    one = measure(1, WRITTEN, rounds)
     limit = memory_limit(source)
-    many = measure(STREAMS, WRITTEN, ROUNDS)
+    many = measure(STREAMS, WRITTEN, rounds)
     same = sum(a == b for a, b in zip(exact.texts, source.texts, strict=True))
 
     print(
@@ -101,9 +106,10 @@ def throughput(
 
 
 def main() -> None:
-    parts = sys.argv[1:] or ["throughput", "latency"]
-    if not set(parts) <= {"throughput", "latency"}:
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("part", nargs="?", choices=["throughput", "latency"])
+    parser.add_argument("--rounds", type=int, default=3, help="Each figure is their median.")
+    asked = parser.parse_args()
     source, seed = Transformers(), random.randrange(10**6)
     passages = Passages(source, seed)
     print(f"{machine()}, seed {seed}")
@@ -115,11 +121,11 @@ def main() -> None:
     ):
         ours = [Ours("exact", exact), Ours("fast", fast)]
         float32 = CTranslate2(source, Path(folder), "float32")
-        if "throughput" in parts:
-            throughput(source, float32, ours, passages, Path(folder))
-        if "latency" in parts:
-            latency.gpt2(source, float32, ours, passages)
-            latency.shakespeare(exact, fast)
+        if asked.part != "latency":
+            throughput(source, float32, ours, passages, Path(folder), asked.rounds)
+        if asked.part != "throughput":
+            latency.gpt2(source, float32, ours, passages, asked.rounds)
+            latency.shakespeare(exact, fast, asked.rounds)
     finish()
 
 

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise
 from statistics import median
 
 from bench.figures import report, seconds
@@ -14,7 +14,7 @@ from gptwalk.model.sampling import generate
 from gptwalk.model.settings import Settings
 from tests.support.servers import Server, wait_for
 
-SHORT, LONG, WRITTEN, CHARACTERS, ROUNDS = 32, 900, 96, 1000, 3
+SHORT, LONG, WRITTEN, CHARACTERS = 32, 900, 96, 1000
 TOP_P = {"temperature": 1.0, "top_p": 0.95}
 
 
@@ -26,28 +26,30 @@ def show(what: str, times: dict[str, float]) -> None:
         report(f"  {name} ({peer / took:.2f}×)", took, "ms")
 
 
-def gpt2(source: Transformers, float32: CTranslate2, ours: list[Ours], passages: Passages) -> None:
+def gpt2(
+    source: Transformers, float32: CTranslate2, ours: list[Ours], passages: Passages, rounds: int
+) -> None:
     first_token = {each.name: partial(each.time, count=1) for each in (source, float32, *ours)}
     short, long = partial(passages.fresh, SHORT), partial(passages.fresh, LONG)
     race(first_token, long, rounds=1)  # pages the weights in
-    show(f"The first token, after {SHORT}", race(first_token, short, 3 * ROUNDS))
+    show(f"The first token, after {SHORT}", race(first_token, short, 5 * rounds))
 
     def again(runner: Ours, prompts: Prompts) -> float:
         return runner.time([[*prompts[0][:-8], *short()[0][:8]]], count=1)
 
     branches = {f"{each.name}, then with another ending": partial(again, each) for each in ours}
-    show(f"The first token, after {LONG}", race(first_token | branches, long, ROUNDS))
+    show(f"The first token, after {LONG}", race(first_token | branches, long, rounds))
 
     sampling = {source.name: partial(source.time, count=WRITTEN, do_sample=True, top_k=0, **TOP_P)}
     for each in ours:
         sampling[each.name] = partial(each.time, count=WRITTEN, **TOP_P)
         sampling[f"{each.name}, greedy instead"] = partial(each.time, count=WRITTEN)
-    show(f"{WRITTEN} tokens at top-p {TOP_P['top_p']}", race(sampling, short, ROUNDS))
+    show(f"{WRITTEN} tokens at top-p {TOP_P['top_p']}", race(sampling, short, rounds))
 
     print(f"\nOne stream, while a prompt of {LONG} tokens arrives")
     for each in ours:
-        rounds = [interrupted(each, short(), long()) for _ in range(ROUNDS)]
-        usual, longest, waited = (1e3 * median(column) for column in zip(*rounds, strict=True))
+        trials = [interrupted(each, short(), long()) for _ in range(rounds)]
+        usual, longest, waited = (1e3 * median(column) for column in zip(*trials, strict=True))
         report(f"  {each.name}: the usual gap between its tokens", usual, "ms")
         report(f"  {each.name}: the longest gap", longest, "ms")
         report(f"  {each.name}: the long prompt's first token", waited, "ms")
@@ -65,7 +67,7 @@ def interrupted(runner: Ours, short: Prompts, long: Prompts) -> tuple[float, flo
     return median(gaps[:16]), max(gaps), waited
 
 
-def shakespeare(exact: Server, fast: Server) -> None:
+def shakespeare(exact: Server, fast: Server, rounds: int) -> None:
     """Most of these characters come after the window has begun to slide, so no cache helps."""
     model, seed, plain_texts = load("shakespeare", "cpu"), 1, []
 
@@ -78,8 +80,8 @@ def shakespeare(exact: Server, fast: Server) -> None:
         each.time([[0]], count=1)  # loads it
     runners = {"the plain loop": plain}
     runners |= {e.name: partial(e.time, count=CHARACTERS, temperature=1, seed=seed) for e in ours}
-    starts = iter(["KING:\n", "QUEEN:\n", "FOOL:\n"])
-    times = race(runners, lambda: [model.encode(next(starts))], ROUNDS)
+    starts = cycle(["KING:\n", "QUEEN:\n", "FOOL:\n"])
+    times = race(runners, lambda: [model.encode(next(starts))], rounds)
     show(f"{CHARACTERS:,} characters from shakespeare", times)
     print(
         f"Exact's last text equals the plain loop's: {plain_texts[-1].endswith(ours[0].texts[0])}"
