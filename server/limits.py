@@ -3,7 +3,7 @@
 BODY_BYTES = 4 * 2**20
 UPLOAD_BYTES = 2 * 2**30  # in one import, which may exceed BODY_BYTES
 UPLOAD_FILES = 64
-MODEL_MEMORY_GB = 4.0  # of float32 weights, unless --model-memory says otherwise
+MODEL_MEMORY_GB = 6.0  # of weights as held, unless --model-memory says otherwise
 LOADED_MODELS = 16
 PROMPT_LENGTH = 100_000  # characters or ids
 GENERATED_IDS = 20_000

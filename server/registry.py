@@ -12,8 +12,9 @@ from fastapi import Depends, Request
 
 from gptwalk.model import catalog, hub
 from gptwalk.model.catalog import Entry
+from gptwalk.model.devices import pick_device
 from gptwalk.model.engine.engine import Engine
-from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.engine.linears import accelerated, bytes_held
 from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.errors import NotFoundError, UserError
 from gptwalk.model.language_model import LanguageModel
@@ -23,8 +24,6 @@ from gptwalk.model.tracing.store import Store
 from gptwalk.model.tracing.tracer import Tracer
 from gptwalk.server import limits
 from gptwalk.server.worker import Worker
-
-_BYTES_A_WEIGHT = 4
 
 
 class Served:
@@ -145,10 +144,10 @@ class Registry:
             for name, loading in self._loadings.items()
             if self.is_ready(name)
         }
-        coming = summary(entry).parameters or 0
+        coming, device = summary(entry).parameters or 0, pick_device(self.device)
         for name in [name for name in sizes if name not in self.at_start]:
-            fits = (sum(sizes.values()) + coming) * _BYTES_A_WEIGHT <= self._budget
-            if fits and len(sizes) < limits.LOADED_MODELS:
+            held = sum(bytes_held(size, device) for size in [*sizes.values(), coming])
+            if held <= self._budget and len(sizes) < limits.LOADED_MODELS:
                 break
             del sizes[name]
             self._unload(name)

@@ -77,10 +77,19 @@ class PackedLinear(Product):
 
 def accelerated(model: LanguageModel) -> LanguageModel:
     """`model` for inference only, still in float32."""
-    on_x86 = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    if model.device.type != "cpu" or not on_x86 or model.parameter_count > _MOST_PARAMETERS:
+    if not _is_packed(model.parameter_count, model.device):
         return model
     return replace(model, network=with_products(model.network, PackedLinear))
+
+
+def bytes_held(parameters: int, device: torch.device) -> int:
+    """About what the weights of an `accelerated` model take."""
+    return parameters * torch.float32.itemsize * (3 if _is_packed(parameters, device) else 1)
+
+
+def _is_packed(parameters: int, device: torch.device) -> bool:
+    on_x86 = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    return device.type == "cpu" and on_x86 and parameters <= _MOST_PARAMETERS
 
 
 def with_products(module: M, make: Callable[[Tensor, Tensor | None], nn.Module]) -> M:

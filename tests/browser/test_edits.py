@@ -23,7 +23,7 @@ def choose(tab, menu, text):
 def test_each_break_marks_its_line_shows_the_loss_and_undoes(tab):
     model = lab.load("shakespeare")
     tab.open(prompt=PROMPT, layer=2, head=1)
-    titles = "causal", "√d scaling", "positions", "Head", "MLP off", "past attention", "Block off"
+    titles = "causal", "√d scaling", "positions", "Head", "MLP off", "past attention", "skipped"
     for title in titles:
         choose(tab, "#break", title)
         [edit] = edits_of(tab)

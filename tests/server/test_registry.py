@@ -4,8 +4,10 @@ import shutil
 import weakref
 
 import pytest
+import torch
 
 from gptwalk.model import catalog
+from gptwalk.model.engine.linears import bytes_held
 from gptwalk.model.errors import NotFoundError
 from gptwalk.model.formats import native
 from gptwalk.server.registry import Registry
@@ -18,7 +20,7 @@ def registry(tmp_path, monkeypatch):
     monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
     for name in "abcd":
         native.write(toy_model(), catalog.user_models() / name)
-    room = 3.5 * 4 * toy_model().parameter_count / 1e9
+    room = 3.5 * bytes_held(toy_model().parameter_count, torch.device("cpu")) / 1e9
     return Registry([catalog.resolve("a")], "cpu", memory_gb=room)
 
 

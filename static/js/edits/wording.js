@@ -25,23 +25,24 @@ export function titleOf(edit, step) {
     "skip activation": "No activation",
     "skip rotate": "No turning",
     "zero embed.position": "No positions",
-    "zero attn.mix": "Head off",
+    "zero attn.mix": Number.isInteger(edit.head) ? "Head off" : "Every head off",
     "zero mlp.out": "MLP off",
     "drop_residual attn.residual": "No residual past attention",
     drop_residual: "No residual past the MLP",
     unscale: "No √d scaling",
-    skip_block: "Block off",
+    skip_block: "Block skipped",
     zero: `Zeroed ${step.label}`,
     set: `${step.variable}[${row}, ${col}]`,
     patch: `Patched ${step.label}`,
   };
   const title = titles[`${op} ${step.name}`] ?? titles[`${op} ${step.kind}`] ?? titles[op];
   const place = [where(edit), op !== "set" && row !== null && `position ${row}`].filter(Boolean);
+  if (op === "skip_block" && place.length) return `Block ${edit.layer} skipped`;
   return place.length ? `${title} in ${place.join(", ")}` : title;
 }
 
 /** @param {Edit} edit @param {Step} step */
-export function codeOf(edit, { variable, has_heads, kind }) {
+export function codeOf(edit, { variable, has_heads }) {
   const all = [...(has_heads ? [edit.head] : []), edit.row, edit.col].map((at) => `${at ?? ":"}`);
   const given = all.slice(0, all.findLastIndex((at) => at !== ":") + 1);
   const index = given.length ? `[${given.join(", ")}]` : "";
@@ -53,10 +54,11 @@ export function codeOf(edit, { variable, has_heads, kind }) {
     unscale: "/= block.scale",
     drop_residual: "= update",
     skip_block: "= x before the block",
-    skip: kind === "norm" ? "= x" : "= its input",
   };
   const block = (edit.layer ?? null) === null ? "" : `  # block ${edit.layer}`;
-  return `${variable}${index} ${results[edit.op]}${block}`;
+  if (edit.op === "skip")
+    return `# skipped${index && ` for ${variable}${index}`}${block.replace("  #", " in")}`;
+  return `${variable}${index} ${results[edit.op]}${block || (edit.op === "unscale" ? "  # undone" : "")}`;
 }
 
 /** What the line is for, and so what is lost. @param {Edit} edit @param {Step} step */
@@ -69,7 +71,7 @@ export function meaningOf({ op }, { name, kind }) {
     "skip activation": "With no bend between them, the MLP's two matrices act as one.",
     "skip rotate": "These arrows no longer tell where their token stands.",
     "zero embed.position": "Nothing in a row says where its token stands.",
-    "zero attn.mix": "This head hands nothing over. The others work as before.",
+    "zero attn.mix": "A head that is off hands nothing over.",
     "zero mlp.out": "The MLP adds nothing to the stream.",
     unscale: "The scores are √d times as large, so softmax gives nearly all to one key.",
     drop_residual: "The update replaces the stream, and all earlier work is lost.",

@@ -10,7 +10,7 @@ import { count, counted, guessed, label, percent, say, strong, token } from "../
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Figure } from "./view.js" */
 
-const ROWS = 12; // the last tokens, which the map shows
+const ROWS = 16; // the last tokens, which the map shows
 
 /** @param {Pass} pass @returns {Promise<Figure>} */
 export async function map(pass) {
@@ -29,7 +29,7 @@ export async function map(pass) {
   const into = (/** @type {Partial<State>} */ go) => ({ view: "walk", tab: null, ...go });
   return {
     headline: "The whole pass at a glance",
-    words: say`Each token becomes a row of ${trace.config.width ?? trace.config.vocab_size} numbers. ${strong(counted(pass.layers, "block"))} rework the rows, and the last row becomes a guess: ${token(best.token, "accent")}. Click any part to walk it.`,
+    words: say`Each token becomes a row of ${trace.config.width ?? trace.config.vocab_size} numbers. ${strong(counted(pass.layers, "block"))} rework the rows, and only the last row makes the guess: ${token(best.token, "accent")}. Click any part to walk it.`,
     facts: {},
     draw(pen) {
       const { whole } = pen;
@@ -44,7 +44,7 @@ export async function map(pass) {
         align: "center",
       });
       const column = { x: whole.x, y, w: edge - 16, h };
-      pen.text("text", column.x + column.w / 2, y - 14, heading);
+      pen.text(rows[0] ? "…text" : "text", column.x + column.w / 2, y - 14, heading);
       for (const [n, piece] of tokens.slice(rows[0]).entries()) {
         drawChip(pen, label(piece), { ...column, y: y + n * pitch, h: pitch - 2 }, 14);
       }
@@ -61,7 +61,7 @@ export async function map(pass) {
           heading,
         );
         if (step > 120)
-          pen.text(n ? "attention, then MLP" : "what and where", centre, y - 32, {
+          pen.text(n ? "gather, then think" : "look up", centre, y - 32, {
             align: "center",
           });
         const guess = trace.lens[n - 1];
@@ -75,14 +75,34 @@ export async function map(pass) {
         pen.link(box, n ? `Walk block ${n - 1}` : "Walk the embeddings", into(go));
       }
       const note =
-        "Under each block is its guess so far. Red is above 0 and blue below, each to its own 98th percentile.";
+        "Under each block is its guess so far. Red is above 0 and blue below; the largest 2% of each matrix get full colour.";
       pen.paragraph(note, { ...whole, y: y + h + 32 });
-      const last = { x: whole.x + whole.w - end + 4, y, w: end - 4, h };
-      pen.text(pen.narrow ? "next" : "the next token", last.x + last.w / 2, y - 14, heading);
-      for (const [n, { token: piece, chances }] of trace.draw.candidates
-        .slice(0, Math.floor(h / 34) || 1)
-        .entries()) {
-        const line = { ...last, y: y + n * 34, h: 30 };
+      const listed = trace.draw.candidates.slice(
+        0,
+        Math.max(1, Math.min(5, Math.floor(h / 34) - 1)),
+      );
+      const last = {
+        x: whole.x + whole.w - end,
+        y: y + h - 34 * listed.length - 36,
+        w: end,
+        h: 34 * listed.length + 36,
+      };
+      pen.fill(last, "wash", 10);
+      pen.text(pen.narrow ? "next" : "the next token", last.x + last.w / 2, last.y + 16, heading);
+      if (stages.length) {
+        const row = { x: last.x - step, y: y + h - pitch, w: step * 0.76, h: pitch };
+        pen.outline(row, "q", 2.5);
+        pen.line(
+          [
+            [row.x + row.w, row.y + pitch / 2],
+            [last.x, row.y + pitch / 2],
+          ],
+          "q",
+          2.5,
+        );
+      }
+      for (const [n, { token: piece, chances }] of listed.entries()) {
+        const line = { x: last.x + 8, y: last.y + 32 + n * 34, w: last.w - 16, h: 30 };
         pen.fill({ ...line, w: Math.max(2, line.w * chances.logits) }, "tint", 5);
         pen.text(label(piece), line.x + 6, line.y + 15, {
           size: 15,

@@ -111,11 +111,14 @@ export class FigureView {
     this.#code.show(listings);
     const blocks = [...this.#code.root.children].map((block) => [...block.children]);
     for (const [n, lines] of blocks.entries()) {
+      Object.assign(/** @type {HTMLElement} */ (this.#code.root.children[n]).dataset, {
+        file: listings[n].file,
+      });
       const others = blocks[1 - n].map((line) => line.textContent);
       for (const line of lines)
         line.classList.toggle("differs", !others.includes(line.textContent));
     }
-    byId("figure-file").textContent = listings.map(({ file }) => file).join(" and ");
+    byId("figure-file").textContent = "";
   }
 
   /** @param {State} state */

@@ -4,14 +4,15 @@ import { Grid, labelRoom } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
-import { length, sum } from "../numbers.js";
+import { clamp, length, sum } from "../numbers.js";
 import { count, roleOf } from "../words.js";
 import { toOrigin } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
-/** @typedef {{ moment: Moment, map: Heatmap, head: number | null, zooms: boolean }} Matrix */
+/** @typedef {{ moment: Moment, map: Heatmap, head: number | null, zooms: boolean, title?: string }} Matrix */
 
 const [TITLE, LEGEND] = [22, 48];
+const BELOW = 236; // what the legends and the close-up need
 
 /** One of a scene's matrices. Columns zoom only if they are the same kind as the result's.
  * @param {Scene} scene @param {Moment} moment @param {number | null} [head]
@@ -43,7 +44,7 @@ export class Flow {
     this.frame = frame;
     const { main } = pen;
     this.labels = labelRoom(scene.pass.tokens);
-    const h = Math.min(main.h * 0.5, length(frame.rows) * 26);
+    const h = Math.min(clamp(main.h - BELOW, main.h * 0.38, main.h * 0.5), length(frame.rows) * 26);
     let x = main.x + (labelled ? this.labels : 0) + extra;
     const room = main.x + main.w - x - gap * (shares.length - 1);
     /** @type {Box[]} */
@@ -59,12 +60,15 @@ export class Flow {
 
   /** Place a matrix, with its name, legend and hover. The caller paints it.
    * @param {Matrix} matrix @param {Box} box */
-  place({ moment, map, head, zooms }, box) {
+  place({ moment, map, head, zooms, title }, box) {
     const { pen, frame, scene } = this;
     const grid = new Grid(map, box, frame.rows, zooms ? frame.cols : map.cols);
     const { variable, name, has_heads } = moment.step;
     const role = roleOf(variable);
-    const used = pen.title([{ text: variable, role, mono: true }], { ...box, y: box.y - TITLE });
+    const used = pen.title([title ?? { text: variable, role, mono: true }], {
+      ...box,
+      y: box.y - TITLE,
+    });
     const [rows, cols] = [map.rows, map.cols].map((span) => count(length(span)));
     const zoomed = length(grid.cols) < length(map.cols);
     const size = zoomed ? `${grid.cols[0]} to ${grid.cols[1] - 1}` : `${rows}×${cols}`;

@@ -110,7 +110,7 @@ export function formulaOf({ pass, moment }, cell) {
       ];
     },
     norm: () => [
-      `${given.mean ? "Centre, shrink" : "Shrink"}, then gain${bias.length ? " and bias" : ""}`,
+      `${given.mean ? "Centre, rescale" : "Rescale"}, then gain${bias.length ? " and bias" : ""}`,
       ...(given.mean ? ["(", term("input"), "−", term("mean"), ")"] : [term("input")]),
       ...["÷", term("spread", given.mean ? "spread" : "RMS"), "×", term("gain"), ...bias, "="],
     ],

@@ -8,8 +8,10 @@ import { label, percent, say } from "../words.js";
 
 const [HEADING, PITCH, MOST] = [52, 26, 5];
 
-/** Drawn only where there is room. @param {Pen} pen @param {Box} room @param {Trace} trace */
-export function drawOutlook(pen, room, { draw }) {
+/** Drawn only where there is room. @param {Pen} pen @param {Box} room @param {Scene} scene */
+export function drawOutlook(pen, room, { pass, state }) {
+  const { draw } = pass.trace;
+  const hint = state.talk || state.present ? "" : " Press Play to see how, or take the Tour.";
   const fits = Math.min(MOST, Math.floor((room.h - HEADING - 24) / PITCH));
   if (fits < 2 || Number.isNaN(draw.chosen.chances.logits)) return;
   const leaders = draw.candidates.slice(0, fits);
@@ -17,7 +19,7 @@ export function drawOutlook(pen, room, { draw }) {
   const box = grown(card, -12);
   pen.fill(card, "wash", 10);
   pen.title(say`A GPT does one thing: it guesses the next token`, box);
-  pen.text("These are its guesses here. Press Play to watch it find them.", box.x, box.y + 30, {
+  pen.text(`These are its guesses.${hint}`, box.x, box.y + 30, {
     max: box.w,
   });
   const items = leaders.map(({ token, chances }, n) => ({

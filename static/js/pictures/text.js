@@ -85,7 +85,7 @@ export async function tokenize(scene) {
       drawList(pen, tokens, chips, bottom, cell.row, (_, at) =>
         phase(t, 0.6 + 0.15 * at, 0.85 + 0.15 * at),
       );
-      drawOutlook(pen, below(pen.main, bottom + FOOT + 2), pass.trace);
+      drawOutlook(pen, below(pen.main, bottom + FOOT + 2), scene);
 
       const side = sideFormula(pen, scene, shown);
       pen.title(say`The vocabulary around ${who}`, side);
@@ -159,7 +159,10 @@ export async function crop(scene) {
 
       const side = sideFormula(pen, scene, cell);
       pen.title(say`Why there is a limit`, side);
-      const why = `The model learned one row for each of ${count(config.context)} positions, and has none for a later one. Attention also compares every token with every other, so twice the text costs four times the comparisons.`;
+      const learned = pass.trace.steps.some(({ name }) => name === "embed.position")
+        ? `learned one row for each of ${count(config.context)} positions, and has none for a later one`
+        : `was trained on up to ${count(config.context)} tokens, and never saw two further apart`;
+      const why = `The model ${learned}. Attention also compares every token with every other, so twice the text costs four times the comparisons.`;
       const last = "This model looks only at the last token, so the limit changes nothing.";
       pen.paragraph(pass.layers ? why : last, below(side, side.y + 24));
     },

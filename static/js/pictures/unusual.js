@@ -95,10 +95,11 @@ export async function unusual(scene) {
         return grids[1].markCell(pen, frame.cell);
       }
       const flow = new Flow(pen, scene, frame, [1, 1], 34);
-      const grids = [before, after].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
+      const grids = [before, after].map((matrix, n) =>
+        flow.place({ ...matrix, title: names[n] }, flow.boxes[n]),
+      );
       grids[0].sense(pen, step.variable);
       sweep(pen, grids, frame.t);
-      flow.sign("→", grids[0], grids[1]);
       flow.finish(grids);
       const title = say`${token(pass.tokens[row], "q")}: ${strong(names[0].toLowerCase(), "soft")}, and ${strong(names[1].toLowerCase(), "k")}`;
       pen.title(title, flow.rest);

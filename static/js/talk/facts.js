@@ -21,6 +21,8 @@ const FACTS = {
   chance: async (pass) => percent((await predicted(pass)).candidates[0].probability),
   loss: async (pass) => number((await predicted(pass)).loss ?? NaN),
   plain_loss: async (pass) => FACTS.loss(await pass.under([])),
+  lead: async ({ trace: { lens } }) =>
+    `block ${lens.findLastIndex(({ token }) => token.id !== lens.at(-1)?.token.id) + 1}`,
   drawn: async ({ trace }) => chip(label(trace.draw.chosen.token)),
   kept: async ({ trace }) => count(trace.draw.kept["sample.top_p"]),
   tokens: async ({ trace }) => count(trace.tokens.length),

@@ -45,12 +45,9 @@ function drawGradients(pen, scene, t, left) {
   const limits = flow.map((column) => percentile(column, 1));
   const reached = (flow.length - 1) * (1 - phase(t, 0, 0.9));
   pen.title(say`← The gradient's length at each token of row ${batch.row}`, whole);
-  pen.text(
-    "in the stream before each block; every column has its own scale",
-    whole.x,
-    whole.y + 28,
-    { max: whole.w },
-  );
+  pen.text("before each block; each column has its own scale", whole.x, whole.y + 28, {
+    max: whole.w,
+  });
   const cell = (/** @type {number} */ stage, /** @type {number} */ col) => ({
     x: x + stage * pitch,
     y: top + col * rowPitch,

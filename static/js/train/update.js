@@ -88,7 +88,10 @@ export function update(scene) {
 
       const y = old.box.y + h + 38;
       const moved = phase(t, 0.55, 1);
-      pen.title(say`Each position's loss, and their mean: ${was} → ${is}`, { ...whole, y });
+      pen.title(say`Each position's loss slides to its dot. Their mean: ${was} → ${is}`, {
+        ...whole,
+        y,
+      });
       const line = { ...whole, y: y + 26, h: top - y - 56 };
       const x = drawLossLine(pen, line, most);
       for (const [n, each] of places.entries()) {

@@ -7,6 +7,9 @@ import { roleOf } from "../words.js";
 /** @typedef {{ listing: string, line: number, node: HTMLElement }} Line */
 
 const COLUMNS = 52; // that fit across the panel
+const COLUMNS_WHEN_LARGE = 36;
+
+const indentOf = (/** @type {Element} */ line) => line.textContent.match(/^ */)?.[0] ?? "";
 
 export class Code {
   /** @type {Line[]} */
@@ -42,7 +45,7 @@ export class Code {
     for (const old of this.root.querySelectorAll(".edit")) old.remove();
     for (const { listing, line, node } of this.lines) {
       const own = notes.filter((note) => note.listing === listing && note.line === line);
-      const indent = node.textContent.match(/^ */)?.[0] ?? "";
+      const indent = indentOf(node);
       node.classList.toggle("edited", own.length > 0);
       node.after(
         ...own.map(({ text, active }) =>
@@ -66,7 +69,11 @@ export class Code {
       node.querySelector(".target")?.classList.remove("target");
       if (!lit) continue;
       node.dataset.shape = shape;
-      node.classList.toggle("long", node.textContent.length + shape.length >= COLUMNS);
+      node.classList.toggle(
+        "long",
+        node.textContent.length + shape.length >=
+          (node.closest(".present") ? COLUMNS_WHEN_LARGE + indentOf(node).length : COLUMNS),
+      );
       const names = [...node.querySelectorAll(".name")].filter(isAssigned);
       if (names.length > 1)
         names.find((n) => n.textContent === step.variable)?.classList.add("target");

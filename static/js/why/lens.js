@@ -32,7 +32,7 @@ export async function lens({ pass, row, token, rival }) {
       return {
         go: { ...streamAfter(stage, pass), row: rows[0] + n },
         value: guess.probability,
-        words: say`Each cell sends the stream straight to the last two lines. If the model stopped ${when}, it would follow ${word(pass.tokens[rows[0] + n], "q")} with ${word(guess.token)}, at ${strong(percent(guess.probability))}.${standing}`,
+        words: say`If the model stopped ${when}, it would follow ${word(pass.tokens[rows[0] + n], "q")} with ${word(guess.token)}, at ${strong(percent(guess.probability))}.${standing}`,
       };
     }),
   );

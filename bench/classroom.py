@@ -1,0 +1,145 @@
+"""A class on `shakespeare`: 100 students, then 1,000, then a long mixed load with hang-ups.
+
+    python -m bench.classroom [MINUTES]
+
+The last part takes ten minutes unless MINUTES says otherwise. Exits with 1 if a target is missed.
+A student traces a prompt of their own, takes ten steps a second apart, and has 60 tokens written.
+All come from one address, and from one process that shares the server's cores.
+"""
+
+import asyncio
+import json
+import random
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from statistics import median, quantiles
+
+import aiohttp
+import psutil
+
+from bench.figures import finish, machine, report
+from gptwalk.model.loading import load
+from gptwalk.model.sampling import generate
+from gptwalk.model.settings import Settings
+from gptwalk.server.access import Keys
+from tests.support.servers import Server, running_server
+
+KEYS = Keys("the-presenters-key")
+WORDS = ["my", "lord", "the", "king", "is", "not", "here", "and", "love", "shall", "come", "to"]
+STEPS = ["attn.norm", "attn.q", "attn.scores", "attn.weights", "attn.mix", "mlp.up", "mlp.residual"]
+WRITTEN, CHECKED = 60, 12
+
+
+@dataclass
+class Room:
+    http: aiohttp.ClientSession
+    dice: random.Random = field(default_factory=random.Random)
+    statuses: Counter = field(default_factory=Counter)
+    refusals: list[float] = field(default_factory=list)  # milliseconds
+    texts: list[tuple[str, int, str]] = field(default_factory=list)  # prompt, seed, what came
+
+    def prompt(self) -> dict:
+        return {"model": "shakespeare", "prompt": " ".join(self.dice.choices(WORDS, k=5))}
+
+    async def ask(self, who: str, path: str, body: dict, hang_up: bool = False) -> bytes | None:
+        key = KEYS.presenter if who == "presenter" else KEYS.audience
+        headers, began = (
+            {"Authorization": f"Bearer {key}", "Gptwalk-Client": who},
+            time.perf_counter(),
+        )
+        async with self.http.post(f"/api/{path}", json=body, headers=headers) as response:
+            self.statuses[response.status] += 1
+            if response.status == 429:
+                self.refusals.append(1e3 * (time.perf_counter() - began))
+            if hang_up:
+                response.close()
+            return await response.read() if response.ok and not hang_up else None
+
+    async def step(self, who: str, ask: dict) -> None:
+        """As the page does it: the selected cell, then two matrices and a row at once."""
+        place = {**ask, "step": self.dice.choice(STEPS), "layer": self.dice.randrange(6), "head": 0}
+        await self.ask(who, "cell", place | {"row": 3})
+        windows = [{"fit": [192, 192]}, {"fit": [192, 64]}, {"rows": [3, 4]}]
+        await asyncio.gather(*(self.ask(who, "tensor", place | each) for each in windows))
+
+    async def student(self, who: str, rude: bool) -> None:
+        await asyncio.sleep(self.dice.uniform(0, 5))
+        while True:
+            await self.ask(who, "trace", ask := self.prompt())
+            for _ in range(10):
+                await asyncio.sleep(self.dice.uniform(0.5, 1.5))
+                await self.step(who, ask)
+            seed, hang_up = self.dice.randrange(10**6), rude and self.dice.random() < 0.5
+            if body := await self.ask(
+                who, "write", ask | {"seed": seed, "max_tokens": WRITTEN}, hang_up
+            ):
+                text = "".join(json.loads(line).get("text", "") for line in body.splitlines())
+                self.texts.append((ask["prompt"], seed, text))
+
+    async def present(self, seconds: float) -> list[float]:
+        """The milliseconds that each of the presenter's steps takes."""
+        times, end = [], time.perf_counter() + seconds
+        await self.ask("presenter", "trace", ask := self.prompt())
+        while time.perf_counter() < end:
+            began = time.perf_counter()
+            await self.step("presenter", ask)
+            times.append(1e3 * (time.perf_counter() - began))
+            await asyncio.sleep(0.3)
+        return times
+
+    async def lesson(self, students: int, seconds: float, rude: bool = False) -> list[float]:
+        self.statuses.clear()
+        tasks = [asyncio.create_task(self.student(str(n), rude)) for n in range(students)]
+        times = await self.present(seconds)
+        for task in tasks:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+        failed = sum(count for status, count in self.statuses.items() if status not in (200, 429))
+        report(f"{students:,} students: requests", self.statuses.total(), "")
+        report(f"{students:,} students: neither 200 nor 429", failed, "", 0)
+        return times
+
+
+async def hold_class(server: Server, minutes: float) -> list[tuple[str, int, str]]:
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=3)
+    async with aiohttp.ClientSession(server.url, connector=connector) as http:
+        room = Room(http)
+        report("the presenter's step, alone", idle := median(await room.present(3)), "ms")
+        times = await room.lesson(100, 40)
+        report("100 students: 429s", room.statuses[429], "", 0)
+        report("100 students: the presenter's step, median", median(times), "ms", 2 * idle + 100)
+        report(
+            "100 students: the presenter's step, 95th percentile", quantiles(times, n=20)[-1], "ms"
+        )
+        times = await room.lesson(1000, 20)
+        report("1,000 students: 429s", room.statuses[429], "")
+        report("1,000 students: a 429, median", median(room.refusals or [0]), "ms")
+        report("1,000 students: the presenter's step, median", median(times), "ms")
+        await asyncio.sleep(3)
+        report("the presenter's step, afterwards", median(await room.present(3)), "ms", 2 * idle)
+        process, residents, steps = psutil.Process(server.process.pid), [], []
+        for _ in range(2):
+            steps.append(median(await room.lesson(100, 30 * minutes, rude=True)))
+            residents.append(process.memory_info().rss / 1e6)
+        report(f"with hang-ups: resident memory after {minutes / 2:g} minutes", residents[0], "MB")
+        report("its growth in as long again", residents[1] - residents[0], "MB", residents[0] / 20)
+        report("with hang-ups: the presenter's step, second half", steps[1], "ms", 2 * idle + 100)
+        return room.dice.sample(room.texts, CHECKED)
+
+
+def main() -> None:
+    print(machine())
+    with running_server("--key", KEYS.presenter, "--device", "cpu") as server:
+        texts = asyncio.run(hold_class(server, float(sys.argv[1]) if sys.argv[1:] else 10))
+    model = load("shakespeare", "cpu")
+    wrong = sum(generate(model, p, WRITTEN, Settings(seed=s)) != p + text for p, s, text in texts)
+    report(f"texts that differ from the plain loop's, of {CHECKED} checked", wrong, "", 0)
+    finish()
+
+
+if __name__ == "__main__":
+    main()
