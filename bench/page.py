@@ -18,6 +18,7 @@ from playwright.sync_api import Browser
 
 from bench.figures import finish, machine, report, seconds
 from bench.prompts import Prompts
+from bench.redraw import redraw_ms
 from tests.support.browsers import Tab, chromium, opened_tab
 from tests.support.servers import GPTWALK, running_server
 
@@ -68,7 +69,15 @@ def start_up(browser: Browser) -> None:
 
 def stepping(tab: Tab, prompt: str, name: str) -> None:
     """Every step of the first and the last block and all that surrounds them, each in full."""
-    report(f"{name}: link to first picture", 1e3 * seconds(lambda: open_gpt2(tab, prompt)), "ms")
+    open_gpt2(tab, "Another prompt").page.wait_for_timeout(500)
+    report(
+        f"{name}: new prompt to first picture", redraw_ms(tab, model="gpt2", prompt=prompt), "ms"
+    )
+    jumps = []
+    for layer in (3, 8, 5):
+        tab.page.wait_for_timeout(500)
+        jumps.append(redraw_ms(tab, model="gpt2", prompt=prompt, step="attn.weights", layer=layer))
+    report(f"{name}: a block not yet visited", median(jumps), "ms")
     tab.page.evaluate("for (const list of Object.values(samples)) list.length = 0")
     for start, presses in (({}, 20), ({"step": "attn.norm", "layer": 11}, 23)):
         open_gpt2(tab, prompt, **start)
@@ -80,15 +89,10 @@ def stepping(tab: Tab, prompt: str, name: str) -> None:
     report(f"{name}: key to first frame, 95th percentile", p95(samples["keys"]), "ms", most)
     report(f"{name}: script a frame, 95th percentile", p95(samples["script"]), "ms", 8)
     report(f"{name}: frames a second", 1e3 * len(samples["gaps"]) / sum(samples["gaps"]), "")
-    jumps = [
-        seconds(lambda layer=layer: open_gpt2(tab, prompt, step="attn.weights", layer=layer))
-        for layer in (3, 8, 5)
-    ]
-    report(f"{name}: a block not yet visited", 1e3 * median(jumps), "ms")
 
 
-def open_gpt2(tab: Tab, prompt: str, **state: object) -> None:
-    tab.open(model="gpt2", prompt=prompt, **state)
+def open_gpt2(tab: Tab, prompt: str, **state: object) -> Tab:
+    return tab.open(model="gpt2", prompt=prompt, **state)
 
 
 def memory(tab: Tab) -> None:
@@ -115,8 +119,9 @@ def memory(tab: Tab) -> None:
 
 
 def heads(tab: Tab, prompt: str) -> None:
-    took = seconds(lambda: open_gpt2(tab, prompt, view="heads"))
-    report("Heads at 128 tokens: all 144 drawn", 1e3 * took, "ms")
+    open_gpt2(tab, SHORT)
+    took = redraw_ms(tab, model="gpt2", prompt=prompt, view="heads")
+    report("Heads at 128 tokens: all 144 drawn and labelled", took, "ms")
     report("Heads at 128 tokens: transferred", tab.page.evaluate(TRANSFERRED) / 1e6, "MB", 2)
 
 

@@ -15,21 +15,12 @@ from transformer_lens import TransformerBridge
 
 from bench.figures import finish, machine, report, seconds
 from bench.prompts import Prompts
+from bench.redraw import redraw_ms
 from tests.support.browsers import Tab, chromium, opened_tab
 from tests.support.servers import Server, running_server
 
 LENGTH, ROUNDS = 14, 9
 PAIR = [f"When Mary and John went to the store, {who} gave a drink to" for who in ("John", "Mary")]
-# From the change of the link to the frame that shows the picture and the edit's effect.
-REDRAW = """(fragment) => new Promise((resolve) => {
-    const [main, began] = [document.querySelector("main"), performance.now()];
-    new MutationObserver((_, observer) => {
-        if (main.ariaBusy === "true") return;
-        observer.disconnect();
-        resolve(performance.now() - began);
-    }).observe(main, { attributeFilter: ["aria-busy"] });
-    location.hash = new URLSearchParams(fragment);
-})"""
 
 
 def editing(server: Server, tab: Tab, prompts: Prompts, dice: random.Random) -> None:
@@ -38,16 +29,22 @@ def editing(server: Server, tab: Tab, prompts: Prompts, dice: random.Random) -> 
         "the mask off, in every block": lambda _: {"op": "skip", "step": "attn.masked"},
     }
     passes, redraws = [], {name: [] for name in edits}
+    unedited = []
+    tab.open(model="gpt2")
     for _ in range(ROUNDS):
+        other = {"model": "gpt2", "prompt": prompts.fresh(LENGTH)[0], "step": "attn.masked"}
+        unedited.append(redraw_ms(tab, **other))
+        tab.page.wait_for_timeout(400)
         text, layer = prompts.fresh(LENGTH)[0], dice.randrange(12)
         passes.append(1e3 * seconds(partial(server.json, "/api/trace", model="gpt2", prompt=text)))
         for name, make in edits.items():
             state = {"model": "gpt2", "prompt": text, "step": make(layer)["step"], "layer": layer}
             tab.open(**state, head=3).page.wait_for_timeout(400)
             edited = {**state, "head": 3, "edits": json.dumps([make(layer)])}
-            redraws[name].append(tab.page.evaluate(REDRAW, edited))
+            redraws[name].append(redraw_ms(tab, **edited))
             tab.page.wait_for_timeout(400)
     report("one plain pass over HTTP", plain := median(passes), "ms")
+    report("redrawn in the page: a new prompt, with no edit", median(unedited), "ms")
     for name, times in redraws.items():
         report(f"redrawn in the page: {name}", median(times), "ms", 1.5 * plain + 50)
 

@@ -1,9 +1,15 @@
 """The files that make up the page."""
 
+import base64
 from importlib.resources import files
 from pathlib import Path
 
 from fastapi.templating import Jinja2Templates
+
+
+def data_url(kind: str, file: Path) -> str:
+    return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+
 
 _ROOT = Path(__file__).resolve().parents[1]
 STATIC = _ROOT / "static"
@@ -18,6 +24,7 @@ SHEETS = [
     for name in ("base", "frame", "picture", "edits", *VIEWS, "talk", "small", "present")
 ]
 templates = Jinja2Templates(_ROOT / "templates")
+templates.env.globals["icon"] = data_url("image/svg+xml", STATIC / "icon.svg")
 
 
 def modules() -> list[str]:

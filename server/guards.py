@@ -13,7 +13,7 @@ from gptwalk.model.errors import UserError
 from gptwalk.server.errors import TooLargeError, error_response
 
 _FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
-_POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'"
+_POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'"
 _USUAL_PORTS = {"http": ":80", "https": ":443"}  # which browsers leave out of an Origin
 
 

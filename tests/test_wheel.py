@@ -11,8 +11,20 @@ import pytest
 from tests.support.servers import running_server
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ["model", "server", "static", "templates", "checkpoints"]
-SHIPPED = {".py", ".typed", ".js", ".ts", ".css", ".svg", ".html", ".json", ".safetensors", ".md"}
+FOLDERS = ["lab", "model", "server", "static", "templates", "checkpoints"]
+SHIPPED = {
+    ".toml",
+    ".md",
+    ".py",
+    ".typed",
+    ".js",
+    ".ts",
+    ".css",
+    ".svg",
+    ".html",
+    ".json",
+    ".safetensors",
+}
 LITTER = ["checkpoints/shakespeare/resume.pt", "static/.DS_Store", "model/__pycache__/gpt.pyc"]
 
 
@@ -36,7 +48,7 @@ def wheel(source):
     return path
 
 
-def test_the_wheel_holds_the_five_folders_and_nothing_else(source, wheel):
+def test_the_wheel_holds_the_six_folders_and_nothing_else(source, wheel):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     files = [path for folder in FOLDERS for path in (source / folder).rglob("*") if path.is_file()]
     names = {path.relative_to(source).as_posix() for path in files} - set(LITTER)

@@ -63,7 +63,8 @@ def _score(forward: ForwardPass) -> dict[str, Tensor]:
         forward.between_blocks()
         rows = slice(start, start + _ROWS_AT_ONCE)
         logprobs = forward.logits(rows).log_softmax(1)
-        top, best = logprobs.max(1)
+        best = torch.from_numpy(logprobs.numpy().argmax(1))  # several times as fast as torch's
+        top = logprobs.gather(1, best[:, None])[:, 0]
         parts.append((best, top.exp(), -logprobs.gather(1, following[rows, None])[:, 0]))
     columns = map(torch.cat, zip(*parts, strict=True))
     return dict(zip(("best", "probability", "loss"), columns, strict=True))

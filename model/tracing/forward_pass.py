@@ -19,6 +19,7 @@ from gptwalk.model.tracing.store import Store
 
 LOGITS = Site("logits")
 _LAST_ROW, _NO_ROWS = slice(-1, None), slice(0, 0)
+_FEW_ROWS = 16  # their logits cost little more than one row's: both wait for the table to be read
 Key = TypeVar("Key")
 
 
@@ -36,13 +37,15 @@ class ForwardPass:
         """(T, C), or (H, T, ·) for a step with heads. For logits, the last row alone."""
         outline = self.remember("outline", self._outline)
         if site in outline:
-            return outline[site][0]
+            return outline[site][0][_LAST_ROW] if site == LOGITS else outline[site][0]
         layer = site.layer
         assert layer is not None
         return self.remember(layer, lambda: self._replay(layer))[site][0]
 
     def logits(self, rows: slice) -> Tensor:
         """(rows, V). All the rows of a long pass would be hundreds of megabytes."""
+        if len(self.window) <= _FEW_ROWS:
+            return self.remember("outline", self._outline)[LOGITS][0][rows]
         if rows.indices(len(self.window))[:2] == (len(self.window) - 1, len(self.window)):
             return self.value(LOGITS)
         ends = self.program.boundaries
@@ -80,13 +83,14 @@ class ForwardPass:
         inside = self.program.values_in_blocks(len(self.window))
         if inside * torch.float32.itemsize >= self.whole_below:
             keep = {site for site in keep if site.layer is None} | set(self.program.boundaries)
+        rows = slice(None) if len(self.window) <= _FEW_ROWS else _LAST_ROW
         # The blocks before the first edit compute what they did without it.
         first = min((edit.layer or 0 for edit in self.edits), default=0)
         plain = self.store.peek(replace(self, edits=())._key("outline")) if first else None
         if not plain:
-            return self._run(keep, range(self.program.layers), None, _LAST_ROW)
+            return self._run(keep, range(self.program.layers), None, rows)
         stream = plain[self.program.boundaries[first]][0]
-        return {**plain, **self._run(keep, range(first, self.program.layers), stream, _LAST_ROW)}
+        return {**plain, **self._run(keep, range(first, self.program.layers), stream, rows)}
 
     def _replay(self, layer: int) -> dict[Site, Tensor]:
         keep = {site for site in self.program.inputs if site.layer == layer}

@@ -1,11 +1,13 @@
 """One round of the `generate` listing, run with hooks: the text, the pass and the sampler."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import torch
+from cachetools import LRUCache, cachedmethod
 from torch import Tensor
 
 from gptwalk.model.errors import UserError
@@ -19,6 +21,7 @@ from gptwalk.model.tracing.store import Store
 MAX_TOKENS = 1024  # in a traced pass: one block's attention grows with their square
 WHOLE_BELOW = 96 * 2**20
 DEFAULT_SETTINGS = Settings(seed=0)
+_ROUNDS_KEPT = 8
 _LOGIT_ROWS = 128  # computed at a time
 
 
@@ -98,6 +101,8 @@ class Tracer:
         self.model = model
         self.program = Program(model.network)
         self.store = store or Store()
+        self._rounds: LRUCache[Any, Trace] = LRUCache(_ROUNDS_KEPT)
+        self._lock = threading.Lock()
         self._shared = (self.store, whole_below, between_blocks)
 
     def forward(self, window: Sequence[int], edits: Sequence[Edit] = ()) -> ForwardPass:
@@ -121,6 +126,14 @@ class Tracer:
         generated: Sequence[int] = (),
     ) -> Trace:
         """The round that writes the next token, after earlier rounds wrote `generated`."""
+        prompt = prompt if isinstance(prompt, str) else tuple(prompt)
+        return self._round(prompt, tuple(edits), settings, tuple(generated))
+
+    # One picture takes several requests, and each would tokenize and sample again.
+    @cachedmethod(lambda self: self._rounds, lock=lambda self: self._lock)
+    def _round(
+        self, prompt: Prompt, edits: Sequence[Edit], settings: Settings, generated: Sequence[int]
+    ) -> Trace:
         model = self.model
         model.check_ids(generated, "generated")
         around: dict[str, Any] = {}

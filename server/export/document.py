@@ -1,6 +1,5 @@
 """The page with its styles, fonts, modules and data inside it."""
 
-import base64
 import posixpath
 import re
 from urllib.parse import quote
@@ -21,7 +20,6 @@ def document(bundle: Bundle, start: str) -> str:
         embedded={**vars(bundle), "start": start},
         imports=imports,
         styles=_FONT.sub(_font, styles),
-        icon=_data_url("image/svg+xml", (assets.STATIC / "icon.svg").read_bytes()),
     )
 
 
@@ -37,8 +35,4 @@ def _module(name: str) -> str:
 
 
 def _font(found: re.Match[str]) -> str:
-    return f'url("{_data_url("font/ttf", (assets.FONTS[found[1]] / found[2]).read_bytes())}")'
-
-
-def _data_url(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    return f'url("{assets.data_url("font/ttf", assets.FONTS[found[1]] / found[2])}")'

@@ -57,6 +57,20 @@ export const RECORDER = "gptwalk-recorder";
 
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
+const NOTICEABLE = 300; // ms
+let dimming = 0;
+
+/** A timer does the dimming: a delayed CSS transition would take a core from the model meanwhile.
+ * @param {boolean} busy */
+export function markBusy(busy) {
+  const main = byId("main");
+  if (busy && main.ariaBusy === "true" && dimming) return;
+  main.ariaBusy = String(busy);
+  main.classList.remove("waiting");
+  clearTimeout(dimming);
+  dimming = busy ? setTimeout(() => main.classList.add("waiting"), NOTICEABLE) : 0;
+}
+
 /** Resolves once the picture for the current state is drawn. @returns {Promise<void>} */
 export function untilIdle() {
   const main = byId("main");

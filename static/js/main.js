@@ -3,7 +3,7 @@
 import { isAbort } from "./data/http.js";
 import { Pass } from "./data/pass.js";
 import { Source } from "./data/source.js";
-import { byId, RECORDER } from "./dom.js";
+import { byId, markBusy, RECORDER } from "./dom.js";
 import { EditsBar } from "./edits/bar.js";
 import { BreakMenu } from "./edits/menu.js";
 import { bundle } from "./export/embedded.js";
@@ -65,7 +65,7 @@ async function render() {
   const ticket = ++latest;
   const stale = () => ticket !== latest;
   const [name, view] = [viewName(), views[viewName()]];
-  byId("main").ariaBusy = "true";
+  markBusy(true);
   source.moveOn();
   presenter.dress();
   markView(store.state.talk === "tour" ? "tour" : name);
@@ -85,7 +85,7 @@ async function render() {
     showProblem(error, { store, models, editor, strip });
   }
   if (stale()) return;
-  byId("main").ariaBusy = "false";
+  markBusy(false);
   presenter.tell();
   preloadNextScene().catch(() => {}); // a failure shows if the scene is reached
 }

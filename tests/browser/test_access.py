@@ -13,6 +13,15 @@ SCREENS = [
     {"step": "sample.draw"},
     {"view": "heads"},
     {"view": "write", "branches": "1_0_1_1_20.21.22*1_0_1_1_20.30"},
+    {"view": "why", "tab": "attribution"},
+    {"view": "why", "tab": "patching", "edits": '[{"op":"zero","step":"mlp.out","layer":1}]'},
+    {
+        "step": "attn.scores",
+        "edits": '[{"op":"set","step":"attn.scores","row":1,"col":0,"value":2}]',
+    },
+    {"view": "train"},
+    {"view": "train", "tab": "step", "line": "train.update"},
+    {"talk": "tour", "scene": 9},
     {"step": "nonsense"},
 ]
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("body *")]

@@ -21,6 +21,13 @@ def test_the_presenter_invites_a_student_who_can_walk_but_not_train(new_tab):
         assert presenter.page.is_visible("#qr")
         assert KEY not in presenter.page.url + copied + invitation
 
+        presenter.page.keyboard.press("Escape")
+        presenter.page.click("#share")
+        with presenter.page.expect_download() as export:
+            presenter.page.click("#save-html")
+        assert "api/access{}" not in export.value.path().read_text()
+        assert "api/trace{" in export.value.path().read_text()
+
         student = new_tab(server.url, **PHONE)
         for link in (invitation, copied):
             student.page.goto("about:blank")

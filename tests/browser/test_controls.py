@@ -99,12 +99,12 @@ def test_space_plays_after_a_button_was_clicked(tab):
 
 
 def test_a_question_mark_lists_the_keys(tab):
-    assert tab.open().press("?").page.get_by_role("dialog").get_by_text("PageDown").is_visible()
+    assert tab.open().press("?").page.get_by_role("dialog").get_by_text("Next step").is_visible()
 
 
 def test_on_a_phone_code_and_picture_stack_and_a_swipe_steps(new_tab):
     tab = new_tab(**PHONE).open(step="attn.scores")
-    code, picture = (tab.page.locator(part).bounding_box() for part in (".code", "#picture"))
+    code, picture = (tab.page.locator(part).bounding_box() for part in ("#walk .code", "#picture"))
     assert code["y"] + code["height"] <= picture["y"]
     assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
     touch = tab.page.context.new_cdp_session(tab.page)

@@ -23,7 +23,9 @@ CHANGES = st.fixed_dictionaries(
         **SAMPLING,
         "generated": st.lists(INDEX),
         "t": st.floats(0, 1),
-        "hide_first": st.booleans(),
+        **dict.fromkeys(["hide_first", "present"], st.booleans()),
+        "numbers": st.lists(st.floats(-1e9, 1e9)),
+        "edits": st.lists(st.fixed_dictionaries({"op": st.text(), "step": st.text()})),
         "branches": st.lists(st.fixed_dictionaries(SAMPLING | {"ids": st.lists(INDEX)})),
     },
 )

@@ -2,7 +2,7 @@
 
 import { bytesOf, lines, request } from "./http.js";
 
-const BUDGET = 16 * 2 ** 20; // bytes
+const BUDGET = 8 * 2 ** 20; // bytes
 
 /** @typedef {{ value: Promise<any>, bytes: number, wanted: number, pending: AbortController | null }} Entry */
 

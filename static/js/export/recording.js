@@ -9,8 +9,8 @@ import { keyOf } from "./embedded.js";
 /** @import { Script } from "../talk/script.js" */
 /** @typedef {{ replies: Record<string, string>, states: State[] }} Recording */
 
-// These speak of this machine, and the exported file answers them itself.
-const UNRECORDED = ["api/models", "api/models/load", "api/training"];
+// These speak of this machine and its keys, and the exported file does without them.
+const UNRECORDED = ["api/access", "api/models", "api/models/load", "api/training"];
 
 /** Call before the first request.
  * @param {Store} store @param {Script} script @param {() => State} now */

@@ -112,8 +112,11 @@ export class SvgContext {
     const { width } = this.measureText(text);
     const left = x - width * ({ center: 0.5, right: 1 }[this.textAlign] ?? 0);
     const place = { x: left, y, dy: "0.35em", textLength: width, lengthAdjust: "spacingAndGlyphs" };
-    const style = `font: ${this.font}; white-space: pre`;
-    this.#add("text", { ...place, fill: this.fillStyle, style }).textContent = text;
+    this.#add(
+      "text",
+      { ...place, fill: this.fillStyle },
+      { font: this.font, whiteSpace: "pre" },
+    ).textContent = text;
   }
 
   /** A matrix too fine for a shape to each cell stays a bitmap.
@@ -123,13 +126,14 @@ export class SvgContext {
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     context.imageSmoothingEnabled = false;
     context.drawImage(image, left, top, wide, high, 0, 0, canvas.width, canvas.height);
-    const look = { preserveAspectRatio: "none", style: "image-rendering: pixelated" };
-    this.#add("image", { x, y, width, height, href: canvas.toDataURL(), ...look });
+    const look = { preserveAspectRatio: "none", href: canvas.toDataURL() };
+    this.#add("image", { x, y, width, height, ...look }, { imageRendering: "pixelated" });
   }
 
   /** @param {string} tag @param {Record<string, string | number>} attributes */
-  #add(tag, attributes) {
-    const node = document.createElementNS(this.svg.namespaceURI, tag);
+  #add(tag, attributes, style = {}) {
+    const node = /** @type {SVGElement} */ (document.createElementNS(this.svg.namespaceURI, tag));
+    Object.assign(node.style, style);
     const moved = this.#transform.isIdentity ? {} : { transform: this.#transform.toString() };
     const faded = this.globalAlpha < 1 ? { opacity: this.globalAlpha } : {};
     for (const [name, value] of Object.entries({ ...attributes, ...moved, ...faded })) {

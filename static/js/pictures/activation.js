@@ -5,21 +5,15 @@ import { below } from "../draw/pen.js";
 import { drawRanking } from "../draw/vectors.js";
 import { largest, range } from "../numbers.js";
 import { count, exact, number, say, strong, token } from "../words.js";
-import { Flow, loadMatrix, shareScale } from "./flow.js";
+import { drawChange, loadChange, shareScale } from "./flow.js";
 import { CURVES, sideFormula } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 
 /** @param {Scene} scene @returns {Promise<Picture>} */
 export async function activation(scene) {
-  const { pass, moment, row } = scene;
-  const [input] = moment.inputs;
-  const [source, result, before, after] = await Promise.all([
-    loadMatrix(scene, input, null, 192),
-    loadMatrix(scene, moment, null, 192),
-    pass.row(input, null, row),
-    pass.row(moment, null, row),
-  ]);
+  const { pass, row } = scene;
+  const [source, result, before, after] = await loadChange(scene);
   shareScale([source, result]);
   const leaders = largest(after, 10);
   const firing = after.filter((value) => value > 0).length;
@@ -29,12 +23,7 @@ export async function activation(scene) {
   return {
     words: say`${curve} flattens negative inputs and lets positive ones through. For ${who}, ${strong(count(firing), "accent")} of ${after.length} neurons fire, and the strongest is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
     draw(pen, frame) {
-      const flow = new Flow(pen, scene, frame, [1, 1], 30);
-      const [from, to] = [source, result].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
-      from.paint(pen);
-      flow.sign("→", from, to);
-      flow.travel(from, to, frame.t);
-      flow.finish([from, to]);
+      const flow = drawChange(pen, scene, frame, [source, result]);
       const marked = frame.cell.row === row ? frame.cell.col : null;
       drawCurve(pen, flow.rest, before, after, phase(frame.t, 0.1, 0.9), row, marked);
       pen.title(say`${curve}: a dot for each neuron of ${who}`, flow.rest);

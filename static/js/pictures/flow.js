@@ -25,6 +25,30 @@ export async function loadMatrix(scene, moment, head = scene.head, columns = 128
   return { moment, map: new Heatmap(tiles), head, zooms };
 }
 
+/** A step's one input and its result, and the selected token's row of each. @param {Scene} scene */
+export function loadChange(scene) {
+  const { pass, moment, head, row } = scene;
+  const [input] = moment.inputs;
+  return Promise.all([
+    loadMatrix(scene, input, head, 192),
+    loadMatrix(scene, moment, head, 192),
+    pass.row(input, head, row),
+    pass.row(moment, head, row),
+  ]);
+}
+
+/** The rows of one matrix travel to become another's.
+ * @param {Pen} pen @param {Scene} scene @param {Frame} frame @param {Matrix[]} matrices */
+export function drawChange(pen, scene, frame, matrices, sign = "→") {
+  const flow = new Flow(pen, scene, frame, [1, 1], 30);
+  const [from, to] = matrices.map((matrix, n) => flow.place(matrix, flow.boxes[n]));
+  from.paint(pen);
+  flow.sign(sign, from, to);
+  flow.travel(from, to, frame.t);
+  flow.finish([from, to]);
+  return flow;
+}
+
 /** Give several matrices one colour scale, so that their sizes can be compared by eye.
  * @param {Matrix[]} matrices */
 export function shareScale(matrices) {

@@ -5,7 +5,7 @@ import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
 import { meanAndSpread } from "../numbers.js";
 import { number, say, strong, token } from "../words.js";
-import { Flow, loadMatrix } from "./flow.js";
+import { drawChange, loadChange } from "./flow.js";
 import { sideFormula } from "./formula.js";
 import { drawOperand, OPERAND_HEIGHT } from "./operands.js";
 
@@ -13,12 +13,7 @@ import { drawOperand, OPERAND_HEIGHT } from "./operands.js";
 export async function norm(scene) {
   const { pass, moment, row } = scene;
   const [input] = moment.inputs;
-  const [source, result, before, after] = await Promise.all([
-    loadMatrix(scene, input, null, 192),
-    loadMatrix(scene, moment, null, 192),
-    pass.row(input, null, row),
-    pass.row(moment, null, row),
-  ]);
+  const [source, result, before, after] = await loadChange(scene);
   const { mean, spread } = meanAndSpread(before);
   const centres = "mean" in scene.cell.operands;
   const gain = "bias" in scene.cell.operands ? "gain and bias" : "gain";
@@ -41,12 +36,7 @@ export async function norm(scene) {
       : say`RMSNorm skips the centring. The row of ${who} is divided by its root mean square, ${strong(number(divisor))}, then each channel takes its learned ${gain}.`,
     draw(pen, frame) {
       const { t } = frame;
-      const flow = new Flow(pen, scene, frame, [1, 1], 30);
-      const [from, to] = [source, result].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
-      from.paint(pen);
-      flow.sign("→", from, to);
-      flow.travel(from, to, t);
-      flow.finish([from, to]);
+      const flow = drawChange(pen, scene, frame, [source, result]);
 
       const { rest } = flow;
       const left = { x: rest.x, y: rest.y + 20, w: rest.w / 2 - 12, h: rest.h - 40 };

@@ -4,7 +4,7 @@ import { phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { range } from "../numbers.js";
 import { count, number, roleOf, say, strong, token } from "../words.js";
-import { Flow, loadMatrix, shareScale } from "./flow.js";
+import { drawChange, loadChange, shareScale } from "./flow.js";
 import { sideFormula } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
@@ -16,15 +16,10 @@ const degrees = (/** @type {number} */ angle) =>
 /** @param {Scene} scene @returns {Promise<Picture>} */
 export async function rotate(scene) {
   const { pass, moment, head, row, cell } = scene;
-  const [input] = moment.inputs;
-  const [source, result, before, { operands }] = await Promise.all([
-    loadMatrix(scene, input),
-    loadMatrix(scene, moment),
-    pass.row(input, head, row),
-    pass.cell(moment, head, row, null),
-  ]);
+  const [source, result, before] = await loadChange(scene);
+  const { operands } = cell.absent ? await pass.cell(moment, head, row, null) : cell;
   shareScale([source, result]);
-  const speeds = (cell.operands.speeds ?? operands.speeds).values;
+  const speeds = operands.speeds.values;
   const half = speeds.length;
   const [who, role] = [token(pass.tokens[row], "q"), roleOf(moment.step.variable)];
   /** @param {Pen} pen @param {Point} centre @param {number} radius @param {number} pair @param {number} t */
@@ -41,12 +36,7 @@ export async function rotate(scene) {
   return {
     words: say`The ${2 * half} channels make ${half} arrows. ${who} is at position ${strong(count(row))}, so the fastest turns by ${strong(degrees(row * speeds[0]), role)} and the slowest by ${strong(degrees(row * speeds[half - 1]), role)}. Two tokens' arrows then differ by their distance.`,
     draw(pen, frame) {
-      const flow = new Flow(pen, scene, frame, [1, 1], 30);
-      const [from, to] = [source, result].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
-      from.paint(pen);
-      flow.sign("↻", from, to);
-      flow.travel(from, to, frame.t);
-      flow.finish([from, to]);
+      const flow = drawChange(pen, scene, frame, [source, result], "↻");
 
       const [{ rest }, turned] = [flow, phase(frame.t, 0.05, 0.95)];
       const chosen = frame.cell.col % half;
