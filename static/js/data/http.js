@@ -29,11 +29,11 @@ function rethrow(error) {
   throw isAbort(error) ? error : unreachable();
 }
 
-/** @typedef {(path: string, body: string | undefined, response: Response) => void} Watcher */
+/** @typedef {(path: string, body: string | undefined, reply: Promise<Response>) => void} Watcher */
 /** @type {Watcher | null} */
 let watcher = null;
 
-/** @param {Watcher} watch is given a copy of every successful reply */
+/** @param {Watcher} watch is told of every request as it is sent, with a copy of its reply */
 export function watchReplies(watch) {
   watcher = watch;
 }
@@ -45,13 +45,14 @@ export async function request(path, body, signal) {
     method: body ? "POST" : "GET",
     headers: { ...credentials(), ...(body && { "Content-Type": "application/json" }) },
   };
-  const response = await (bundle
-    ? answer(path, body)
-    : fetch(path, { ...post, body, signal }).catch(rethrow));
-  if (response.ok) {
-    watcher?.(path, body, response.clone());
-    return response;
-  }
+  const sent = bundle ? answer(path, body) : fetch(path, { ...post, body, signal }).catch(rethrow);
+  watcher?.(
+    path,
+    body,
+    sent.then((response) => response.clone()),
+  );
+  const response = await sent;
+  if (response.ok) return response;
   const reply = await response.json().catch(() => null);
   // A proxy's word that our server is away, or the server's own that it is going.
   if (response.status === 503 || (response.status >= 502 && !reply?.error)) throw unreachable();

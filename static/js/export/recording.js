@@ -19,11 +19,12 @@ export async function record(store, script, now) {
   const recording = { replies: {}, states: [] };
   /** @type {Promise<unknown>[]} */
   const pending = [];
-  watchReplies((path, body, response) => {
-    if (UNRECORDED.includes(path)) return;
-    const kept = path === "api/talks/open" ? withoutNotes(response) : response.blob();
+  watchReplies((path, body, reply) => {
     const keep = async () => {
-      recording.replies[path + keyOf(JSON.parse(body ?? "{}"))] = await pack(await kept);
+      const response = await reply;
+      if (!response.ok || UNRECORDED.includes(path)) return;
+      const kept = await (path === "api/talks/open" ? withoutNotes(response) : response.blob());
+      recording.replies[path + keyOf(JSON.parse(body ?? "{}"))] = await pack(kept);
     };
     pending.push(keep().catch(() => {})); // it was cancelled, so nothing shows it
   });

@@ -16,7 +16,10 @@ export class Invitation {
   /** @param {Source} source */
   constructor(source) {
     byId("invite").onclick = () => this.show();
-    this.#dialog.onkeydown = ({ key }) => /^(Page|q$)/i.test(key) && this.#dialog.close();
+    this.#dialog.addEventListener(
+      "keydown",
+      ({ key }) => /^(Page|q$)/i.test(key) && this.#dialog.close(),
+    );
     if (hasKey())
       source.send("api/access").then(
         (access) => this.#prepare(access),

@@ -77,7 +77,7 @@ export class QuestionControls {
         hint.textContent = /** @type {Error} */ (error).message;
       }
     };
-    field.onkeydown = ({ key }) => key === "Enter" && use();
+    field.addEventListener("keydown", ({ key }) => key === "Enter" && use());
     showNotice([hint, field], { Use: use, Cancel: clearNotice }, false);
     field.focus();
   }
