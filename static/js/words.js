@@ -36,7 +36,10 @@ export function visible(text) {
     .replaceAll(" ", "·")
     .replaceAll("\n", "↵")
     .replaceAll("\t", "→")
-    .replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+    .replace(
+      /[\p{Cc}\p{Cf}\p{Z}]/gu,
+      (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`,
+    );
 }
 
 /** @param {Piece} piece */

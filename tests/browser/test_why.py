@@ -66,3 +66,8 @@ def test_one_token_a_full_context_and_a_bigram_all_draw(tab):
             tab.open(view="why", tab=name, **state)
             assert tab.page.is_hidden("#notice")
             assert tab.page.is_visible("#no-blocks") == ("model" in state)
+
+
+def test_a_token_that_is_an_unusual_space_is_written_out(tab):
+    tab.open(view="why", model="gpt2", token=1849)  # a no-break space
+    assert tab.page.locator("#why-token option:checked").text_content().startswith("\\u00a0")

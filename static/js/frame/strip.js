@@ -87,7 +87,7 @@ export class Strip {
         piece.part_of ? element("small", {}, piece.part_of) : "",
       );
     const hidden = Math.max(0, cropped - CROPPED_SHOWN);
-    const more = hidden ? [{ id: 0, text: `…${count(hidden)}\u00a0more` }] : [];
+    const more = hidden ? [{ id: 0, text: `…${count(hidden)}` }] : [];
     const dropped = [...more, ...tokens.slice(hidden, cropped)].map((piece) =>
       chip(piece, "cropped"),
     );

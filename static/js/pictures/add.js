@@ -34,12 +34,8 @@ export async function add(scene) {
         : say`For ${who}, the update has length ${added}${sizes[0] ? say`, ${share} of the stream's ${base}` : ""}. It is added, not swapped in, so earlier work carries on.`,
     draw(pen, frame) {
       const flow = new Flow(pen, scene, frame, [1, 1, 1], 26);
-      const grids = matrices.map((matrix, n) => flow.place(matrix, flow.boxes[n]));
+      const grids = flow.equation(matrices, "+");
       const [left, right, result] = grids;
-      left.paint(pen);
-      right.paint(pen);
-      flow.sign("+", left, right);
-      flow.sign("=", right, result);
       if (frame.t >= 1) result.paint(pen);
       else {
         flow.recede(left, frame.t);

@@ -111,6 +111,18 @@ export class Flow {
     return grid;
   }
 
+  /** Place two operands and their result in a row, and paint the operands.
+   * @param {Matrix[]} matrices @param {string} operator */
+  equation(matrices, operator) {
+    const grids = matrices.map((matrix, n) => this.place(matrix, this.boxes[n]));
+    const [left, right, result] = grids;
+    left.paint(this.pen);
+    right.paint(this.pen);
+    this.sign(operator, left, right);
+    this.sign("=", right, result);
+    return grids;
+  }
+
   /** A sign in the gap after a grid. @param {string} text @param {Grid} left @param {Grid} right */
   sign(text, left, right) {
     const x = (left.box.x + left.box.w + right.box.x) / 2;

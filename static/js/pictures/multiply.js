@@ -26,12 +26,8 @@ export async function multiply(scene) {
     words: say`Each neuron is multiplied by its own gate. For ${who}, ${strong(count(shut), "accent")} of ${gates.length} gates are within ${String(SHUT)} of shut, and the loudest to get through is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
     draw(pen, frame) {
       const flow = new Flow(pen, scene, frame, [1, 1, 1], 26);
-      const grids = matrices.map((matrix, n) => flow.place(matrix, flow.boxes[n]));
-      const [left, right, result] = grids;
-      left.paint(pen);
-      right.paint(pen);
-      flow.sign("×", left, right);
-      flow.sign("=", right, result);
+      const grids = flow.equation(matrices, "×");
+      const [, right, result] = grids;
       flow.travel(right, result, frame.t);
       flow.finish(grids);
 
