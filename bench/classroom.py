@@ -1,4 +1,4 @@
-"""A class on `shakespeare`: 100 students, then 1,000, then a long mixed load with hang-ups.
+"""A class on `shakespeare`: 100 students arrive and work, then 1,000, then a long mixed load.
 
     python -m bench.classroom [MINUTES]
 
@@ -10,12 +10,14 @@ All come from one address, and from one process that shares the server's cores.
 import asyncio
 import json
 import random
+import re
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from statistics import median, quantiles
+from statistics import linear_regression, median, quantiles
 
 import aiohttp
 import psutil
@@ -30,7 +32,9 @@ from tests.support.servers import Server, running_server
 KEYS = Keys("the-presenters-key")
 WORDS = ["my", "lord", "the", "king", "is", "not", "here", "and", "love", "shall", "come", "to"]
 STEPS = ["attn.norm", "attn.q", "attn.scores", "attn.weights", "attn.mix", "mlp.up", "mlp.residual"]
-WRITTEN, CHECKED = 60, 12
+WRITTEN, CHECKED = 60, 40
+CONNECTIONS = 6  # that a browser opens to one host
+SAMPLES = 10  # of memory and of the queue, in the long load
 
 
 @dataclass
@@ -39,6 +43,7 @@ class Room:
     dice: random.Random = field(default_factory=random.Random)
     statuses: Counter = field(default_factory=Counter)
     refusals: list[float] = field(default_factory=list)  # milliseconds
+    waits: list[float] = field(default_factory=list)  # milliseconds, for the students' answers
     texts: list[tuple[str, int, str]] = field(default_factory=list)  # prompt, seed, what came
 
     def prompt(self) -> dict:
@@ -52,8 +57,9 @@ class Room:
         )
         async with self.http.post(f"/api/{path}", json=body, headers=headers) as response:
             self.statuses[response.status] += 1
-            if response.status == 429:
-                self.refusals.append(1e3 * (time.perf_counter() - began))
+            if who != "presenter":
+                kept = self.refusals if response.status == 429 else self.waits
+                kept.append(1e3 * (time.perf_counter() - began))
             if hang_up:
                 response.close()
             return await response.read() if response.ok and not hang_up else None
@@ -64,6 +70,24 @@ class Room:
         await self.ask(who, "cell", place | {"row": 3})
         windows = [{"fit": [192, 192]}, {"fit": [192, 64]}, {"rows": [3, 4]}]
         await asyncio.gather(*(self.ask(who, "tensor", place | each) for each in windows))
+
+    async def arrive(self) -> float:
+        """Scan the QR code: the milliseconds to fetch the page and every file that it names."""
+        await asyncio.sleep(self.dice.uniform(0, 10))
+        began, lanes = time.perf_counter(), asyncio.Semaphore(CONNECTIONS)
+
+        async def fetch(path: str) -> None:
+            async with lanes, self.http.get(f"/{path}", raise_for_status=True) as response:
+                await response.read()
+                named = []
+                if response.content_type in ("text/html", "text/css"):
+                    named = re.findall(
+                        r'(?:href="|\.\./)((?:static|fonts)/[^"]+)', await response.text()
+                    )
+            await asyncio.gather(*map(fetch, named))
+
+        await fetch("")
+        return 1e3 * (time.perf_counter() - began)
 
     async def student(self, who: str, rude: bool) -> None:
         await asyncio.sleep(self.dice.uniform(0, 5))
@@ -90,10 +114,11 @@ class Room:
             await asyncio.sleep(0.3)
         return times
 
-    async def lesson(self, students: int, seconds: float, rude: bool = False) -> list[float]:
+    @asynccontextmanager
+    async def lesson(self, students: int, rude: bool = False) -> AsyncIterator[None]:
         self.statuses.clear()
         tasks = [asyncio.create_task(self.student(str(n), rude)) for n in range(students)]
-        times = await self.present(seconds)
+        yield
         for task in tasks:
             task.cancel()
             with suppress(asyncio.CancelledError):
@@ -101,7 +126,26 @@ class Room:
         failed = sum(count for status, count in self.statuses.items() if status not in (200, 429))
         report(f"{students:,} students: requests", self.statuses.total(), "")
         report(f"{students:,} students: neither 200 nor 429", failed, "", 0)
-        return times
+
+
+async def soak(room: Room, server: Server, minutes: float, most: float) -> None:
+    """A queue that grew would make the students' own steps slower and slower."""
+    process, residents, waits, steps = psutil.Process(server.process.pid), [], [], []
+    async with room.lesson(100, rude=True):
+        for _ in range(SAMPLES):
+            room.waits.clear()
+            steps += await room.present(60 * minutes / SAMPLES)
+            residents.append(process.memory_info().rss / 1e6)
+            waits.append(median(room.waits))
+            print(f"    {residents[-1]:,.0f} MB, and a student's request takes {waits[-1]:.0f} ms")
+    half = SAMPLES // 2
+    growth = linear_regression(range(SAMPLES - half), residents[half:]).slope * half
+    report("with hang-ups: 429s", room.statuses[429], "", 0)
+    report("with hang-ups: memory's growth in the second half", growth, "MB", residents[half] / 50)
+    first = median(waits[:half])
+    report("with hang-ups: a student's request, first half", first, "ms")
+    report("with hang-ups: the same, second half", median(waits[half:]), "ms", 2 * first)
+    report("with hang-ups: the presenter's step, median", median(steps), "ms", most)
 
 
 async def hold_class(server: Server, minutes: float) -> list[tuple[str, int, str]]:
@@ -109,25 +153,25 @@ async def hold_class(server: Server, minutes: float) -> list[tuple[str, int, str
     async with aiohttp.ClientSession(server.url, connector=connector) as http:
         room = Room(http)
         report("the presenter's step, alone", idle := median(await room.present(3)), "ms")
-        times = await room.lesson(100, 40)
+        most = 2 * idle + 100
+        times, *loads = await asyncio.gather(room.present(10), *(room.arrive() for _ in range(100)))
+        report("100 arrive in ten seconds: the page's files, median", median(loads), "ms")
+        report("100 arrive in ten seconds: the presenter's step, median", median(times), "ms", most)
+        async with room.lesson(100):
+            times = await room.present(40)
         report("100 students: 429s", room.statuses[429], "", 0)
-        report("100 students: the presenter's step, median", median(times), "ms", 2 * idle + 100)
+        report("100 students: the presenter's step, median", median(times), "ms", most)
         report(
             "100 students: the presenter's step, 95th percentile", quantiles(times, n=20)[-1], "ms"
         )
-        times = await room.lesson(1000, 20)
+        async with room.lesson(1000):
+            times = await room.present(20)
         report("1,000 students: 429s", room.statuses[429], "")
         report("1,000 students: a 429, median", median(room.refusals or [0]), "ms")
         report("1,000 students: the presenter's step, median", median(times), "ms")
         await asyncio.sleep(3)
         report("the presenter's step, afterwards", median(await room.present(3)), "ms", 2 * idle)
-        process, residents, steps = psutil.Process(server.process.pid), [], []
-        for _ in range(2):
-            steps.append(median(await room.lesson(100, 30 * minutes, rude=True)))
-            residents.append(process.memory_info().rss / 1e6)
-        report(f"with hang-ups: resident memory after {minutes / 2:g} minutes", residents[0], "MB")
-        report("its growth in as long again", residents[1] - residents[0], "MB", residents[0] / 20)
-        report("with hang-ups: the presenter's step, second half", steps[1], "ms", 2 * idle + 100)
+        await soak(room, server, minutes, most)
         return room.dice.sample(room.texts, CHECKED)
 
 

@@ -28,7 +28,11 @@ def report(what: str, figure: float, unit: str, most: float | None = None) -> No
     target = "" if most is None else f"target at most {most:.4g}"
     print(f"{what:<62}{figure:8.1f} {unit:<4}{target}", flush=True)
     if most is not None and figure > most:
-        _missed.append(what)
+        miss(what)
+
+
+def miss(what: str) -> None:
+    _missed.append(what)
 
 
 def finish() -> None:

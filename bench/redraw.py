@@ -14,5 +14,5 @@ _REDRAW = """(fragment) => new Promise((resolve) => {
 })"""
 
 
-def redraw_ms(tab: Tab, **state: object) -> float:
+def redraw_ms(tab: Tab, /, **state: object) -> float:
     return tab.page.evaluate(_REDRAW, state)

@@ -50,7 +50,7 @@ def create_app(registry: Registry, site: Site) -> FastAPI:
     app.add_middleware(SameSiteOnly, host=site.host, public_url=site.public_url)
     app.add_middleware(ContentPolicy, framed=site.framed)
     add_error_handlers(app)
+    page.add_files(app)  # first, since routes are tried in order and these are asked for most
     for routes in _ROUTES:
         app.include_router(routes.router)
-    page.mount_files(app)
     return app

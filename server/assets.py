@@ -1,6 +1,7 @@
 """The files that make up the page."""
 
 import base64
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -27,5 +28,6 @@ templates = Jinja2Templates(_ROOT / "templates")
 templates.env.globals["icon"] = data_url("image/svg+xml", STATIC / "icon.svg")
 
 
+@cache
 def modules() -> list[str]:
     return sorted(path.relative_to(STATIC).as_posix() for path in STATIC.rglob("*.js"))

@@ -33,6 +33,10 @@ class ForwardPass:
     whole_below: int  # bytes
     between_blocks: Callable[[], None]
 
+    @property
+    def has_run(self) -> bool:
+        return self.store.peek(self.key("outline")) is not None
+
     def value(self, site: Site) -> Tensor:
         """(T, C), or (H, T, ·) for a step with heads. For logits, the last row alone."""
         outline = self.remember("outline", self._outline)
@@ -62,7 +66,7 @@ class ForwardPass:
     def remember(
         self, part: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:
-        return self.store.get(self._key(part), compute)
+        return self.store.get(self.key(part), compute)
 
     def on(self, window: Sequence[int]) -> "ForwardPass":
         """The pass that a patch borrows from: other tokens, and every edit but the patches."""
@@ -75,7 +79,7 @@ class ForwardPass:
         assert edit.source is not None
         return self.on(self.model.encode(edit.source)).value(site)[None]
 
-    def _key(self, part: Hashable) -> Hashable:
+    def key(self, part: Hashable) -> Hashable:
         return self.program, self.window, self.edits, part
 
     def _outline(self) -> dict[Site, Tensor]:
@@ -86,7 +90,7 @@ class ForwardPass:
         rows = slice(None) if len(self.window) <= _FEW_ROWS else _LAST_ROW
         # The blocks before the first edit compute what they did without it.
         first = min((edit.layer or 0 for edit in self.edits), default=0)
-        plain = self.store.peek(replace(self, edits=())._key("outline")) if first else None
+        plain = self.store.peek(replace(self, edits=()).key("outline")) if first else None
         if not plain:
             return self._run(keep, range(self.program.layers), None, rows)
         stream = plain[self.program.boundaries[first]][0]

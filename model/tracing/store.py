@@ -35,6 +35,10 @@ class Store:
         with self._lock:
             return self._cache.get(key)
 
+    def take(self, key: Hashable) -> Mapping[Any, Tensor] | None:
+        with self._lock:
+            return self._cache.pop(key, None)
+
     def get(
         self, key: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:

@@ -9,13 +9,14 @@ from fastapi import APIRouter, Request, Response
 
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import Chunk, joined
-from gptwalk.server.feeds import Feed, LiveResponse
+from gptwalk.server.feeds import Feed
 from gptwalk.server.hangups import unless_hung_up
 from gptwalk.server.registry import Models, Served
 from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.chat import ChatAsk
 from gptwalk.server.schemas.completions import CompletionAsk
 from gptwalk.server.schemas.generation import GenerationAsk, Usage
+from gptwalk.server.streams import LiveResponse
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
 _EVENT = "data: {}\n\n"

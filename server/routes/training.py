@@ -1,6 +1,5 @@
 """/api/training: runs that train in their own process, and one step of training line by line."""
 
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -11,16 +10,15 @@ from gptwalk.model.tracing.tables import TRAIN_STEP
 from gptwalk.model.training.lesson import teach
 from gptwalk.server import limits
 from gptwalk.server.callers import refuse_audience
-from gptwalk.server.feeds import LiveResponse
 from gptwalk.server.hangups import unless_hung_up
 from gptwalk.server.outline import source_view, step_view
 from gptwalk.server.registry import Models
 from gptwalk.server.schemas import training as schemas
+from gptwalk.server.streams import json_lines
 from gptwalk.server.training import history
 from gptwalk.server.training.runs import Runs
 
 router = APIRouter(prefix="/api/training", tags=["training"])
-_LINE = "{}\n"
 
 
 async def _runs(request: Request) -> Runs:
@@ -50,13 +48,7 @@ def start(ask: schemas.StartAsk, runs: TheRuns) -> schemas.StartReply:
 @router.post("/watch")
 async def watch(ask: schemas.RunAsk, runs: TheRuns) -> Response:
     """The run's history from its start, one line of JSON at a time, live until it ends."""
-    folder = runs.folder(ask.name)
-
-    async def lines() -> AsyncIterator[str]:
-        async for events in runs.follow(folder):
-            yield "".join(_LINE.format(event.model_dump_json()) for event in events)
-
-    return LiveResponse(lines(), _LINE, "application/x-ndjson", lambda: None)
+    return json_lines(runs.follow(runs.folder(ask.name)))
 
 
 @router.post("/stop", status_code=204)

@@ -15,16 +15,16 @@ from gptwalk.model.tracing import windows
 from gptwalk.model.tracing.tracer import Trace
 from gptwalk.server import limits
 from gptwalk.server.examples import example_showing
-from gptwalk.server.feeds import LiveResponse
 from gptwalk.server.hangups import unless_hung_up
 from gptwalk.server.registry import Models
 from gptwalk.server.routes.tracing import answer
 from gptwalk.server.schemas import why as schemas
+from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.tracing import TraceAsk
+from gptwalk.server.streams import json_lines
 from gptwalk.server.tensors import check_size
 
 router = APIRouter(prefix="/api", tags=["why"])
-_LINE = "{}\n"
 
 
 @router.post("/effect", response_model=schemas.EffectReply)
@@ -86,13 +86,13 @@ async def patching(ask: schemas.PatchingAsk, models: Models, request: Request) -
     found, began = await unless_hung_up(request, served.worker.run(begin))
     batches = chain(found.heads(), found.positions())
 
-    async def lines() -> AsyncIterator[str]:
-        yield _LINE.format(began.model_dump_json())
+    async def lines() -> AsyncIterator[list[Reply]]:
+        yield [began]
         # A job for each batch, so that other requests get their turns in between.
         while (batch := await served.worker.run(lambda: next(batches, None))) is not None:
-            yield _LINE.format(schemas.PatchingLine(patched=batch).model_dump_json())
+            yield [schemas.PatchingLine(patched=batch)]
 
-    return LiveResponse(lines(), _LINE, "application/x-ndjson", lambda: None)
+    return json_lines(lines())
 
 
 @router.post("/kinds", response_model=schemas.KindsReply)

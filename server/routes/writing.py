@@ -9,16 +9,16 @@ from gptwalk.model.engine import requests
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import Chunk
 from gptwalk.model.errors import UserError
-from gptwalk.model.tracing.forward_pass import LOGITS
-from gptwalk.server.feeds import Feed, LiveResponse
+from gptwalk.model.tracing.growing import last_logits
+from gptwalk.server.feeds import Feed
 from gptwalk.server.hangups import unless_hung_up
 from gptwalk.server.registry import Models, Served
 from gptwalk.server.schemas.writing import DoneLine, WriteAsk, WrittenLine
+from gptwalk.server.streams import json_lines
 
 router = APIRouter(prefix="/api", tags=["writing"])
 _ALTERNATIVES = 8
 _REPLAYED_AT_ONCE = 128
-_LINE = "{}\n"
 
 
 @router.post("/write")
@@ -35,16 +35,16 @@ async def write(ask: WriteAsk, models: Models, request: Request) -> Response:
         source = Feed(served.worker, served.exact_engine, [completion])
         close = source.close
 
-    async def lines() -> AsyncIterator[str]:
+    async def lines() -> AsyncIterator[list[WrittenLine | DoneLine]]:
         async for chunks in source:
             replies: list[WrittenLine | DoneLine] = [
                 WrittenLine.of(chunk, served.model.tokenizer) for chunk in chunks
             ]
             if finish := chunks[-1].finish:
                 replies.append(DoneLine(done=finish))
-            yield "".join(_LINE.format(reply.model_dump_json()) for reply in replies)
+            yield replies
 
-    return LiveResponse(lines(), _LINE, "application/x-ndjson", close)
+    return json_lines(lines(), close)
 
 
 def _completion(ask: WriteAsk, served: Served) -> Completion:
@@ -61,10 +61,11 @@ def _completion(ask: WriteAsk, served: Served) -> Completion:
 
 
 class _Traced:
-    """Edits live in the tracer's hooks, so an edited model reads each window by a whole trace."""
+    """Edits live in the tracer's hooks, so the tracer takes the engine's place."""
 
     def __init__(self, ask: WriteAsk, served: Served, completion: Completion) -> None:
-        self._ask, self._served, self._completion = ask, served, completion
+        self._served, self._completion = served, completion
+        self._edits = [each.edit() for each in ask.edits]
 
     async def next(self) -> list[Chunk]:
         return await self._served.worker.run(self._trace)
@@ -76,11 +77,11 @@ class _Traced:
 
     def _trace(self) -> list[Chunk]:
         window, first = self._completion.window, self._completion.first_wanted
-        if any(each.edit().reads_ahead for each in self._ask.edits):
+        if any(edit.reads_ahead for edit in self._edits):
             window = window[: first + 1]  # or a recorded token would be scored knowing itself
-        ask = self._ask.model_copy(update={"prompt": window, "generated": []})
+        forward = self._served.tracer.forward(window, self._edits)
         rows = slice(first, first + _REPLAYED_AT_ONCE)
-        logits = ask.trace(self._served.tracer).tensor(LOGITS.step, rows=rows)
+        logits = last_logits(forward) if first == len(window) - 1 else forward.logits(rows)
         if not logits.isfinite().all():
             raise UserError(
                 "With these edits the logits are NaN or infinite, so no token can be drawn.",

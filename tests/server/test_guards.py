@@ -6,6 +6,7 @@ import httpx
 import pytest
 from starlette.responses import Response
 
+from gptwalk.server import assets
 from gptwalk.server.guards import SameSiteOnly
 
 ASK = {"model": "toy", "prompt": "abc"}
@@ -72,3 +73,17 @@ def test_a_public_url_is_let_in_whatever_the_proxy_does_with_the_host(host, url)
 @pytest.mark.parametrize("path", ["/static/%2e%2e/pyproject.toml", "/static/..%2fLICENSE", "/docs"])
 def test_only_the_pages_own_files_are_served(path, toy_server):
     assert toy_server.http.get(path).status_code == 404
+
+
+def test_the_pages_files_come_packed_or_plain_and_are_asked_about_before_reuse(toy_server):
+    path, own = "/static/js/dom.js", (assets.STATIC / "js/dom.js").read_bytes()
+    packed, plain = (
+        toy_server.http.get(path, headers={"Accept-Encoding": each})
+        for each in ("gzip", "identity")
+    )
+    assert packed.content == plain.content == own
+    assert packed.num_bytes_downloaded < plain.num_bytes_downloaded == len(own)
+    assert packed.headers["Cache-Control"] == "no-cache"
+    known = {"If-None-Match": packed.headers["ETag"]}
+    assert toy_server.http.get(path, headers=known).status_code == 304
+    assert toy_server.http.get("/static/js/main.js", headers=known).status_code == 200
