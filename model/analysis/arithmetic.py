@@ -68,7 +68,13 @@ class _Cell:
 
 
 def explain(
-    trace: Trace, step: str, layer: int | None, head: int | None, row: int, col: int | None
+    trace: Trace,
+    step: str,
+    layer: int | None,
+    head: int | None,
+    row: int,
+    col: int | None,
+    with_operands: bool = True,
 ) -> Arithmetic:
     """With no column given, explains the row's most notable cell."""
     site = trace.program.site(step, layer, head)
@@ -90,7 +96,8 @@ def explain(
     elif col is None:
         col = int((values if described.axis in ("vocabulary", "neuron") else values.abs()).argmax())
     edited = any(edit.touches(site, head, row, col) for edit in trace.forward.edits)
-    operands = {} if edited else _OPERANDS[described.kind](_Cell(trace, site, head, row, col))
+    cell = _Cell(trace, site, head, row, col)
+    operands = _OPERANDS[described.kind](cell) if with_operands and not edited else {}
     return Arithmetic(row, col, float(values[col]), operands, edited)
 
 

@@ -24,6 +24,7 @@ from gptwalk.model.text.templates import ChatTemplate
 from gptwalk.model.text.tokenizer import Tokenizer
 
 VERSION = 1
+PARTS = ("weights-*.safetensors", "tokenizer-*.json")
 _FileName = Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
 
 
@@ -95,9 +96,10 @@ def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32
     )
     text = manifest.model_dump_json(indent=2) + "\n"
     files.write_atomically(folder / MANIFEST, text.encode())
-    for part in [*folder.glob("weights-*.safetensors"), *folder.glob("tokenizer-*.json")]:
-        if part.name not in text:
-            part.unlink()
+    for pattern in PARTS:
+        for part in [*folder.glob(pattern), *folder.glob(f".{pattern}.partial")]:
+            if part.name not in text:
+                part.unlink()
 
 
 def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> _Characters | _Subwords:

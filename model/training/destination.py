@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from gptwalk.model import catalog
 from gptwalk.model.errors import UserError
+from gptwalk.model.formats import native
 
 RESUME_FILE = "resume.pt"
 _LOCK_FILE = ".training.lock"
@@ -49,7 +50,7 @@ def check_free(folder: Path, overwrite: bool) -> None:
             code="name_taken",
             param="name",
         )
-    ours = (".*", "weights-*.safetensors", "tokenizer-*.json")  # left by a first save cut short
+    ours = (".*", *native.PARTS)  # left by a first save cut short
     if folder.is_file() or any(not any(map(path.match, ours)) for path in folder.glob("*")):
         raise UserError(
             f"{folder} holds something other than a gptwalk model. Choose a new or empty folder.",

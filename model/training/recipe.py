@@ -1,4 +1,4 @@
-"""Every choice that a training run makes, and the named sets of them. Imports no torch."""
+"""Every choice that a training run makes. Imports no torch."""
 
 from typing import Literal, Self
 

@@ -19,6 +19,8 @@ from gptwalk.model.training.loop import Trainer
 from gptwalk.model.training.recipe import Recipe
 from gptwalk.model.training.texts import DEFAULT_ENCODING, Text
 
+VERSION = 1
+
 
 class Plan(BaseModel, frozen=True):
     """What was asked for, so that `--resume` needs only the name."""
@@ -56,6 +58,7 @@ class Paused:
 
 def write(folder: Path, plan: Plan, trainer: Trainer) -> None:
     contents = {
+        "version": VERSION,
         "plan": plan.model_dump(),
         "fingerprint": trainer.corpus.fingerprint,
         "weights": trainer.network.state_dict(),
@@ -77,11 +80,17 @@ def read(folder: Path) -> Paused:
         raise UserError(f"There is no unfinished run in {folder}. {advice}", param="resume")
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-        plan = Plan.model_validate(saved["plan"])
-        return Paused(folder, plan, saved["fingerprint"], saved["weights"], saved["state"])
+        if (version := saved["version"]) == VERSION:
+            plan = Plan.model_validate(saved["plan"])
+            return Paused(folder, plan, saved["fingerprint"], saved["weights"], saved["state"])
     except Exception as error:  # a damaged archive can raise almost anything
         raise UserError(
             f"{path} is damaged, so the run cannot continue. Its best model is separate: "
             "train on from that with --init, or start again with --overwrite.",
             code="bad_checkpoint",
         ) from error
+    raise UserError(
+        f"{path} has format version {version}, and this gptwalk reads version {VERSION}. "
+        "Upgrade gptwalk.",
+        code="unsupported_model",
+    )

@@ -1,5 +1,6 @@
 """The `gptwalk` command. Each command imports torch only once it runs, so --help is instant."""
 
+import os
 import sys
 
 import typer
@@ -33,6 +34,8 @@ def _commands() -> None:
 
 
 def main() -> None:
+    # Torch then asks Linux for huge pages, in which a large new tensor is much quicker to fill.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["serve", *arguments]

@@ -23,6 +23,7 @@ def evaluate(
     device: DeviceOption = Device.auto,
 ) -> None:
     """Print a model's mean loss on a text. The same input always gives the same number."""
+    from gptwalk.model.engine.linears import accelerated
     from gptwalk.model.loading import load
     from gptwalk.model.training.corpus import encode_strictly
     from gptwalk.model.training.loss import loss_window, text_loss
@@ -37,7 +38,7 @@ def evaluate(
             f"A loss needs at least 2 {corpus.unit}, and {part} has {len(ids)}. Give more text.",
             code="too_little_text",
         )
-    loss = text_loss(model, ids)
+    loss = text_loss(accelerated(model), ids)
     typer.echo(
         f"loss {loss:.4f} ({loss / math.log(2):.4f} bits) over {len(ids) - 1:,} {corpus.unit} "
         f"of {part}, in windows of {loss_window(model):,}"

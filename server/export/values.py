@@ -1,6 +1,5 @@
 """A pass's tensors, and enough of each row's arithmetic for the page to explain its cells."""
 
-from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -26,20 +25,21 @@ def add_site(bundle: Bundle, trace: Trace, site: Site, selected: tuple[int, int]
     follows = _follows(trace, site, heads[0], height - 1) if width > 1 else {}
 
     def cell(head: int | None, row: int) -> dict[str, Any]:
-        found = explain(trace, *site, head, row, None)
         # A column of weights for every row would be larger than all the rest.
         spelled_out = (
             follows is not None
             or site.layer is None
             or selected == (selected[0] if head is None else head, row)
         )
-        operands = found.operands if spelled_out else {}
+        found = explain(trace, *site, head, row, None, spelled_out)
         token = (
             piece(trace.forward.model.tokenizer, found.col) if step.axis == "vocabulary" else None
         )
         return {
             **vars(found),
-            "operands": {name: _operand(bundle, trace, each) for name, each in operands.items()},
+            "operands": {
+                name: _operand(bundle, trace, each) for name, each in found.operands.items()
+            },
             "value": None if kept else found.value,
             "absent": not spelled_out,
             "token": token,
@@ -61,7 +61,7 @@ def _operand(bundle: Bundle, trace: Trace, operand: Operand) -> dict[str, Any]:
         return {"origin": operand.origin}
     if len(operand.values) > 1:
         return {"origin": operand.origin, "part": bundle.add_floats(torch.tensor(operand.values))}
-    return asdict(operand)
+    return vars(operand)
 
 
 def _follows(trace: Trace, site: Site, head: int | None, row: int) -> dict[str, str] | None:

@@ -47,9 +47,9 @@ async def upload(request: Request, models: Models) -> ImportReply:
     if not _running.acquire(blocking=False):
         raise BusyError
     try:
-        async with request.form(max_files=limits.UPLOAD_FILES, max_fields=8) as form:
+        async with _impatient(request).form(max_files=limits.UPLOAD_FILES, max_fields=8) as form:
             return await asyncio.to_thread(_import, *_parsed(form), models)
-    except ClientDisconnect:
+    except (ClientDisconnect, TimeoutError):
         raise UserError("The upload was cut short. Send the files again.") from None
     except OSError as error:
         raise UserError(
@@ -57,6 +57,13 @@ async def upload(request: Request, models: Models) -> ImportReply:
         ) from None
     finally:
         _running.release()
+
+
+def _impatient(request: Request) -> Request:
+    """A sender that stalls would keep the one turn for ever."""
+    return Request(
+        request.scope, lambda: asyncio.wait_for(request.receive(), limits.STALLED_SECONDS)
+    )
 
 
 def _parsed(form: FormData) -> tuple[ImportAsk, dict[str, UploadFile]]:

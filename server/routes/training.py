@@ -9,7 +9,7 @@ from gptwalk.model.errors import UserError
 from gptwalk.model.tracing.tables import TRAIN_STEP
 from gptwalk.model.training.lesson import teach
 from gptwalk.server import limits
-from gptwalk.server.callers import refuse_audience
+from gptwalk.server.callers import is_audience, refuse_audience
 from gptwalk.server.hangups import unless_hung_up
 from gptwalk.server.outline import source_view, step_view
 from gptwalk.server.registry import Models
@@ -31,6 +31,8 @@ TheRuns = Annotated[Runs, Depends(_runs)]
 
 @router.get("")
 def list_runs(runs: TheRuns) -> schemas.RunsReply:
+    if not (runs.running or is_audience()):
+        runs.warm_up()  # whoever looks at the runs is about to start one
     views = []
     for name, folder in runs.folders().items():
         with suppress(UserError):  # opening it says what is wrong

@@ -35,7 +35,8 @@ def folder() -> Path:
 
 
 def files() -> dict[str, Path]:
-    own = {path.stem: path for path in sorted(folder().glob("*.toml")) if path.stem != TOUR}
+    found = sorted(folder().glob("[!.]*.toml"))  # macOS leaves a ._NAME.toml beside each
+    own = {path.stem: path for path in found if path.stem != TOUR}
     return {TOUR: Path(__file__).with_name("tour.toml"), **own}
 
 

@@ -1,8 +1,10 @@
-"""The process that trains for the page: `python -m gptwalk.server.training.process FOLDER DEVICE`.
+"""The process that trains for the page: `python -m gptwalk.server.training.process DEVICE`.
 
-It stops, and saves, when its standard input closes: that is Stop, and also the server's death.
+It starts ahead of time, and waits for a line of JSON that names its run's folder. It stops, and
+saves, when its standard input closes: that is Stop, and also the server's death.
 """
 
+import json
 import os
 import signal
 import sys
@@ -12,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import torch._dynamo  # the optimiser would import it later, while the user waits
 
 from gptwalk.model.catalog import SNAPSHOTS
 from gptwalk.model.errors import UserError
@@ -94,11 +97,13 @@ def _record(trainer: Trainer, progress: Progress, folder: Path, probe: list[int]
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C ends the server, and that ends this
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))  # one core is left for the page
+    if not (order := sys.stdin.readline()):
+        os._exit(0)
+    folder = Path(json.loads(order))
     try:
-        ended = train(folder, sys.argv[2])
+        ended = train(folder, sys.argv[1])
     except UserError as error:
         ended = history.Ended(how="failed", message=str(error))
     history.append(folder, ended)

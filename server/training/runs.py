@@ -1,6 +1,7 @@
 """Starting, following, stopping and deleting the page's runs. One trains at a time."""
 
 import asyncio
+import json
 import secrets
 import shutil
 import subprocess
@@ -24,7 +25,8 @@ class Runs:
     def __init__(self, device: str) -> None:
         self._device = device
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._starting = threading.Lock()
+        self._spare: subprocess.Popen[bytes] | None = None
+        self._starting = threading.RLock()
 
     @property
     def running(self) -> str | None:
@@ -42,6 +44,19 @@ class Runs:
                 f"This machine has no run called {name!r:.80}.", code="run_not_found", param="name"
             )
         return known[name]
+
+    def warm_up(self) -> subprocess.Popen[bytes]:
+        """The process for the next run. It needs seconds to import torch, so it starts early."""
+        with self._starting:
+            if not self._spare or self._spare.poll() is not None:
+                module = "gptwalk.server.training.process"
+                self._spare = subprocess.Popen(
+                    [sys.executable, "-P", "-m", module, self._device],
+                    stdin=subprocess.PIPE,
+                    bufsize=0,
+                    start_new_session=True,  # out of Ctrl-C's reach
+                )
+            return self._spare
 
     def start(self, text: Text, recipe: Recipe, characters: int | None, interrupt: bool) -> str:
         """Train on `text`, or on its first `characters`. Returns the run's name."""
@@ -61,9 +76,10 @@ class Runs:
                 history.append(folder, history.Asked(text=text.name, recipe=recipe))
             except OSError as error:
                 raise UserError(f"Cannot save into {folder}: {error.strerror}.") from None
-            module = "gptwalk.server.training.process"
-            command = [sys.executable, "-P", "-m", module, str(folder), self._device]
-            self._processes = {folder.name: subprocess.Popen(command, stdin=subprocess.PIPE)}
+            process, self._spare = self.warm_up(), None
+            assert process.stdin
+            process.stdin.write(f"{json.dumps(str(folder))}\n".encode())
+            self._processes = {folder.name: process}
         return folder.name
 
     def stop(self, name: str) -> None:

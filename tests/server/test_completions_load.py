@@ -1,4 +1,4 @@
-"""/v1 under strain: overload, hang-ups, clients that stop reading, failures and Ctrl-C."""
+"""The server under strain: overload, hang-ups, clients that stop reading, failures and Ctrl-C."""
 
 import http.client
 import json
@@ -117,6 +117,15 @@ def test_a_client_that_never_reads_is_dropped_and_can_tell(inside, monkeypatch):
     wait_for(lambda: not inside.tasks and not inside.engine.busy, "it to be dropped")
     with pytest.raises(http.client.IncompleteRead):
         stalled.getresponse().read()
+
+
+def test_an_upload_that_stalls_is_refused_and_frees_its_turn(inside, monkeypatch):
+    monkeypatch.setattr(limits, "STALLED_SECONDS", 0.05)
+    stalled = http.client.HTTPConnection(inside.url.removeprefix("http://"), timeout=30)
+    headers = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": "999"}
+    stalled.request("POST", "/api/models/import", b"--x\r\n", headers)
+    assert b"cut short" in stalled.getresponse().read()
+    assert httpx.post(f"{inside.url}/api/models/import", trust_env=False).status_code == 400
 
 
 def test_a_failure_in_the_model_reaches_its_own_client_only(inside):

@@ -9,9 +9,6 @@ from gptwalk.model.formats import native
 from tests.support.servers import running_server
 from tests.support.toys import toy_model
 
-# These would download a text and start a process.
-LEFT_OUT = ["/api/training/start"]
-
 
 @pytest.fixture(scope="module")
 def document(tmp_path_factory):
@@ -24,7 +21,7 @@ def document(tmp_path_factory):
 
 
 def test_no_request_meets_a_server_error(document):
-    operations = [each.ok() for each in document.exclude(path=LEFT_OUT).get_all_operations()]
+    operations = [each.ok() for each in document.get_all_operations()]
     assert len(operations) > 30
     quick = settings(max_examples=12, phases=[Phase.generate], suppress_health_check=HealthCheck)
     for operation in operations:
@@ -38,4 +35,6 @@ def send(case):
         case.body |= {
             key: value for key, value in real.items() if isinstance(case.body.get(key), str)
         }
+        if case.path == "/api/training/start" and case.body.get("source") != "own":
+            case.body["source"] = "python"  # the default would be downloaded
     case.call_and_validate(checks=[not_a_server_error])

@@ -122,6 +122,12 @@ def test_a_damaged_resume_file_names_the_way_out(tmp_path, length):
         resuming.read(tmp_path)
 
 
+def test_a_resume_file_from_a_newer_gptwalk_asks_for_an_upgrade(tmp_path):
+    torch.save({"version": resuming.VERSION + 1}, tmp_path / destination.RESUME_FILE)
+    with pytest.raises(UserError, match=r"version 2.*Upgrade"):
+        resuming.read(tmp_path)
+
+
 def test_a_run_that_blows_up_keeps_its_last_good_model(tmp_path, monkeypatch):
     monkeypatch.setattr(saving, "_SAVE_EVERY", 0)
     run = trainer()

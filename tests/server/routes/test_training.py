@@ -78,6 +78,14 @@ def test_too_little_text_is_refused_and_leaves_nothing(toy_server):
     assert set(catalog.user_models().glob("*")) == before
 
 
+def test_the_process_that_waits_for_a_run_ends_with_its_server():
+    with running_server("--model", "bigram") as server:
+        for _ in range(2):
+            server.http.get("/api/training")
+        [spare] = psutil.Process(server.process.pid).children()
+    wait_for(lambda: not spare.is_running() or spare.status() == "zombie", "the process to end")
+
+
 def test_a_run_ends_with_its_server_and_the_next_server_shows_it(tmp_path):
     home = {"GPTWALK_HOME": str(tmp_path)}
     with running_server("--model", "bigram", env=home) as first:
