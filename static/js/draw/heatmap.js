@@ -121,7 +121,7 @@ export class Heatmap {
     if (upright) {
       pen.text(to, x, box.y - 10, { align: "center" });
       pen.text(from, x, y, { align: "center" });
-    } else if (box.w < 84) {
+    } else if (box.w < Math.max(84, pen.measure(from + to) + 8)) {
       pen.text(kind === "signed" ? `±${size}` : `0–${to}`, x, y, { align: "center" });
     } else {
       pen.text(from, box.x, y);

@@ -1,7 +1,11 @@
 /** A canvas that stays sharp at any size, with real buttons over whatever leads somewhere. */
 
 import { element, indexed } from "../dom.js";
+import { clamp } from "../numbers.js";
 import { contains, Pen } from "./pen.js";
+
+const MAGNIFIED = 1.4;
+const LEAST = [740, 410]; // units across and down that every picture fits in
 
 export class Stage {
   /** @type {Stage[]} */
@@ -27,10 +31,14 @@ export class Stage {
     addEventListener("palette", repaint);
   }
 
-  /** Pictures are laid out in units of 1/16 rem, so they grow with the rest of the page. */
+  /** Pictures are laid out in units of 1/16 rem, so they grow with the rest of the page.
+   * For the back row they are magnified further, as far as there is room. */
   measure() {
-    const unit = Number.parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
-    this.#size = { width: this.root.clientWidth, height: this.root.clientHeight, unit };
+    const usual = Number.parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
+    const { clientWidth: width, clientHeight: height } = this.root;
+    const most = this.root.closest(".present") ? usual * MAGNIFIED : usual;
+    const unit = clamp(Math.min(width / LEAST[0], height / LEAST[1]), usual, most);
+    this.#size = { width, height, unit };
   }
 
   /** @param {(pen: Pen) => void} draw @param {boolean} [moving] if so, the buttons can wait */
@@ -71,7 +79,9 @@ export class Stage {
         this.links.children[index] ?? this.links.appendChild(indexed(element("button"), index))
       );
       button.ariaLabel = name;
-      const [left, top, width, height] = [box.x, box.y, box.w, box.h].map((n) => `${n / 16}rem`);
+      const [left, top, width, height] = [box.x, box.y, box.w, box.h].map(
+        (n) => `${n * this.#size.unit}px`,
+      );
       Object.assign(button.style, { left, top, width, height });
     }
   }

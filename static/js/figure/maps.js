@@ -2,7 +2,7 @@
 
 import { Heatmap } from "../draw/heatmap.js";
 import { below } from "../draw/pen.js";
-import { range, sum } from "../numbers.js";
+import { percentile, range, sum } from "../numbers.js";
 import { drawChip } from "../pictures/chips.js";
 import { streamAfter } from "../why/cells.js";
 import { count, counted, guessed, label, percent, say, strong, token } from "../words.js";
@@ -23,7 +23,12 @@ export async function map(pass) {
       const go = streamAfter(blocks, pass);
       const moment = pass.moment(go.step, go.layer ?? null);
       const tile = await pass.tile(moment, null, rows, [0, pass.columns(moment.step)], [ROWS, 24]);
-      return { go, map: new Heatmap([tile]) };
+      // A text's first token can be a thousand times the others, and would leave them no colour.
+      const others = tile.values.subarray(tile.height > 1 ? tile.width : 0);
+      return {
+        go,
+        map: new Heatmap([tile], { kind: "signed", limit: percentile([others], 0.98) }),
+      };
     }),
   );
   const into = (/** @type {Partial<State>} */ go) => ({ view: "walk", tab: null, ...go });
@@ -33,7 +38,7 @@ export async function map(pass) {
     facts: {},
     draw(pen) {
       const { whole } = pen;
-      const [edge, end] = pen.narrow ? [44, 70] : [84, 170];
+      const [edge, end] = pen.narrow ? [64, 70] : [84, 170];
       const h = Math.min(whole.h - 104, (rows[1] - rows[0]) * 30);
       const [y, pitch] = [whole.y + 44, h / (rows[1] - rows[0])];
       const step = (whole.w - edge - end) / Math.max(1, stages.length);
@@ -54,12 +59,8 @@ export async function map(pass) {
         const centre = box.x + box.w / 2;
         map.paint(pen, box);
         if (step > 50) pen.text("→", box.x - step * 0.12, y + h / 2, { size: 18, align: "center" });
-        pen.text(
-          n ? `${step > 64 ? "block " : ""}${n - 1}` : step > 44 ? "embed" : "",
-          centre,
-          y - 14,
-          heading,
-        );
+        const name = n ? `${step > 64 ? "block " : ""}${n - 1}` : step > 44 ? "embed" : "";
+        if ((n - 1) % Math.ceil(20 / step) <= 0) pen.text(name, centre, y - 14, heading);
         if (step > 120)
           pen.text(n ? "gather, then think" : "look up", centre, y - 32, {
             align: "center",
@@ -71,11 +72,13 @@ export async function map(pass) {
           colour: "accent",
           align: "center",
         });
-        if (guess) pen.text(guessed(guess), centre, y + h + 16, { ...style, max: step - 2 });
+        const said = guess ? guessed(guess) : "";
+        if (said.length * 9 <= step || step > 40)
+          pen.text(said, centre, y + h + 16, { ...style, max: step - 2 });
         pen.link(box, n ? `Walk block ${n - 1}` : "Walk the embeddings", into(go));
       }
       const note =
-        "Under each block is its guess so far. Red is above 0 and blue below; the largest 2% of each matrix get full colour.";
+        "Under each block is its guess so far, if it fits. Red is above 0 and blue below, up to the 98th percentile of all rows but the first.";
       pen.paragraph(note, { ...whole, y: y + h + 32 });
       const listed = trace.draw.candidates.slice(
         0,
@@ -109,7 +112,7 @@ export async function map(pass) {
           mono: true,
           colour: "ink",
           bold: !n,
-          max: line.w * 0.6,
+          max: line.w * (pen.narrow ? 0.9 : 0.6),
         });
         if (!pen.narrow)
           pen.text(percent(chances.logits), line.x + line.w - 4, line.y + 15, {

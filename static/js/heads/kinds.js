@@ -111,6 +111,6 @@ export class KindControls {
       : "";
     byId("heads-note").textContent = ranked
       ? `Such a head ${KINDS[kind].does}. ${found ? "Its score is" : "These come nearest. A score is"} the share of attention that does so, on random tokens said twice.`
-      : `Point at a head to preview it, and click to lock it. A letter marks a measured habit.${colours}`;
+      : `${matchMedia("(hover: none)").matches ? "Tap a head to see it below" : "Point to preview, click to lock"}. A letter marks a measured habit.${colours}`;
   }
 }

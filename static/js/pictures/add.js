@@ -30,8 +30,8 @@ export async function add(scene) {
   return {
     words:
       moment.layer === null
-        ? say`For ${who}, a token row of length ${base} meets a position row of length ${added}. Their sum starts the stream that every block reads and adds to.`
-        : say`For ${who}, the update has length ${added}${sizes[0] ? say`, ${share} of the stream's ${base}` : ""}. It is added, not swapped in, so earlier work carries on.`,
+        ? say`For ${who}, a token row of size ${base} meets a position row of size ${added}. Their sum starts the residual stream, which every block reads and adds to.`
+        : say`For ${who}, the update has size ${added}${sizes[0] ? say`, ${share} of the stream's ${base}` : ""}. It is added, not swapped in: this residual connection lets earlier work carry on.`,
     draw(pen, frame) {
       const flow = new Flow(pen, scene, frame, [1, 1, 1], 26);
       const grids = flow.equation(matrices, "+");
@@ -68,7 +68,7 @@ export async function add(scene) {
 
       const side = sideFormula(pen, scene, frame.cell);
       pen.title(say`The two rows as arrows`, side);
-      pen.text("true lengths, at their true angle", side.x, side.y + 29);
+      pen.text("a size is √(the sum of its squares)", side.x, side.y + 29);
       const along = sum(products(before, update)) / (sizes[0] || 1);
       const across = Math.sqrt(Math.max(0, sizes[1] ** 2 - along ** 2));
       const key = side.y + side.h - 62;

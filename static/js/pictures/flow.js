@@ -96,7 +96,8 @@ export class Flow {
     const [rows, cols] = [map.rows, map.cols].map((span) => count(length(span)));
     const zoomed = length(grid.cols) < length(map.cols);
     const size = zoomed ? `${grid.cols[0]} to ${grid.cols[1] - 1}` : `${rows}×${cols}`;
-    if (used + 8 + pen.measure(size) <= box.w + 18) pen.text(size, box.x + used + 8, box.y - 13);
+    if (used + 8 + pen.measure(size) <= box.w + (pen.narrow ? 2 : 18))
+      pen.text(size, box.x + used + 8, box.y - 13);
     const bar = Math.min(box.w, 120);
     map.legend(pen, { x: box.x + (box.w - bar) / 2, y: box.y + box.h + 7, w: bar, h: 6 });
     grid.sense(pen, variable, (row, col) => {
@@ -182,9 +183,10 @@ export class Flow {
     if (frame.t >= 1) result.markCell(pen, frame.cell);
     if (result.map.scale.kind === "share") return;
     const shrunk = grids.some((grid) => !grid.map.tileFor(grid.rows, grid.cols).exact);
-    const more = shrunk ? " Shrunk: the largest values show." : "";
     const { x, w } = pen.main;
-    const note = `Colours end at the 98th percentile.${pen.narrow ? "" : more}`;
-    pen.text(note, x + w, this.rest.y - 16, { align: "right", max: w });
+    const note = "Colours end at the 98th percentile.";
+    const longer = `${note} Squeezed to fit, keeping the largest values.`;
+    const said = shrunk && pen.measure(longer) <= w ? longer : note;
+    pen.text(said, x + w, this.rest.y - 16, { align: "right", max: w });
   }
 }

@@ -122,7 +122,7 @@ export function formulaOf({ pass, moment }, cell) {
       const divisor = 1 / given.scale.values[0];
       const by = { text: Number.isInteger(divisor) ? String(divisor) : number(divisor, DIGITS) };
       return [
-        "Add them up, then scale",
+        `Add them up. The scale is 1 ÷ √${Math.round(divisor ** 2)}`,
         dot("query", "key"),
         "÷",
         { ...by, name: `√${Math.round(divisor ** 2)}` },
@@ -135,7 +135,7 @@ export function formulaOf({ pass, moment }, cell) {
       "→",
     ],
     softmax: () => [
-      "Its exponential, over the row's total",
+      "Less the largest, so exp cannot overflow",
       ...["exp(", term("input", step.axis === "key" ? "score" : "logit"), "−", term("largest")],
       ...[")", "÷", term("total", "sum of exps"), "="],
     ],
@@ -148,8 +148,8 @@ export function formulaOf({ pass, moment }, cell) {
     filter: () => {
       const [ahead, share] = [given.tokens_ahead.values[0], given.share_ahead.values[0]];
       const fate = cell.value === -Infinity ? "cut" : "kept";
-      const note = `${count(ahead)} ahead of it, holding ${(share * 100).toFixed(1)}%: ${fate}`;
-      return [note, term("input", "logit"), "→"];
+      const rank = `${count(ahead)} ahead of it, holding ${(share * 100).toFixed(1)}%`;
+      return [`${ahead ? rank : "Ranked first"}: ${fate}`, term("input", "logit"), "→"];
     },
   };
   const [note, ...terms] = byKind[step.kind]();

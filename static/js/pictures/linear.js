@@ -41,7 +41,7 @@ export async function linear(scene) {
       }
       matrix.paint(pen);
       matrix.sense(pen, "weight");
-      pen.text("weights", x, y - 26, { align: "center", bold: true, colour: "ink" });
+      pen.text("learned", x, y - 26, { align: "center", bold: true, colour: "ink" });
       if (!pen.narrow)
         pen.text(`${count(outputs)}×${count(inputs)}`, x, y - 10, { align: "center" });
       weights.legend(pen, { ...matrix.box, y: y + side + 4, h: 4 });

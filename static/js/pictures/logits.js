@@ -37,7 +37,12 @@ export async function logits(scene) {
       const { main } = pen;
       const pitch = clamp((main.h - 240) / candidates.length, 18, 30);
       const names = 84;
-      const top = { x: main.x + names, y: main.y + 20, w: main.w * 0.42, h: pitch };
+      const top = {
+        x: main.x + names,
+        y: main.y + 20,
+        w: Math.min(main.w * 0.42, main.w - names - 130),
+        h: pitch,
+      };
       const grid = new Grid(table, { ...top, y: top.y + pitch + 22, h: pitch * ids.length });
       const [figures, bars] = [top.x + top.w + 62, top.x + top.w + 70];
       const used = pen.title(say`h of ${who}`, { ...top, y: main.y });
@@ -45,7 +50,12 @@ export async function logits(scene) {
       const origin = { step: input.step.name, layer: input.layer, head: null, row, col: null };
       drawStrip(pen, strip, top, "h", (col) => ({ go: toOrigin(origin, col) }));
       const heading = grid.box.y - 10;
-      pen.text(`× table rows, ±${number(table.scale.limit, 2)}`, top.x, heading, { max: top.w });
+      pen.text(
+        `× ${top.w > 140 ? "table " : ""}rows, ±${number(table.scale.limit, 2)}`,
+        top.x,
+        heading,
+        { max: top.w },
+      );
       pen.text("= logit", figures, heading, { align: "right" });
       pen.text("chance", bars, heading);
       grid.paint(pen);
@@ -103,9 +113,9 @@ export async function logits(scene) {
 
 /** @param {Pen} pen @param {Scene} scene @param {Box} box @param {Predictions} predictions @param {Span} span */
 function drawPositions(pen, { pass, row }, box, { positions, loss }, span) {
-  const mean = loss === null ? [] : say`: mean loss ${strong(number(loss), "accent")}`;
-  pen.title(say`Every position predicts its next token${mean}`, box);
-  const names = ["after", "best guess", "really next", "its chance", "loss, −ln"];
+  const mean = loss === null ? [] : say`: mean loss of all ${strong(number(loss), "accent")}`;
+  pen.title(say`Each position ${pen.narrow ? "guesses" : "predicts its next token"}${mean}`, box);
+  const names = ["after", "best guess", "really next", "was given", "loss: −ln"];
   const pitch = Math.min(24, (box.h - 24) / names.length);
   const y = (/** @type {number} */ line) => box.y + 24 + (line + 0.5) * pitch;
   for (const [line, name] of names.entries()) pen.text(name, box.x, y(line));

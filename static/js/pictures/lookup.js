@@ -30,7 +30,7 @@ export async function lookup(scene) {
     : say`Attention is blind to order, so ${who} adds a row of its own: `;
 
   return {
-    words: say`${opening}${values.length} numbers learned in training. ${remark}`,
+    words: say`${opening}${values.length} numbers, or channels, learned in training. ${remark}`,
     draw(pen, frame) {
       const flow = new Flow(pen, scene, frame, [1, 2.1], 118, { labelled: false });
       const source = new Grid(table, { ...flow.boxes[0], h: Math.max(72, flow.boxes[0].h) });

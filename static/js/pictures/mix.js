@@ -41,7 +41,7 @@ export async function mix(scene) {
       flow.recede(from, t);
       pen.outline(to.box, "line");
       pen.faded(phase(t, 0.75, 1), () => to.paint(pen));
-      pen.text("weight", from.box.x - 4, from.box.y - 13, { colour: "accent", align: "right" });
+      pen.text("weights", from.box.x - 12, from.box.y - 13, { colour: "accent", align: "right" });
       const thick = Math.max(1.5, from.cellHeight - 3);
       for (const key of range(...from.rows)) {
         const w = ((BARS - 6) * weights[key]) / (weights[flowing[0]] || 1);

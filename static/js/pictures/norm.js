@@ -21,7 +21,7 @@ export async function norm(scene) {
     "before",
     centres ? "centred" : "not centred",
     centres ? "÷ spread" : "÷ RMS",
-    `after ${gain}`,
+    `after ${gain.replace(" and", ",")}`,
   ];
   const centred = before.map((value) => value - (centres ? mean : 0));
   const divisor = scene.cell.operands.spread?.values[0] ?? spread;
@@ -32,7 +32,7 @@ export async function norm(scene) {
 
   return {
     words: centres
-      ? say`The row of ${who} has mean ${strong(number(mean))} and spread ${strong(number(spread))}. It is brought to mean 0 and spread 1, then each channel takes its learned ${gain}.`
+      ? say`LayerNorm brings the row of ${who} from mean ${strong(number(mean))} and spread (standard deviation) ${strong(number(spread))} to 0 and 1. Each channel's learned ${gain} then makes the spread ${strong(number(summaries[3].spread))}.`
       : say`RMSNorm skips the centring. The row of ${who} is divided by its root mean square, ${strong(number(divisor))}, then each channel takes its learned ${gain}.`,
     draw(pen, frame) {
       const { t } = frame;

@@ -19,9 +19,8 @@ export function drawOutlook(pen, room, { pass, state }) {
   const box = grown(card, -12);
   pen.fill(card, "wash", 10);
   pen.title(say`A GPT does one thing: it guesses the next token`, box);
-  pen.text(`These are its guesses.${hint}`, box.x, box.y + 30, {
-    max: box.w,
-  });
+  const lead = pen.narrow && hint ? "" : "These are its guesses.";
+  pen.text(`${lead}${hint}`.trim(), box.x, box.y + 30, { max: box.w });
   const items = leaders.map(({ token, chances }, n) => ({
     name: label(token),
     share: chances.logits / leaders[0].chances.logits,

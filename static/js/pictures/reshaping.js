@@ -112,7 +112,7 @@ export async function joinHeads(scene) {
   );
   const who = token(pass.tokens[row], "q");
   return {
-    words: say`The ${pass.heads} blends of ${who} are laid end to end, and one matrix mixes them into an update of ${rows[1].length} numbers. The longest blend comes from ${strong(`head ${largest(lengths, 1)[0]}`)}.`,
+    words: say`The ${pass.heads} blends of ${who} are laid end to end, and one matrix mixes them into an update of ${rows[1].length} numbers. The strongest blend comes from ${strong(`head ${largest(lengths, 1)[0]}`)}.`,
     draw(pen, { t }, box) {
       const [top, middle, bottom] = levels(box);
       const narrow = (/** @type {Box} */ level, share = 0.7) => ({
@@ -159,8 +159,8 @@ export async function fan(scene) {
   return {
     words:
       outputs > inputs
-        ? say`The ${from} numbers of ${who} become ${to}. Each neuron is one weighted sum of the row, a test for one pattern. No other token takes part.`
-        : say`Each of the ${from} neurons of ${who} writes its own pattern, as strongly as it fired. They add up to ${to} numbers, of length ${strong(number(magnitude(rows[1])))}.`,
+        ? say`The MLP, or feed-forward layer, turns the ${from} numbers of ${who} into ${to}. Each neuron is one weighted sum of the row, a test for one pattern. No other token takes part.`
+        : say`Each of the ${from} neurons of ${who} writes its own pattern, as strongly as it fired. They add up to ${to} numbers, of size ${strong(number(magnitude(rows[1])))}.`,
     draw(pen, { t }, box) {
       const [top, , bottom] = levels(box);
       const [start, end] = [top, bottom].map((level, n) => {
@@ -188,7 +188,7 @@ export async function fan(scene) {
             pen.ribbon([x, start.y + start.h], landing, colour, 3 * size, true),
           );
         }
-        const note = `±${number(result.scale.limit, 2)}. Lines: the ${leading.length} largest products in number ${cell.col}.`;
+        const note = `±${number(result.scale.limit, 2)}. Lines: the ${leading.length} largest products in ${outputs > inputs ? "neuron" : "channel"} ${cell.col}.`;
         pen.text(note, box.x + box.w / 2, end.y + end.h + 11, { align: "center", max: box.w });
       });
     },

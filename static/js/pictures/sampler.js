@@ -62,7 +62,7 @@ function sentence({ pass, moment }, before, now) {
     case "sample.top_p":
       if (top_p === 1)
         return say`Top-p is off, so all ${left} stay in the running. Drag the slider to cut by chance rather than by count.`;
-      return say`It takes ${left} to reach ${strong(percent(top_p))} of the chance, so ${kept[before] - kept[now] || "no"} more ${kept[before] - kept[now] === 1 ? "is" : "are"} cut. The surer the model is, the fewer it takes.`;
+      return say`It takes ${left}, holding ${strong(percent(best.chances[before] / best.chances[now]))} of the chance, to reach ${strong(percent(top_p))}, so ${kept[before] - kept[now] || "no"} more ${kept[before] - kept[now] === 1 ? "is" : "are"} cut. The surer the model is, the fewer it takes.`;
     case "sample.probs":
       return say`Each logit is exponentiated and divided by the total, and −∞ becomes 0. Laid end to end the chances fill the line from 0 to 1, and ${leader} takes ${is} of it.`;
     default: {
@@ -106,11 +106,16 @@ function drawTable(pen, { pass, moment, state }, { t, cell }, box, columns, befo
     pen.text(headings[step.name], right(n), box.y + 9, { ...style, align: "right" });
   }
   const final = now === "sample.probs";
-  pen.text(final ? "probability" : "chance, if drawn now", barsAt, box.y + 9, {
-    bold: final,
-    colour: final ? "accent" : "soft",
-    max: box.x + box.w - barsAt,
-  });
+  pen.text(
+    final ? "probability" : pen.narrow ? "chance" : "chance, if drawn now",
+    barsAt,
+    box.y + 9,
+    {
+      bold: final,
+      colour: final ? "accent" : "soft",
+      max: box.x + box.w - barsAt,
+    },
+  );
   pen.fill({ ...box, y: box.y + 21, h: 1 }, "line");
 
   const most = Math.max(candidates[0].chances[before], candidates[0].chances[now]);

@@ -28,7 +28,7 @@ export async function scores(scene) {
   const [asker, answerer] = named(cell);
 
   return {
-    words: say`The query of ${asker} against the key of ${answerer} scores ${strong(number(cell.value), "accent")}: the more they agree, the higher. Point at any cell to see the arithmetic that made it.`,
+    words: say`The query of ${asker} against the key of ${answerer} scores ${strong(number(cell.value), "accent")}: the more they agree, the higher. Rows are queries and columns are keys: @ multiplies matrices, and .mT flips one.`,
     draw(pen, frame) {
       const grid = placeWithHeads(pen, scene, frame, map, heads);
       if (frame.t < 1) drawCrossing(pen, grid, factors[0], factors[1], frame);

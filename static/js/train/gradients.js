@@ -10,10 +10,15 @@ import { Batch } from "./batch.js";
 /** @param {LearnedMatrix} matrix */
 export const matrixName = ({ name, layer }) => (layer === null ? name : `block ${layer} ${name}`);
 
+/** @param {Lesson} lesson */
+export function steepestOf({ matrices }) {
+  const norms = matrices.map((matrix) => matrix.gradient_norm);
+  return largest(norms, 1)[0];
+}
+
 /** @param {LessonScene} scene @returns {LessonPicture} */
 export function backward(scene) {
-  const norms = scene.matrices.map((matrix) => matrix.gradient_norm);
-  const steepest = matrixName(scene.matrices[largest(norms, 1)[0]]);
+  const steepest = matrixName(scene.matrices[steepestOf(scene)]);
   return {
     shape: "",
     words: say`The chain rule runs the pass in reverse, and tells each of ${scene.trace.parameters} weights how the loss would change if it grew. The steepest matrix here is ${strong(steepest, "accent")}.`,
@@ -44,8 +49,8 @@ function drawGradients(pen, scene, t, left) {
   const top = whole.y + 62;
   const limits = flow.map((column) => percentile(column, 1));
   const reached = (flow.length - 1) * (1 - phase(t, 0, 0.9));
-  pen.title(say`← The gradient's length at each token of row ${batch.row}`, whole);
-  pen.text("before each block; each column has its own scale", whole.x, whole.y + 28, {
+  pen.title(say`← The gradient's size at each token of row ${batch.row}`, whole);
+  pen.text("before each block; under each column is its largest", whole.x, whole.y + 28, {
     max: whole.w,
   });
   const cell = (/** @type {number} */ stage, /** @type {number} */ col) => ({
@@ -79,7 +84,7 @@ function drawGradients(pen, scene, t, left) {
 
   const bars = { ...whole, y: bottom + 72, h: whole.y + whole.h - bottom - 94 };
   const norms = matrices.map((matrix) => matrix.gradient_norm);
-  pen.title(say`The gradient's length in each learned matrix`, { ...whole, y: bottom + 26 });
+  pen.title(say`The gradient's size in each learned matrix`, { ...whole, y: bottom + 26 });
   const total = left
     ? `${number(magnitude(norms))} in all; click one to see its update`
     : "all wiped";

@@ -5,11 +5,12 @@ import { byId, element, indexAt, indexed, wordNodes } from "../dom.js";
 import { Animation } from "../draw/animation.js";
 import { attachPointer } from "../draw/pointer.js";
 import { Stage } from "../draw/stage.js";
+import { reveal } from "../frame/painting.js";
 import { clamp } from "../numbers.js";
 import { Code } from "../walk/code.js";
 import { slideTo } from "../walk/timeline.js";
 import { inputs, predict, targets } from "./batch.js";
-import { backward, matrixName, reset } from "./gradients.js";
+import { backward, matrixName, reset, steepestOf } from "./gradients.js";
 import { losses, mean } from "./losses.js";
 import { update } from "./update.js";
 
@@ -19,8 +20,6 @@ import { update } from "./update.js";
 
 /** @type {Record<string, (scene: LessonScene) => LessonPicture>} */
 const PICTURES = { inputs, targets, predict, losses, mean, backward, update, reset };
-
-const FIRST_MLP = 4; // after the two tables and the first attention
 
 /** @param {Pass} pass @param {State} state
  * @returns {Promise<{ listing: Listing, steps: Step[], lesson: Lesson }>} */
@@ -87,7 +86,7 @@ export class LessonTab {
     this.facts = { before: lesson.loss, after: lesson.loss_after };
     this.#steps = steps;
     const step = steps[this.#index()];
-    const matrix = Math.min(state.matrix ?? FIRST_MLP, lesson.matrices.length - 1);
+    const matrix = Math.min(state.matrix ?? steepestOf(lesson), lesson.matrices.length - 1);
     const selection = { row: state.row, col: state.col, matrix };
     const picture = PICTURES[step.kind]({ ...lesson, ...selection, trace: pass.trace });
     this.strip.show(pass, null);
@@ -148,6 +147,7 @@ export class LessonTab {
     byId("lesson-file").textContent = `${listing.file}:${step.line}`;
     for (const [n, button] of [...byId("lesson-lines").children].entries()) {
       button.ariaCurrent = steps[n] === step ? "location" : null;
+      if (steps[n] === step) reveal(byId("lesson-lines"), /** @type {HTMLElement} */ (button));
     }
   }
 }

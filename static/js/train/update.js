@@ -39,9 +39,14 @@ export function update(scene) {
       const { whole } = pen;
       const place = `rows ${corner[0]} to ${corner[0] + height - 1}, columns ${corner[1]} to ${corner[1] + width - 1}`;
       const used = pen.title([matrixName(matrix)], whole);
-      pen.text(`${place}, of ${matrix.shape.join("×")}`, whole.x + used + 10, whole.y + 9, {
-        max: whole.w - used - 10,
-      });
+      pen.text(
+        `${pen.narrow ? "a patch" : `${place},`} of ${matrix.shape.join("×")}`,
+        whole.x + used + 10,
+        whole.y + 9,
+        {
+          max: whole.w - used - 10,
+        },
+      );
       const gap = pen.narrow ? 22 : 76;
       const w = (whole.w - 2 * gap) / 3;
       const h = Math.min(whole.h * 0.27, (w / width) * height);
@@ -88,10 +93,13 @@ export function update(scene) {
 
       const y = old.box.y + h + 38;
       const moved = phase(t, 0.55, 1);
-      pen.title(say`Each position's loss slides to its dot. Their mean: ${was} → ${is}`, {
-        ...whole,
-        y,
-      });
+      pen.title(
+        say`Each ${pen.narrow ? "loss" : "position's loss slides to its dot"}, and their mean: ${was} → ${is}`,
+        {
+          ...whole,
+          y,
+        },
+      );
       const line = { ...whole, y: y + 26, h: top - y - 56 };
       const x = drawLossLine(pen, line, most);
       for (const [n, each] of places.entries()) {

@@ -91,9 +91,12 @@ export class Timeline {
         ? [element("span", { className: "optional" }, "block "), `${layer}`]
         : [name];
       button.style.setProperty("--chance", `${100 * (guess?.probability || 0)}%`);
+      const says = guess ? guessed(guess) : (sizes[name] ?? "");
+      const verb = guess && says.length === 1 ? element("small", {}, "guesses ") : "";
+      button.classList.toggle("wordy", guess !== null && says.length > 2);
       button.replaceChildren(
         element("span", { className: "role-soft" }, ...title),
-        element("span", { className: "mono" }, guess ? guessed(guess) : (sizes[name] ?? "")),
+        element("span", { className: "mono" }, verb, says),
       );
     }
   }

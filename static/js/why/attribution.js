@@ -22,8 +22,8 @@ export async function attribution({ pass, row, token, rival }) {
   const { whole, parts, biases, edits } = reply.attribution;
   const total = strong(number(whole));
   const subject = rival
-    ? say`The logit of ${word(token, "accent")} minus that of ${word(rival, "k")} is ${total}.`
-    : say`The logit of ${word(token, "accent")} is ${total}; a rival would cancel what all tokens share.`;
+    ? say`The logit of ${word(token)} minus that of ${word(rival)} is ${total}.`
+    : say`The logit of ${word(token)} is ${total}; a rival would cancel what all tokens share.`;
   const all = parts.map((part) => ({
     ...part,
     go: {
@@ -31,7 +31,7 @@ export async function attribution({ pass, row, token, rival }) {
       ...(part.layer === null ? {} : { layer: part.layer }),
       ...(part.head === null ? {} : { head: part.head }),
     },
-    words: say`${subject} The stream is a sum, so that splits into parts, and ${strong(nameOf(part))} adds ${strong(signed(part.value))}. What it does by way of later blocks is counted as theirs.`,
+    words: say`${subject} The stream is a sum, so that splits into parts${part.head === null ? ", and" : `. In block ${part.layer},`} ${strong(nameOf(part))} adds ${strong(signed(part.value))}.${part.layer === pass.layers - 1 ? "" : " What it does by way of later blocks counts as theirs."}`,
   }));
   const findings = [null, ...range(0, pass.layers)].map((layer) =>
     all.filter((part) => part.layer === layer),
@@ -74,6 +74,7 @@ export async function attribution({ pass, row, token, rival }) {
           .join(", "),
         after,
         main.y + 15,
+        { max: main.x + main.w - after },
       );
       blocks.nameRows(
         pen,
@@ -86,9 +87,14 @@ export async function attribution({ pass, row, token, rival }) {
       );
       const y = blocks.cell(pass.layers, 0).y + 4;
       drawLegend(pen, scale, { x: left.x, y, w: 120, h: 6 });
-      pen.words(say`red is for ${word(token, "accent")}, blue is against`, left.x + 130, y + 5, {
-        max: left.w - 130,
-      });
+      pen.words(
+        say`red is for ${word(token)}${pen.narrow ? "" : ", blue is against"}`,
+        left.x + 130,
+        y + 5,
+        {
+          max: left.w - 130,
+        },
+      );
 
       const side = { ...pen.side, h: pen.side.h + 24 };
       const top = drawFormula(pen, { note: "The parts sum to the whole", terms }, side);

@@ -70,7 +70,10 @@ export async function lens({ pass, row, token, rival }) {
       }
       const y = table.cell(stages.length, 0).y + 4;
       drawLegend(pen, SHARE, { x: room.x, y, w: 120, h: 6 });
-      const echo = pass.trace.config.tied ? "; early rows often just echo their own token" : "";
+      const echo =
+        pass.trace.config.tied && room.w > 480
+          ? "; early rows often just echo their own token"
+          : "";
       pen.text(`the guess's chance${echo}`, room.x + 130, y + 5, { max: room.w - 130 });
 
       const curves = [{ piece: token, standings: found.token, colour: "accent" }];
