@@ -19,11 +19,9 @@ FONTS = {
     for use, package in {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}.items()
 }
 VIEWS = ("walk", "heads", "write", "why", "train", "figure")
+_SHARED = ("base", "frame", "header", "prompt", "picture", "edits")
 # The last two override the others.
-SHEETS = [
-    f"css/{name}.css"
-    for name in ("base", "frame", "picture", "edits", *VIEWS, "talk", "small", "present")
-]
+SHEETS = [f"css/{name}.css" for name in (*_SHARED, *VIEWS, "talk", "small", "present")]
 templates = Jinja2Templates(_ROOT / "templates")
 templates.env.globals["icon"] = data_url("image/svg+xml", STATIC / "icon.svg")
 

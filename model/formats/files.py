@@ -1,6 +1,5 @@
-"""Reading and writing the files that every format is made of."""
+"""Reading the files that every format is made of."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,16 +60,3 @@ def read_weights(path: Path) -> dict[str, Tensor]:
             }
     except SafetensorError as error:
         raise damaged(path, f"it is cut short or is not a safetensors file ({error})") from None
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a full disk, `path` holds either its old bytes or all the new ones."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

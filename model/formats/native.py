@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, Field, JsonValue
 
+from gptwalk.model.atomic import write_atomically
 from gptwalk.model.catalog import MANIFEST
 from gptwalk.model.config import Config
 from gptwalk.model.errors import UserError
@@ -95,7 +96,7 @@ def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32
         card=dict(model.card),
     )
     text = manifest.model_dump_json(indent=2) + "\n"
-    files.write_atomically(folder / MANIFEST, text.encode())
+    write_atomically(folder / MANIFEST, text.encode())
     for pattern in PARTS:
         for part in [*folder.glob(pattern), *folder.glob(f".{pattern}.partial")]:
             if part.name not in text:
@@ -112,5 +113,5 @@ def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> _Characters | _Subwo
 
 def _write_part(folder: Path, pattern: str, data: bytes) -> str:
     name = pattern.format(hashlib.sha256(data).hexdigest()[:12])
-    files.write_atomically(folder / name, data)
+    write_atomically(folder / name, data)
     return name

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from gptwalk.model import catalog
+from gptwalk.model.atomic import write_atomically
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.formats.files import write_atomically
 from gptwalk.model.training.corpus import encode
 from gptwalk.model.training.destination import RESUME_FILE
 from gptwalk.model.training.loop import Trainer

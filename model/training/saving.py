@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 from pydantic import JsonValue
 
+from gptwalk.model.atomic import write_atomically
 from gptwalk.model.catalog import MANIFEST
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.formats.files import write_atomically
 from gptwalk.model.training import resuming
 from gptwalk.model.training.destination import RESUME_FILE, claimed
 from gptwalk.model.training.loop import DivergedError, Progress, Trainer

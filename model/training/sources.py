@@ -6,8 +6,8 @@ from http.client import HTTPException
 from pathlib import Path
 
 from gptwalk.model import catalog
+from gptwalk.model.atomic import write_atomically
 from gptwalk.model.errors import DownloadError
-from gptwalk.model.formats.files import write_atomically
 from gptwalk.model.training.texts import Text, from_files, from_string
 
 SHAKESPEARE_URL = (

@@ -32,7 +32,7 @@ def export(
     from fastapi import Request
     from pydantic import ValidationError
 
-    from gptwalk.model.formats.files import write_atomically
+    from gptwalk.model.atomic import write_atomically
     from gptwalk.server.registry import Registry
     from gptwalk.server.routes import export as route
     from gptwalk.server.schemas.tracing import TraceAsk

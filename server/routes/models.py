@@ -11,7 +11,6 @@ from gptwalk.model.catalog import Entry
 from gptwalk.model.errors import UserError
 from gptwalk.model.summaries import summary
 from gptwalk.model.text.chat import Message
-from gptwalk.model.tracing.tracer import MAX_TOKENS
 from gptwalk.server.callers import refuse_audience
 from gptwalk.server.errors import error_body, error_response
 from gptwalk.server.examples import Example, examples_for
@@ -51,7 +50,6 @@ class LoadEvent(Reply):
     examples: list[Example] = []
     notes: list[str] = []
     chat: bool = False  # whether the model has a chat template
-    trace_tokens: int = MAX_TOKENS  # the most that a traced pass may read
 
 
 class ChatPromptAsk(Ask, frozen=True):

@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from gptwalk.model import catalog
+from gptwalk.model.atomic import write_atomically
 from gptwalk.model.errors import NotFoundError, UserError
-from gptwalk.model.formats.files import write_atomically
 from gptwalk.server import limits
 from gptwalk.server.talks.format import Talk, parse, render
 

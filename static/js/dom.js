@@ -52,6 +52,29 @@ export function offerNumbers(select, count, value) {
   select.value = String(value);
 }
 
+/** Scroll `parent`, and nothing else, until `node` is well inside it.
+ * @param {HTMLElement} parent a positioned element @param {HTMLElement} node */
+export function reveal(parent, node) {
+  const { scrollLeft, scrollTop, clientWidth, clientHeight } = parent;
+  const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = node;
+  const margin = clientWidth / 8;
+  if (
+    offsetLeft < scrollLeft + margin ||
+    offsetLeft + offsetWidth > scrollLeft + clientWidth - margin
+  ) {
+    parent.scrollLeft = offsetLeft + Math.min(offsetWidth, clientWidth) / 2 - clientWidth / 2;
+  }
+  if (offsetTop < scrollTop || offsetTop + offsetHeight > scrollTop + clientHeight) {
+    parent.scrollTop = offsetTop + offsetHeight / 2 - clientHeight / 2;
+  }
+}
+
+/** @param {HTMLInputElement} slider @param {number} value */
+export function slideTo(slider, value) {
+  slider.valueAsNumber = value;
+  slider.style.setProperty("--done", `${(100 * value) / Number(slider.max)}%`);
+}
+
 /** The name of the hidden frame in which an export is recorded. */
 export const RECORDER = "gptwalk-recorder";
 

@@ -70,7 +70,7 @@ def test_the_picker_knows_its_size_and_that_it_chats(smol, theirs):
     [listed] = [m for m in smol.http.get("/api/models").json()["models"] if m["name"] == SMOLLM2]
     assert (listed["parameters"], listed["context"]) == (theirs.num_parameters(), 8192)
     ready = json.loads(smol.post("/api/models/load", model=SMOLLM2).text)
-    assert (ready["status"], ready["chat"], ready["trace_tokens"]) == ("ready", True, 1024)
+    assert (ready["status"], ready["chat"]) == ("ready", True)
     assert max(len(example["prompt"]) for example in ready["examples"]) < 1024
 
 

@@ -6,8 +6,9 @@ import { Stage } from "../draw/stage.js";
 import { clamp } from "../numbers.js";
 import { Code } from "../walk/code.js";
 import { number } from "../words.js";
-import { map, parameters } from "./maps.js";
+import { map } from "./map.js";
 import { drawPanels } from "./panels.js";
+import { parameters } from "./parameters.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Pen } from "../draw/pen.js" */

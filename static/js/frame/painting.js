@@ -14,20 +14,3 @@ export function paintAttention(nodes, weights, hideFirst = false) {
     }
   }
 }
-
-/** Scroll `parent`, and nothing else, until `node` is well inside it.
- * @param {HTMLElement} parent a positioned element @param {HTMLElement} node */
-export function reveal(parent, node) {
-  const { scrollLeft, scrollTop, clientWidth, clientHeight } = parent;
-  const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = node;
-  const margin = clientWidth / 8;
-  if (
-    offsetLeft < scrollLeft + margin ||
-    offsetLeft + offsetWidth > scrollLeft + clientWidth - margin
-  ) {
-    parent.scrollLeft = offsetLeft + Math.min(offsetWidth, clientWidth) / 2 - clientWidth / 2;
-  }
-  if (offsetTop < scrollTop || offsetTop + offsetHeight > scrollTop + clientHeight) {
-    parent.scrollTop = offsetTop + offsetHeight / 2 - clientHeight / 2;
-  }
-}

@@ -1,9 +1,9 @@
 /** The prompt as chips. They select a token, and show where it looks. */
 
-import { byId, element, indexAt, indexed } from "../dom.js";
+import { byId, element, indexAt, indexed, reveal } from "../dom.js";
 import { following } from "../draw/zoom.js";
 import { count, label, percent } from "../words.js";
-import { paintAttention, reveal } from "./painting.js";
+import { paintAttention } from "./painting.js";
 import { hideTip, showTip } from "./tooltip.js";
 
 /** @import { Pass } from "../data/pass.js" */

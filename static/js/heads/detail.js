@@ -1,8 +1,8 @@
 /** One head: as a matrix, as arcs, and painted on the running text. */
 
-import { byId, element, indexAt, indexed, wordNodes } from "../dom.js";
+import { byId, element, indexAt, indexed, reveal, wordNodes } from "../dom.js";
 import { Stage } from "../draw/stage.js";
-import { paintAttention, reveal } from "../frame/painting.js";
+import { paintAttention } from "../frame/painting.js";
 import { Looks } from "../pictures/looks.js";
 import { loadWeights, placeSquare } from "../pictures/square.js";
 import { sceneOf } from "../walk/scene.js";

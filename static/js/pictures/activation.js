@@ -5,8 +5,9 @@ import { below } from "../draw/pen.js";
 import { drawRanking } from "../draw/vectors.js";
 import { largest, range } from "../numbers.js";
 import { count, exact, number, say, strong, token } from "../words.js";
+import { sideFormula } from "./card.js";
 import { drawChange, loadChange, shareScale } from "./flow.js";
-import { CURVES, sideFormula } from "./formula.js";
+import { CURVES } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 

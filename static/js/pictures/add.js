@@ -5,8 +5,8 @@ import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
 import { magnitude, products, sum } from "../numbers.js";
 import { number, say, strong, token } from "../words.js";
+import { sideFormula } from "./card.js";
 import { Flow, loadMatrix, shareScale } from "./flow.js";
-import { sideFormula } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 

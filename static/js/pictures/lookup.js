@@ -6,8 +6,8 @@ import { bands, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
 import { count, label, number, percent, say, strong, token, visible } from "../words.js";
+import { sideFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";
-import { sideFormula } from "./formula.js";
 
 /** @import { Ranked } from "../draw/vectors.js" */
 

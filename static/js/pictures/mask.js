@@ -4,7 +4,7 @@ import { bands, mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { around, clamp, range } from "../numbers.js";
 import { count, label, number, say, strong, token } from "../words.js";
-import { sideFormula } from "./formula.js";
+import { sideFormula } from "./card.js";
 import { loadHeads, loadSquare, placeWithHeads } from "./square.js";
 
 /** @param {Scene} scene @returns {Promise<Picture>} */

@@ -5,8 +5,8 @@ import { below } from "../draw/pen.js";
 import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
 import { largest } from "../numbers.js";
 import { count, number, say, strong, token } from "../words.js";
+import { sideFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";
-import { sideFormula } from "./formula.js";
 
 const SHUT = 0.1;
 

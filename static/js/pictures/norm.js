@@ -5,8 +5,8 @@ import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
 import { meanAndSpread } from "../numbers.js";
 import { number, say, strong, token } from "../words.js";
+import { sideFormula } from "./card.js";
 import { drawChange, loadChange } from "./flow.js";
-import { sideFormula } from "./formula.js";
 import { drawOperand, OPERAND_HEIGHT } from "./operands.js";
 
 /** @param {Scene} scene @returns {Promise<Picture>} */

@@ -4,7 +4,8 @@ import { below } from "../draw/pen.js";
 import { drawBars, drawStrip, senseBars, stripOf } from "../draw/vectors.js";
 import { percentile, products } from "../numbers.js";
 import { counted, number, percent, say } from "../words.js";
-import { sideFormula, toOrigin } from "./formula.js";
+import { sideFormula } from "./card.js";
+import { toOrigin } from "./formula.js";
 
 /** @import { Scale } from "../draw/palette.js" */
 /** @import { Pen } from "../draw/pen.js" */

@@ -4,8 +4,8 @@ import { phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { range } from "../numbers.js";
 import { count, number, roleOf, say, strong, token } from "../words.js";
+import { sideFormula } from "./card.js";
 import { drawChange, loadChange, shareScale } from "./flow.js";
-import { sideFormula } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 

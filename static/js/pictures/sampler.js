@@ -4,8 +4,9 @@ import { mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { clamp } from "../numbers.js";
 import { count, counted, exact, label, number, percent, say, strong, token } from "../words.js";
+import { drawFormula } from "./card.js";
 import { drawChances, drawGaps } from "./chances.js";
-import { drawFormula, formulaOf } from "./formula.js";
+import { formulaOf } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 

@@ -2,7 +2,7 @@
 
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
 import { length, range } from "../numbers.js";
-import { sideFormula } from "./formula.js";
+import { sideFormula } from "./card.js";
 import { Looks } from "./looks.js";
 import { loadHeads, loadSquare, loadWeights, placeWithHeads } from "./square.js";
 

@@ -3,8 +3,8 @@
 import { during, mix, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { count, counted, label, say, strong, token, visible } from "../words.js";
+import { sideFormula } from "./card.js";
 import { drawCaption, drawChip, layChips } from "./chips.js";
-import { sideFormula } from "./formula.js";
 import { drawOutlook } from "./outlook.js";
 
 /** @import { Pen } from "../draw/pen.js" */

@@ -6,8 +6,9 @@ import { below } from "../draw/pen.js";
 import { barLimit, drawBars } from "../draw/vectors.js";
 import { meaningOf, reaches, titleOf } from "../edits/wording.js";
 import { count, say, strong, token } from "../words.js";
+import { drawFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";
-import { drawFormula, formulaOf } from "./formula.js";
+import { formulaOf } from "./formula.js";
 import { placeSquare } from "./square.js";
 
 /** @import { Grid } from "../draw/grid.js" */

@@ -1,14 +1,12 @@
 /** One step of training, a line at a time, with the prompt as the text. */
 
 import { decodeJson } from "../data/decode.js";
-import { byId, element, indexAt, indexed, wordNodes } from "../dom.js";
+import { byId, element, indexAt, indexed, reveal, slideTo, wordNodes } from "../dom.js";
 import { Animation } from "../draw/animation.js";
 import { attachPointer } from "../draw/pointer.js";
 import { Stage } from "../draw/stage.js";
-import { reveal } from "../frame/painting.js";
 import { clamp } from "../numbers.js";
 import { Code } from "../walk/code.js";
-import { slideTo } from "../walk/timeline.js";
 import { inputs, predict, targets } from "./batch.js";
 import { backward, matrixName, reset, steepestOf } from "./gradients.js";
 import { losses, mean } from "./losses.js";

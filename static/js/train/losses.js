@@ -4,7 +4,7 @@ import { mix, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { Plot, ticks } from "../draw/plot.js";
 import { range, sum } from "../numbers.js";
-import { drawFormula } from "../pictures/formula.js";
+import { drawFormula } from "../pictures/card.js";
 import { count, exact, label, number, percent, say, strong, token } from "../words.js";
 import { Batch } from "./batch.js";
 

@@ -5,7 +5,7 @@ import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { mix, mixBox, phase } from "../draw/motion.js";
 import { largest, percentile } from "../numbers.js";
-import { drawFormula } from "../pictures/formula.js";
+import { drawFormula } from "../pictures/card.js";
 import { exact, number, say, strong } from "../words.js";
 import { Batch } from "./batch.js";
 import { matrixName } from "./gradients.js";

@@ -1,7 +1,6 @@
 /** Source code as lines in the DOM, with one of them lit. */
 
-import { element } from "../dom.js";
-import { reveal } from "../frame/painting.js";
+import { element, reveal } from "../dom.js";
 import { roleOf } from "../words.js";
 
 /** @typedef {{ listing: string, line: number, node: HTMLElement }} Line */

@@ -1,18 +1,12 @@
 /** The timeline, which is also the architecture: each block shows what the model would say there. */
 
-import { byId, element, indexAt, indexed } from "../dom.js";
+import { byId, element, indexAt, indexed, slideTo } from "../dom.js";
 import { hideTip, showTip } from "../frame/tooltip.js";
 import { count, guessed, label, percent, say, strong, token } from "../words.js";
 import { partsOf } from "./route.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Part } from "./route.js" */
-
-/** @param {HTMLInputElement} slider @param {number} value */
-export function slideTo(slider, value) {
-  slider.valueAsNumber = value;
-  slider.style.setProperty("--done", `${(100 * value) / Number(slider.max)}%`);
-}
 
 export class Timeline {
   #root = byId("segments");

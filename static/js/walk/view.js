@@ -1,6 +1,6 @@
 /** The Walk view: one line of the pass at a time, beside the picture of what it did. */
 
-import { byId } from "../dom.js";
+import { byId, slideTo } from "../dom.js";
 import { phase } from "../draw/motion.js";
 import { attachPointer } from "../draw/pointer.js";
 import { Stage } from "../draw/stage.js";
@@ -13,7 +13,7 @@ import { ListingPanel } from "./listing.js";
 import { Player } from "./player.js";
 import { skipped, stepped, toMoment, toPart } from "./route.js";
 import { load } from "./scene.js";
-import { slideTo, Timeline } from "./timeline.js";
+import { Timeline } from "./timeline.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Strip } from "../frame/strip.js" */

@@ -2,7 +2,7 @@
 
 import { below } from "../draw/pen.js";
 import { range, sum } from "../numbers.js";
-import { drawFormula } from "../pictures/formula.js";
+import { drawFormula } from "../pictures/card.js";
 import { number, say, signed, strong, token as word } from "../words.js";
 import { drawLegend, scaleOf, Table } from "./cells.js";
 

@@ -1,8 +1,8 @@
 /** One continuation of the prompt: a column of text that grows as tokens come. */
 
 import { samplingOf } from "../data/pass.js";
-import { element, indexed } from "../dom.js";
-import { paintAttention, reveal } from "../frame/painting.js";
+import { element, indexed, reveal } from "../dom.js";
+import { paintAttention } from "../frame/painting.js";
 import { runningText, withLineEnds } from "../words.js";
 
 /** @import { Pass } from "../data/pass.js" */
