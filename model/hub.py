@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
 import huggingface_hub as hf
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tqdm import tqdm
 
 from gptwalk.model.catalog import GPT2
@@ -43,10 +43,9 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
     quiet = progress and (lambda *_: None)
 
     def optional(name: str) -> Path | None:
-        try:
+        with _unless_missing():
             return _download(repository, name, quiet)
-        except RemoteEntryNotFoundError:
-            return None
+        return None
 
     with _explained(repository, "The bundled shakespeare model needs no download."):
         _size(repository, CONFIG)
@@ -78,7 +77,7 @@ def gpt2_tokenizer_file() -> Path:
 
 def _weights_name(repository: str) -> str:
     for name in hf_layout.WEIGHTS:
-        with suppress(RemoteEntryNotFoundError):
+        with _unless_missing():
             _size(repository, name)
             return name
     raise UserError(
@@ -100,6 +99,17 @@ def _download(repository: str, name: str, progress: Progress | None) -> Path:
 
 def _part(progress: Progress, sizes: list[int], index: int) -> Progress:
     return lambda done, _: progress(sum(sizes[:index]) + done, sum(sizes))
+
+
+@contextmanager
+def _unless_missing() -> Iterator[None]:
+    """A mirror's 404 lacks the hub's own header, and the library takes it for a lost connection."""
+    try:
+        yield
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        cause = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        if not (isinstance(cause, HfHubHTTPError) and cause.response.status_code == 404):
+            raise
 
 
 @contextmanager

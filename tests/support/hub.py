@@ -15,7 +15,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(hub.status if path.is_file() else 404)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
-        if not path.is_file():
+        if not path.is_file() and not hub.is_mirror:
             self.send_header("X-Error-Code", "EntryNotFound")
         self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
@@ -38,6 +38,7 @@ def running_hub(folder, cache):
     """`env` points a new process at it. `halfway` is called in the middle of the weights."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as hub:
         hub.folder, hub.requests, hub.status, hub.halfway = folder, [], 200, lambda: None
+        hub.is_mirror = False  # if so, a 404 does not say what is missing
         hub.env = {
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "HF_HOME": str(cache),

@@ -107,8 +107,9 @@ def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub, tmp
     assert ("GET", "model.safetensors") not in hub.requests
 
 
-def test_shards_download_under_one_count_and_are_then_found_on_disk(hub, tmp_path):
-    hub.folder = tmp_path / "sharded"
+@pytest.mark.parametrize("is_mirror", [False, True], ids=["hub", "mirror"])
+def test_shards_download_under_one_count_and_are_then_found_on_disk(hub, tmp_path, is_mirror):
+    hub.folder, hub.is_mirror = tmp_path / "sharded", is_mirror
     save_as_hugging_face(hub.folder, saving={"max_shard_size": "20KB"})
     script = (
         "from gptwalk.model import hub; from gptwalk.model.loading import load; seen = [];"
