@@ -5,7 +5,7 @@
 # make pictures  record the README's animation and screenshot from the real page
 
 PYTHON ?= python3
-BENCH ?= page tracing why completions harness models training classroom
+BENCH ?= page tracing why completions harness models training classroom sweep
 PINS := pyproject.toml constraints.txt
 
 .PHONY: run test lint bench pictures

@@ -128,6 +128,13 @@ class Room:
         report(f"{students:,} students: neither 200 nor 429", failed, "", 0)
 
 
+def machine_speed() -> float:
+    """Milliseconds of this thread's own time, which a busy neighbouring machine stretches."""
+    began = time.thread_time()
+    sum(range(10**6))
+    return 1e3 * (time.thread_time() - began)
+
+
 async def soak(room: Room, server: Server, minutes: float, most: float) -> None:
     """A queue that grew would make the students' own steps slower and slower."""
     process, residents, waits, steps = psutil.Process(server.process.pid), [], [], []
@@ -137,7 +144,14 @@ async def soak(room: Room, server: Server, minutes: float, most: float) -> None:
             steps += await room.present(60 * minutes / SAMPLES)
             residents.append(process.memory_info().rss / 1e6)
             waits.append(median(room.waits))
-            print(f"    {residents[-1]:,.0f} MB, and a student's request takes {waits[-1]:.0f} ms")
+            print(
+                f"    {residents[-1]:,.0f} MB; a student's request takes {waits[-1]:.0f} ms; "
+                f"a fixed sum takes this machine {machine_speed():.1f} ms",
+                flush=True,
+            )
+    await asyncio.sleep(1)
+    busy = await asyncio.to_thread(process.cpu_percent, 1)
+    report("with hang-ups: the server's CPU a second after they leave", busy, "%", 5)
     half = SAMPLES // 2
     growth = linear_regression(range(SAMPLES - half), residents[half:]).slope * half
     report("with hang-ups: 429s", room.statuses[429], "", 0)

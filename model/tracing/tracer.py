@@ -21,7 +21,7 @@ from gptwalk.model.tracing.store import Store
 MAX_TOKENS = 1024  # in a traced pass: one block's attention grows with their square
 WHOLE_BELOW = 96 * 2**20
 DEFAULT_SETTINGS = Settings(seed=0)
-_ROUNDS_KEPT = 8
+_KEPT_VALUES = 2**20  # in remembered rounds: 19 of GPT-2's, or a whole class's of a small model
 _LOGIT_ROWS = 128  # computed at a time
 
 
@@ -89,6 +89,12 @@ class Trace:
         return rows, cols
 
 
+def _values_in(trace: Trace) -> int:
+    """Roughly: the length of a row of the sampler, and of the text with its patches."""
+    patches = sum(len(edit.source or ()) for edit in trace.forward.edits)
+    return 4096 + trace.forward.model.tokenizer.size + len(trace.ids) + patches
+
+
 class Tracer:
     def __init__(
         self,
@@ -101,7 +107,7 @@ class Tracer:
         self.model = model
         self.program = Program(model.network)
         self.store = store or Store()
-        self._rounds: LRUCache[Any, Trace] = LRUCache(_ROUNDS_KEPT)
+        self._rounds: LRUCache[Any, Trace] = LRUCache(_KEPT_VALUES, _values_in)
         self._lock = threading.Lock()
         self._shared = (self.store, whole_below, between_blocks)
 

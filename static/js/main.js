@@ -101,7 +101,8 @@ async function showPass(name, stale) {
   models.describe(pass.trace);
   uncover(name);
   breaker.show(pass);
-  await Promise.all([edits.show(pass, byId(name), stale), view.show(pass, state, stale)]);
+  // The view asks first, since its next requests wait for its first answer.
+  await Promise.all([view.show(pass, state, stale), edits.show(pass, byId(name), stale)]);
   if (!stale()) showUnread(store, pass, name);
   return pass;
 }
