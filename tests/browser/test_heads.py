@@ -63,3 +63,12 @@ def test_the_grid_fills_in_without_holding_up_the_locked_head(tab):
 
 def test_a_model_without_attention_says_so(tab):
     assert tab.open(view="heads", model="bigram").page.is_visible("#no-heads")
+
+
+def test_only_a_head_that_splits_its_attention_evenly_is_said_to(tab):
+    def said(**state):
+        return "even split" in tab.open(view="heads", **state).text("#head-sentence")
+
+    assert said()
+    assert not said(layer=3, head=3)
+    assert not said(edits='[{"op": "zero", "step": "attn.weights"}]')

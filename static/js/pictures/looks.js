@@ -10,7 +10,7 @@ import { count, exact, label, percent, say, strong, token } from "../words.js";
 /** @import { Pen } from "../draw/pen.js" */
 
 const LEAST_PITCH = 15;
-const EVEN = 1.5; // times an equal share: if no key gets more, none is preferred
+const EVEN = 0.5; // of an equal share: if every key is this near to one, none is preferred
 const FAINT = 0.001; // of a long text, keys that get less are not listed
 
 export class Looks {
@@ -38,8 +38,9 @@ export class Looks {
       col > 0 && weights[0] > 0.3
         ? say` It parks ${strong(percent(weights[0]))} on the first token: a row must sum to 100%, so heads put there what they do not need.`
         : [];
+    const isEven = (/** @type {number} */ weight) => Math.abs(weight * (row + 1) - 1) < EVEN;
     const even =
-      row > 3 && weights.every((weight) => weight < EVEN / (row + 1))
+      row > 3 && weights.subarray(0, row + 1).every(isEven)
         ? say` That is nearly an even split, so this head only averages here. Try another block.`
         : [];
     return say`In this head, ${who} gives ${strong(percent(weights[col]), "accent")} of its attention to ${whom}.${parked}${even}`;
