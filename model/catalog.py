@@ -9,12 +9,13 @@ from typing import Literal
 from platformdirs import user_data_path
 
 from gptwalk.model.errors import NotFoundError
+from gptwalk.model.filenames import readable
 
 DEFAULT_MODEL = "shakespeare"
 MANIFEST = "model.json"
 BUNDLED = Path(__file__).resolve().parent.parent / "checkpoints"
 SNAPSHOTS = "snapshots"  # a run's folder of them; the one of step 40 is called NAME@40
-SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".safetensors")  # of checkpoint files
+SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".pkl", ".safetensors")  # of checkpoint files
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -71,8 +72,8 @@ def snapshot(name: str) -> Entry | None:
 def resolve(spec: str) -> Entry:
     """A name, a path or a Hugging Face id. Never give this a request's text: it opens paths."""
     known = entries()
-    if spec in known:
-        return known[spec]
+    if readable(spec) in known:
+        return known[readable(spec)]
     if kept := snapshot(spec):
         return kept
     path = Path(spec).expanduser()
@@ -80,8 +81,8 @@ def resolve(spec: str) -> Entry:
         path = path.resolve() if path.is_dir() else path.absolute()
         if path.is_file() and (path.suffix == ".json" or _is_part_of_ours(path)):
             path = path.parent.resolve()
-        return Entry(path.name, "path", str(path))
-    if _HUB_ID.fullmatch(spec) and not path.parent.is_dir() and path.suffix not in SUFFIXES:
+        return Entry(readable(path.name), "path", str(path))
+    if is_hub_id(spec) and not path.parent.is_dir() and path.suffix not in SUFFIXES:
         return Entry(spec, "hub", spec)
     raise NotFoundError(
         f"There is no model or folder called {spec!r}. The models here are {', '.join(known)}.",
@@ -90,10 +91,14 @@ def resolve(spec: str) -> Entry:
     )
 
 
+def is_hub_id(spec: str) -> bool:
+    return bool(_HUB_ID.fullmatch(spec))
+
+
 def _is_part_of_ours(file: Path) -> bool:
     return file.suffix == ".safetensors" and file.with_name(MANIFEST).exists()
 
 
 def _saved_in(folder: Path, source: Literal["bundled", "user"]) -> list[Entry]:
     folders = sorted(manifest.parent for manifest in folder.glob(f"*/{MANIFEST}"))
-    return [Entry(each.name, source, str(each)) for each in folders]
+    return [Entry(readable(each.name), source, str(each)) for each in folders]

@@ -4,12 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
-Activation = Literal["gelu", "gelu_tanh", "relu"]
+Activation = Literal["gelu", "gelu_tanh", "relu", "silu"]
 Layers = Annotated[int, Field(ge=1, le=256)]
 
 
 class GPTConfig(BaseModel, frozen=True, extra="forbid"):
-    architecture: Literal["gpt"] = "gpt"
+    architecture: Literal["gpt", "post_norm"] = "gpt"
     vocab_size: PositiveInt
     context: PositiveInt  # the most tokens that one pass can read
     layers: Layers
@@ -18,6 +18,7 @@ class GPTConfig(BaseModel, frozen=True, extra="forbid"):
     head_size: PositiveInt
     mlp_width: PositiveInt
     activation: Activation = "gelu_tanh"
+    rms_norm: bool = Field(default=False, exclude_if=lambda rms: not rms)  # in place of LayerNorm
     norm_eps: PositiveFloat = 1e-5
     bias: bool = True  # in the norms, the MLP and attention's output
     qkv_bias: bool = True

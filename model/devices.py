@@ -14,11 +14,9 @@ from gptwalk.model.gpt import GPT
 def pick_device(name: str) -> torch.device:
     """`name` is auto, cpu, cuda or mps."""
     if name == "auto":
-        if torch.cuda.is_available():
-            return torch.device("cuda")
-        # Apple's device has returned wrong logits without any error.
-        trusted = torch.backends.mps.is_available() and agrees_with_cpu(torch.device("mps"))
-        return torch.device("mps" if trusted else "cpu")
+        # A GPU can return wrong logits without any error. Apple's also crashes under threads.
+        trusted = torch.cuda.is_available() and agrees_with_cpu(torch.device("cuda"))
+        return torch.device("cuda" if trusted else "cpu")
     if name != "cpu" and not getattr(torch, name).is_available():
         raise UserError(
             f"This machine's torch finds no {name} device. Use --device cpu.", param="device"
@@ -30,7 +28,8 @@ def pick_device(name: str) -> torch.device:
 def agrees_with_cpu(device: torch.device) -> bool:
     """Whether a small random GPT gives the CPU's logits on `device`."""
     sizes = {"layers": 2, "heads": 4, "width": 64, "head_size": 16, "mlp_width": 256}
-    network = GPT(GPTConfig.model_validate({"vocab_size": 512, "context": 48, **sizes})).eval()
+    with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
+        network = GPT(GPTConfig.model_validate({"vocab_size": 512, "context": 48, **sizes})).eval()
     positions = torch.arange(48)[None]
     expected = network(positions * 7, positions, attention)
     try:

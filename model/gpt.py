@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from gptwalk.model.attention import Attend
 from gptwalk.model.config import GPTConfig
-from gptwalk.model.layers import ACTIVATIONS, JoinHeads, SplitHeads, Table, Unembed, Update
+from gptwalk.model.layers import ACTIVATIONS, JoinHeads, SplitHeads, Table, Unembed, Update, norm
 
 
 class Block(nn.Module):
@@ -20,10 +20,10 @@ class Block(nn.Module):
         super().__init__()
         self.index = index
         self.scale: float = config.head_size**-0.5
-        self.attn_norm = nn.LayerNorm(config.width, config.norm_eps, bias=config.bias)
+        self.attn_norm = norm(config)
         self.qkv = SplitHeads(config)  # (B, T, C) -> three of (B, H, T, D)
         self.attn_out = JoinHeads(config)  # (B, H, T, D) -> (B, T, C)
-        self.mlp_norm = nn.LayerNorm(config.width, config.norm_eps, bias=config.bias)
+        self.mlp_norm = norm(config)
         self.mlp_up = nn.Linear(config.width, config.mlp_width, bias=config.bias)
         self.activation = ACTIVATIONS[config.activation]()
         self.mlp_down = Update(config.mlp_width, config)
@@ -37,7 +37,7 @@ class GPT(nn.Module):
         self.position_table = Table(config.context, config.width, config.dropout)
         blocks = nn.ModuleList(Block(config, index) for index in range(config.layers))
         self.blocks = cast(Sequence[Block], blocks)
-        self.final_norm = nn.LayerNorm(config.width, config.norm_eps, bias=config.bias)
+        self.final_norm = norm(config)
         self.unembed = Unembed(config.width, config.vocab_size, bias=config.unembed_bias)
         if config.tied:
             self.unembed.weight = self.token_table.weight

@@ -1,39 +1,59 @@
 """Fetching a model from Hugging Face once, and finding it on disk ever after."""
 
+import errno
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NoReturn
 
 import huggingface_hub as hf
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.file_download import repo_folder_name
 from tqdm import tqdm
 
-from gptwalk.model.catalog import GPT2
+from gptwalk.model import catalog
 from gptwalk.model.errors import DownloadError, UserError
 from gptwalk.model.formats import hf_layout
 from gptwalk.model.formats.hf_config import CONFIG, read_config
 from gptwalk.model.formats.hf_layout import TOKENIZER
-from gptwalk.model.text.templates import TEMPLATE_FILES
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
 _PATIENCE = 10  # seconds
+_DISK_ERRORS = (errno.ENOSPC, errno.EROFS, errno.EACCES)
 
 
 def cached(repository: str) -> Path | None:
-    """The model's folder, if all of it is on disk. Never touches the network."""
-    if not isinstance(config := hf.try_to_load_from_cache(repository, CONFIG), str):
-        return None
-    folder = Path(config).parent
-    # The cache also remembers which files a repository does not have.
-    has_words = hf.try_to_load_from_cache(repository, TOKENIZER) is not None
-    weights = hf_layout.weights_in(folder)
+    """The newest revision that is whole on disk. Never touches the network.
+
+    Any program that asks the hub for one file moves the cache's `main` to the latest revision, so
+    the older ones count too.
+    """
+    whole = [folder for folder in _revisions(repository) if _is_whole(folder)]
+    return whole[0] if whole else None
+
+
+def _revisions(repository: str) -> list[Path]:
+    name = repo_folder_name(repo_id=repository, repo_type="model")
+    found = Path(hf.constants.HF_HUB_CACHE, name).glob("snapshots/*/")
+    return sorted(found, key=lambda folder: -folder.stat().st_mtime)
+
+
+def _is_whole(folder: Path) -> bool:
+    has_words = hf_layout.has_tokenizer(folder) or _absence_of(folder / TOKENIZER).exists()
+    if not (has_words and (folder / CONFIG).exists() and (weights := hf_layout.weights_in(folder))):
+        return False
     try:
-        whole = weights and all(shard.exists() for shard in hf_layout.shards(weights))
+        return all(shard.exists() for shard in hf_layout.shards(weights))
     except UserError:
-        return None
-    return folder if whole and (has_words or (folder / hf_layout.MERGES).exists()) else None
+        return False
+
+
+def _absence_of(file: Path) -> Path:
+    """The empty file by which the cache remembers that a revision has no such file."""
+    return file.parents[2] / ".no_exist" / file.parent.name / file.name
 
 
 def fetch(repository: str, progress: Progress | None = None) -> Path:
@@ -51,10 +71,14 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
         _size(repository, CONFIG)
         config = _download(repository, CONFIG, quiet)
         read_config(config)  # refuse an unsupported model before fetching its weights
-        older = (hf_layout.VOCABULARY, hf_layout.MERGES, hf_layout.ADDED)
-        for name in (*(() if optional(TOKENIZER) else older), *TEMPLATE_FILES):
+        if not optional(TOKENIZER):
+            for name in (hf_layout.VOCABULARY, hf_layout.MERGES, hf_layout.SENTENCEPIECE):
+                optional(name)
+            absence = _absence_of(config.with_name(TOKENIZER))  # a mirror's 404 leaves none
+            absence.parent.mkdir(parents=True, exist_ok=True)
+            absence.touch()
+        for name in (*hf_layout.TOKENIZER_EXTRAS, hf_layout.GENERATION):
             optional(name)
-        optional(hf_layout.GENERATION)
         # The weights come last, so a folder that has them has everything.
         weights = _weights_name(repository)
         if weights.endswith(".json"):
@@ -68,11 +92,21 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
 
 def gpt2_tokenizer_file() -> Path:
     """For checkpoints that use GPT-2's vocabulary, and do not hold it."""
-    if isinstance(path := hf.try_to_load_from_cache(GPT2.location, TOKENIZER), str):
-        return Path(path)
+    repository = catalog.GPT2.location
+    for folder in _revisions(repository):
+        if (folder / TOKENIZER).exists():
+            return folder / TOKENIZER
     with _explained("GPT-2's tokenizer", "This model needs it, once."):
-        _size(GPT2.location, TOKENIZER)
-        return _download(GPT2.location, TOKENIZER, lambda *_: None)
+        _size(repository, TOKENIZER)
+        return _download(repository, TOKENIZER, lambda *_: None)
+
+
+def base_model(name: str) -> Path:
+    """The model that an adapter names. The name comes from a file, so it never opens a path."""
+    known = {entry.name: entry.location for entry in catalog.ON_THE_HUB}
+    if name not in known and not catalog.is_hub_id(name):
+        raise UserError("That is not the name of a model on Hugging Face.")
+    return fetch(known.get(name, name))
 
 
 def _weights_name(repository: str) -> str:
@@ -89,7 +123,13 @@ def _weights_name(repository: str) -> str:
 
 def _size(repository: str, name: str) -> int:
     """Fails at once with no network, which a download admits only after half a minute."""
-    return hf.get_hf_file_metadata(hf.hf_hub_url(repository, name), timeout=_PATIENCE).size or 0
+    ask = partial(hf.get_hf_file_metadata, hf.hf_hub_url(repository, name), timeout=_PATIENCE)
+    try:
+        return ask().size or 0
+    except HfHubHTTPError as error:
+        if _status(error) != HTTPStatus.TOO_MANY_REQUESTS:
+            raise
+    return ask(retry_on_errors=True).size or 0  # waits for as long as the hub asks
 
 
 def _download(repository: str, name: str, progress: Progress | None) -> Path:
@@ -106,9 +146,8 @@ def _unless_missing() -> Iterator[None]:
     """A mirror's 404 lacks the hub's own header, and the library takes it for a lost connection."""
     try:
         yield
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        cause = error if isinstance(error, HfHubHTTPError) else error.__cause__
-        if not (isinstance(cause, HfHubHTTPError) and cause.response.status_code == 404):
+    except Exception as error:
+        if _status(error) != HTTPStatus.NOT_FOUND:
             raise
 
 
@@ -120,15 +159,44 @@ def _explained(what: str, advice: str) -> Iterator[None]:
         raise
     except Exception as error:  # the network, the hub and the disk share no base class
         raise DownloadError(
-            f"Could not download {what} from Hugging Face: {_cause(error)}. "
-            f"Check the name, the connection and the free disk space, then try again. {advice}",
+            f"Could not download {what} from Hugging Face: {_cause(error)} {advice}",
             code="download_failed",
             param="model",
         ) from error
 
 
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The library wraps most failures in one that blames the connection."""
+    while error:
+        yield error
+        error = error.__cause__
+
+
+def _status(error: Exception) -> int | None:
+    replies = (each for each in _causes(error) if isinstance(each, HfHubHTTPError))
+    return next((each.response.status_code for each in replies), None)
+
+
 def _cause(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    """What went wrong, and what to do."""
+    for each in _causes(error):
+        if isinstance(each, GatedRepoError):
+            return "it is gated. Accept its terms on its page there, then run `hf auth login`."
+        if isinstance(each, OfflineModeIsEnabled):
+            return "HF_HUB_OFFLINE is set. Unset it, and try again."
+        if isinstance(each, OSError) and each.errno in _DISK_ERRORS:
+            return f"{each.strerror}. Free some space, or set HF_HOME to another folder."
+    match status := _status(error):
+        case HTTPStatus.UNAUTHORIZED | HTTPStatus.NOT_FOUND:
+            return (
+                "there is no such model. Check the name, or run `hf auth login` if it is private."
+            )
+        case HTTPStatus.TOO_MANY_REQUESTS:
+            return "its rate limit is reached. Wait a few minutes, or run `hf auth login`."
+        case int():
+            return f"it answered with status {status}. Try again later."
+    said = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    return f"it cannot be reached ({said}). This machine may be offline: check the connection."
 
 
 def reporting_bar(progress: Progress) -> "type[tqdm[NoReturn]]":

@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from gptwalk.model import catalog
-from gptwalk.model.errors import CheckpointError, UserError
-from gptwalk.model.formats import native, reading
+from gptwalk.model.errors import UserError
+from gptwalk.model.formats import native
 from gptwalk.model.formats.hints import NO_HINTS, Hints
+from gptwalk.model.formats.weights import check_numbers
 from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.loading import read
 from gptwalk.model.training import destination
 
 
@@ -21,13 +23,8 @@ def import_model(
     """Save the model at `path` as `name`. A failure leaves the user's models as they were."""
     folder = destination.folder_for(name)
     destination.check_free(folder, overwrite)
-    model = reading.read(path, hints)
-    for label, weight in model.network.named_parameters():
-        if not weight.isfinite().all():
-            raise CheckpointError(
-                f"The weight {label!r} holds NaN or infinity, so its training had diverged. "
-                "Import an earlier checkpoint, or train again with a lower learning rate."
-            )
+    model = read(path, hints)
+    check_numbers(dict(model.network.named_parameters()))
     model = replace(model, card={"description": "Imported from Hugging Face's files", **model.card})
     try:
         with destination.claimed(folder):

@@ -46,8 +46,11 @@ class LanguageModel:
         """The ids to start from. Empty text starts from the start token."""
         if isinstance(prompt, str):
             ids, start = self.tokenizer.encode(prompt), self.tokenizer.start_id
-            needs_start = not ids or (self.tokenizer.always_starts and ids[0] != start)
-            return [start, *ids] if needs_start else ids
+            lacks_start = self.tokenizer.always_starts and ids[:1] != [start]
+            # A chat template writes every token that the model expects, start tokens included.
+            if lacks_start and self.chat_template and self.chat_template.wrote(prompt):
+                return ids
+            return [start, *ids] if lacks_start or not ids else ids
         if not prompt:
             raise UserError(
                 'A list of token ids cannot be empty. Send "" to start from nothing.',
@@ -58,6 +61,10 @@ class LanguageModel:
 
     def chat_prompt(self, messages: Sequence[Message]) -> ChatPrompt:
         return self.chat_template.prompt(messages) if self.chat_template else transcript(messages)
+
+    def encode_chat(self, prompt: ChatPrompt) -> list[int]:
+        exact = self.tokenizer.encode(prompt.text) if self.chat_template else []
+        return exact or self.encode(prompt.text)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.tokenizer.decode(ids)

@@ -13,7 +13,15 @@ ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
     "gelu": nn.GELU,
     "gelu_tanh": partial(nn.GELU, approximate="tanh"),
     "relu": nn.ReLU,
+    "silu": nn.SiLU,
 }
+
+
+def norm(config: GPTConfig) -> nn.Module:
+    """Brings each row to a standard size, then applies a learned gain."""
+    if config.rms_norm:
+        return nn.RMSNorm(config.width, config.norm_eps)
+    return nn.LayerNorm(config.width, config.norm_eps, bias=config.bias)
 
 
 class Table(nn.Embedding):

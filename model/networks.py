@@ -12,6 +12,7 @@ from gptwalk.model.config import Config, GPTConfig, LlamaConfig
 from gptwalk.model.errors import CheckpointError
 from gptwalk.model.gpt import GPT
 from gptwalk.model.llama import Llama
+from gptwalk.model.post_norm import PostNormGPT
 
 Network = GPT | Llama | Bigram
 M = TypeVar("M", bound=nn.Module)
@@ -21,7 +22,7 @@ def build(config: Config) -> Network:
     """A network with torch's default random weights."""
     if not isinstance(config, GPTConfig):
         return Llama(config) if isinstance(config, LlamaConfig) else Bigram(config)
-    network = GPT(config)
+    network = PostNormGPT(config) if config.architecture == "post_norm" else GPT(config)
     for number, block in enumerate(network.blocks, start=1):
         block.scale = (config.score_scale or block.scale) / (number if config.scale_by_layer else 1)
     return network

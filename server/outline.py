@@ -6,6 +6,7 @@ from functools import lru_cache
 from pygments.lexers.python import PythonLexer
 from pygments.token import Keyword, Name, Number, is_token_subtype
 
+from gptwalk.model.config import LlamaConfig
 from gptwalk.model.formats import names
 from gptwalk.model.tracing.listing import Axis, Kind, Placed
 from gptwalk.model.tracing.program import Program, Site
@@ -109,7 +110,7 @@ def step_view(program: Program | None, placed: Placed) -> StepView:
     if program and (module := program.module(site)) is not None:
         name = (placed.assignment.callee or "").partition(".")[2]
         shapes = {key.split(".")[-1]: tuple(p.shape) for key, p in module.named_parameters()}
-        own = program.network.config.architecture
+        own = "llama" if isinstance(program.network.config, LlamaConfig) else "gpt"
         theirs = [table.get(name) if key == own else None for key, table in _THEIR_NAMES.items()]
         view = ModuleView(name, type(module).__name__, shapes, *theirs)
     return StepView(

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = ["lab", "model", "server", "static", "templates", "checkpoints"]
 SHIPPED = {
     ".toml",
+    ".txt",
     ".md",
     ".py",
     ".typed",

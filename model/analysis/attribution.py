@@ -1,7 +1,8 @@
 """What each part of the network adds directly to one logit, or to the gap between two.
 
 The stream is a sum of updates. With the final norm's spread held at its real value, the way
-from the stream to a logit is linear, so the logit is a sum too.
+from the stream to a logit is linear, so the logit is a sum too. A norm that levels the stream
+itself is held in the same way, and each earlier update goes through it.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
 from gptwalk.model.tracing.program import Site
 
 _NORM = Site("final.norm")
+_BIASES = ("attn.out", "attn.norm", "mlp.norm")  # the steps under which `_updates` lists them
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Part:
 class Attribution:
     whole: float  # as the pass computed it
     parts: list[Part]  # the embeddings, then each block's heads and its MLP
-    biases: float  # of attention's output, the final norm and the logits
+    biases: float  # of attention's output, the norms and the logits
     edits: float | None  # what edits wrote into the stream themselves
 
 
@@ -53,13 +55,13 @@ def attribute(forward: ForwardPass, row: int, token: int, rival: int | None) -> 
         reader -= reader.mean()  # the same as centring every update
     written = forward.remember(("updates", row), lambda: _updates(forward, row))
     parts = [Part(*key, float(update.double() @ reader)) for key, update in written.items()]
-    biases = sum(part.value for part in parts if part.step == "attn.out")
+    biases = sum(part.value for part in parts if part.step in _BIASES)
     biases += 0.0 if norm.bias is None else float(norm.bias.cpu().double() @ direction)
     biases += 0.0 if output.bias is None else float(gap(output.bias))
     edits = float((stream - torch.stack([*written.values()]).sum(0)) @ reader)
     return Attribution(
         whole=float(gap(forward.logits(slice(row, row + 1))[0])),
-        parts=[part for part in parts if part.step != "attn.out"],
+        parts=[part for part in parts if part.step not in _BIASES],
         biases=biases,
         edits=edits if forward.edits else None,
     )
@@ -74,20 +76,37 @@ def _updates(forward: ForwardPass, row: int) -> dict[_Key, Tensor]:
     first = program.boundaries[0]
     found = {} if program.steps[first.step].step.kind == "add" else _split(forward, first, row)
     entered = found  # the parts as they entered the block
+    stream = program.steps[first.step].step.variable
     for site, inputs in program.inputs.items():
-        if program.steps[site.step].step.kind != "add":
+        step = program.steps[site.step].step
+        if step.variable != stream or step.kind == "lookup":
             continue
+        before = found
         added: dict[_Key, Tensor] = {}
-        for addend in inputs if site.layer is None else inputs[1:]:
-            added |= _split(forward, addend, row)
-        found = found | added
+        if step.kind == "norm":
+            found = _levelled(forward, site, row, found)
+        else:
+            for addend in inputs if site.layer is None else inputs[1:]:
+                added |= _split(forward, addend, row)
+            found = found | added
         for edit in forward.edits:
             if edit.touches(site, row=row) and edit.op != "set":
-                kept = {"drop_residual": added, "skip_block": entered}.get(edit.op, {})
-                found = {key: kept.get(key, each * 0) for key, each in found.items()}
+                kept = {"drop_residual": added, "skip_block": entered, "skip": before}
+                found = {k: kept.get(edit.op, {}).get(k, each * 0) for k, each in found.items()}
         if site in program.boundaries:
             entered = found
     return found
+
+
+def _levelled(
+    forward: ForwardPass, site: Site, row: int, parts: dict[_Key, Tensor]
+) -> dict[_Key, Tensor]:
+    """Each part after a norm of their sum, and that norm's bias."""
+    program, learned = forward.program, parameters_of(forward.program, site)
+    mean, spread = levelling(program.module(site), forward.value(program.inputs[site][0])[row])
+    gain = learned.weight.cpu() / spread
+    found = {key: gain * (v if mean is None else v - v.mean()) for key, v in parts.items()}
+    return found if learned.bias is None else found | {(*site, None): learned.bias.cpu()}
 
 
 def _split(forward: ForwardPass, site: Site, row: int) -> dict[_Key, Tensor]:

@@ -8,14 +8,17 @@ from torch import Tensor, nn
 
 from gptwalk.model.networks import Network, predicting, swapped
 
+_INTO_THE_MLP = ("mlp_gate", "mlp_up")
+
 
 def pruned(network: Network, rows: Tensor, length: int) -> Network:
     """`network` for `length` tokens. In the last block, `attend` must return only `rows`."""
     if network.blocks:
         *earlier, last = network.blocks
+        widening = {name: child for name, child in last.named_children() if name in _INTO_THE_MLP}
         narrowed = {
             "attn_out": nn.Sequential(last.attn_out, _Spread(rows, length)),
-            "mlp_norm": nn.Sequential(_Pick(rows), last.mlp_norm),
+            **{name: nn.Sequential(_Pick(rows), child) for name, child in widening.items()},
             "mlp_down": nn.Sequential(last.mlp_down, _Spread(rows, length)),
         }
         network = swapped(network, {"blocks": nn.ModuleList([*earlier, swapped(last, narrowed)])})

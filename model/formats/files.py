@@ -17,15 +17,29 @@ Schema = TypeVar("Schema", bound=BaseModel)
 def damaged(path: Path, reason: str) -> CheckpointError:
     return CheckpointError(
         f"Cannot read {path.name} of the model {path.parent.name}: {reason}. "
-        "Copy, download or train the model again."
+        "Copy, download or save it again."
     )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Blames `path` if it cannot be opened, or if it changes while it is read."""
+    try:
+        before = path.stat()
+        yield
+        after = path.stat()
+    except OSError as error:
+        raise damaged(
+            path, str(error.strerror) if path.exists() else "the file is missing"
+        ) from None
+    if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+        raise CheckpointError(f"{path.name} changed while it was being read. Try again.")
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise damaged(path, str(error.strerror)) from None
+        with reading(path):
+            return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise damaged(path, "it is not UTF-8 text") from None
 
@@ -47,16 +61,15 @@ def checking(path: Path) -> Iterator[None]:
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:
-    """Float32 is mapped, not copied. 16-bit floats are widened one by one, so never held twice."""
-    if not path.is_file():
-        raise damaged(path, "the file is missing")
+    """Copied into memory and never mapped, so that the file can be replaced under a running model.
+
+    16-bit floats are widened one by one, so they are never held twice.
+    """
     try:
-        with safe_open(path, "pt") as mapped, safe_open(path, "pt", backend="pread") as file:
+        with reading(path), safe_open(path, "pt", backend="pread") as file:
+            tensors = ((name, file.get_tensor(name)) for name in file.offset_keys())
             return {
-                name: file.get_tensor(name).float()
-                if file.get_slice(name).get_dtype() in ("F16", "BF16")
-                else mapped.get_tensor(name)
-                for name in file.offset_keys()
+                name: each.float() if each.is_floating_point() else each for name, each in tensors
             }
     except SafetensorError as error:
         raise damaged(path, f"it is cut short or is not a safetensors file ({error})") from None

@@ -16,7 +16,14 @@ WEIGHTS = (
     "pytorch_model.bin.index.json",
 )
 TOKENIZER = "tokenizer.json"
-VOCABULARY, MERGES, ADDED = "vocab.json", "merges.txt", "added_tokens.json"  # its older form
+VOCABULARY, MERGES, SENTENCEPIECE = "vocab.json", "merges.txt", "tokenizer.model"  # older forms
+TOKENIZER_CONFIG = "tokenizer_config.json"
+TOKENIZER_EXTRAS = (
+    TOKENIZER_CONFIG,
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+)
 GENERATION = "generation_config.json"
 
 
@@ -35,6 +42,10 @@ def shards(weights: Path) -> list[Path]:
 def is_usual_weights(name: str) -> bool:
     """Whether it names the weights as Hugging Face does, or one of their shards."""
     return re.sub(r"-\d+-of-\d+", "", name) in WEIGHTS
+
+
+def has_tokenizer(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (TOKENIZER, MERGES, SENTENCEPIECE))
 
 
 def weights_in(folder: Path) -> Path | None:

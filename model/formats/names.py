@@ -28,23 +28,23 @@ LLAMA = {
     "final_norm": "norm",
     "unembed": "lm_head",
 }
-LECTURE = {
-    "token_table": "token_embedding_table",
-    "position_table": "position_embedding_table",
-    "attn_norm": "ln1",
-    "attn_out.linear": "sa.proj",
-    "mlp_norm": "ln2",
-    "mlp_up": "ffwd.net.0",
-    "mlp_down.linear": "ffwd.net.2",
-    "final_norm": "ln_f",
-    "unembed": "lm_head",
+LLAMA2C = {
+    "token_table": "tok_embeddings",
+    "attn_norm": "attention_norm",
+    "attn_out.linear": "attention.wo",
+    "mlp_norm": "ffn_norm",
+    "mlp_gate": "feed_forward.w1",
+    "mlp_up": "feed_forward.w3",
+    "mlp_down.linear": "feed_forward.w2",
+    "final_norm": "norm",
+    "unembed": "output",
 }
 _KEY = re.compile(
     r"(?:transformer\.|model\.)?(?:(?:h|layers|blocks)\.(?P<layer>\d+)\.)?"
     r"(?P<module>.+)\.(?P<part>\w+)"
 )
-# Causal masks and rotary speeds, which are stored beside the weights but are not learned.
-_CONSTANTS = (".attn.bias", ".attn.masked_bias", ".tril", ".rotary_emb.inv_freq")
+# Causal masks and rotary speeds. Their own programs ignore the stored ones, and make them afresh.
+_CONSTANTS = (".attn.bias", ".attn.masked_bias", ".attention.mask", ".rotary_emb.inv_freq")
 
 
 def renamed(theirs: Mapping[str, Tensor], names: Mapping[str, str]) -> dict[str, Tensor]:
@@ -58,3 +58,8 @@ def renamed(theirs: Mapping[str, Tensor], names: Mapping[str, str]) -> dict[str,
         return f"{block}{our_name.get(match['module'], match['module'])}.{match['part']}"
 
     return {rename(key): value for key, value in theirs.items() if not key.endswith(_CONSTANTS)}
+
+
+def are_theirs(weights: Mapping[str, Tensor]) -> bool:
+    """Whether the token table has the name that Hugging Face gives it."""
+    return any("token_table.weight" in renamed(weights, each) for each in (GPT2, LLAMA))

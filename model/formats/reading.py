@@ -1,86 +1,95 @@
-"""Any folder or file that holds a model. A checkpoint's format is told from its keys."""
+"""Any folder or file that holds a model."""
 
-from collections.abc import Mapping
 from pathlib import Path
+
+from pydantic import JsonValue, RootModel
 
 from gptwalk.model.catalog import MANIFEST, SUFFIXES
 from gptwalk.model.errors import CheckpointError, UserError
-from gptwalk.model.formats import huggingface, lecture, names, nanogpt, native, pickles
+from gptwalk.model.formats import files, huggingface, lora, names, native, scripts
+from gptwalk.model.formats.contents import read_contents
 from gptwalk.model.formats.hf_config import CONFIG
 from gptwalk.model.formats.hf_layout import is_usual_weights
-from gptwalk.model.formats.hints import NO_HINTS, Hints
+from gptwalk.model.formats.hints import CHOICES, Hints, Hub
+from gptwalk.model.formats.pickles import is_checkpoint
+from gptwalk.model.formats.vocabulary import USUAL_NAMES
 from gptwalk.model.language_model import LanguageModel
 
-_NESTS = ("model", "model_state_dict", "state_dict")  # where training scripts put the weights
+_EVERY_HINT = ("vocab", "text", *CHOICES)
+_NEVER_TEXT = (".bin", ".py", ".ipynb")
 
 
-def is_checkpoint(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and not name.startswith(".")
-
-
-def read(path: Path, hints: Hints = NO_HINTS) -> LanguageModel:
-    if not path.is_dir():
-        return _read_file(path, hints)
+def read(path: Path, hints: Hints, hub: Hub) -> LanguageModel:
+    folder = path if path.is_dir() else path.parent
     if (path / MANIFEST).exists():
-        return _taking_no_hints(hints, native.read(path))
-    found = sorted(file for file in path.glob("*") if is_checkpoint(file.name))
-    if (path / CONFIG).exists() and len(found) != 1:
-        return _taking_no_hints(hints, huggingface.read(path))
-    if len(found) > 1:
-        listed = ", ".join(file.name for file in found[:8])
-        raise CheckpointError(f"{path.name} holds several checkpoints: {listed}. Give one of them.")
-    if not found:
+        hints.refuse(*_EVERY_HINT)
+        return native.read(path)
+    if (folder / lora.ADAPTER_CONFIG).exists() and (folder == path or "adapter" in path.name):
+        hints.refuse(*_EVERY_HINT)
+        adapter = lora.Adapter(folder)
+        return huggingface.read(adapter.base(hints, hub), hub, adapter=adapter)
+    settings = _settings_in(folder)
+    is_theirs = "model_type" in settings
+    found = sorted(filter(is_checkpoint, path.iterdir())) if path.is_dir() else [path]
+    if is_theirs and (len(found) != 1 or is_usual_weights(found[0].name)):
+        hints.refuse(*_EVERY_HINT)
+        return huggingface.read(folder, hub)
+    contents = read_contents(_only(found, folder), None if is_theirs else settings)
+    if any("lora_A" in name for name in contents.weights):
+        message = f"{contents.path.name} holds a LoRA adapter, without its {lora.ADAPTER_CONFIG}."
+        raise UserError(f"{message} {lora.MERGE}", code="unsupported_model")
+    if is_theirs and "model_args" not in contents.facts and names.are_theirs(contents.weights):
+        hints.refuse(*_EVERY_HINT)
+        return huggingface.read(folder, hub, contents.path)
+    return scripts.read(contents, hints, hub)
+
+
+def vocabulary_among(folder: Path) -> tuple[Path | None, Path | None]:
+    """`Hints.vocab` and `Hints.text`, from files that were given together with a checkpoint."""
+    named = (folder / name for name in (MANIFEST, lora.ADAPTER_CONFIG))
+    if any(map(Path.exists, named)) or "model_type" in _settings_in(folder):
+        return None, None
+    others = [
+        path
+        for path in sorted(folder.iterdir())
+        if not (is_checkpoint(path) or path.name.startswith(".") or path.name == CONFIG)
+    ]
+    table, text = _one_of(others, ".pkl", ".model", ".json"), _one_of(others, ".txt")
+    if not (table or text) and len(others) == 1 and others[0].suffix.lower() not in _NEVER_TEXT:
+        [text] = others
+    return (table, text) if table else (text, None)
+
+
+def _one_of(paths: list[Path], *suffixes: str) -> Path | None:
+    """The file with the earliest of `suffixes`. Among several, the one with the usual name."""
+    for suffix in suffixes:
+        fitting = [path for path in paths if path.suffix.lower() == suffix]
+        usual = [path for path in fitting if path.name.lower() in USUAL_NAMES]
+        if len(fitting := usual if suffix == ".json" else usual or fitting) > 1:
+            listed = ", ".join(path.name for path in fitting[:8])
+            message = f"Any of {listed} could be the vocabulary. Send only one of them."
+            raise UserError(message, param="files")
+        if fitting:
+            return fitting[0]
+    return None
+
+
+def _settings_in(folder: Path) -> dict[str, JsonValue]:
+    """Hugging Face's config has a `model_type` at its top. minGPT's has the same name, and none."""
+    config = folder / CONFIG
+    settings = files.read_json(config, RootModel[JsonValue]).root if config.exists() else None
+    return settings if isinstance(settings, dict) else {}
+
+
+def _only(checkpoints: list[Path], folder: Path) -> Path:
+    if len(checkpoints) > 1:
+        listed = ", ".join(file.name for file in checkpoints[:8])
         raise CheckpointError(
-            f"{path.name} holds no model: it needs a {MANIFEST} from `gptwalk train`, a Hugging "
+            f"{folder.name} holds several checkpoints: {listed}. Give one of them."
+        )
+    if not checkpoints:
+        raise CheckpointError(
+            f"{folder.name} holds no model: it needs a {MANIFEST} from `gptwalk train`, a Hugging "
             f"Face {CONFIG}, or a checkpoint whose name ends in {', '.join(SUFFIXES)}."
         )
-    return _read_file(found[0], hints)
-
-
-def _read_file(path: Path, hints: Hints) -> LanguageModel:
-    has_config = path.with_name(CONFIG).exists()
-    if has_config and is_usual_weights(path.name):
-        return _taking_no_hints(hints, huggingface.read(path.parent))
-    saved = pickles.read_checkpoint(path)
-    if isinstance(saved, Mapping):
-        if "model_args" in saved:
-            _refuse_scale(hints)
-            return _off_disk(nanogpt.read(saved, path, hints))
-        saved = next((saved[key] for key in _NESTS if isinstance(saved.get(key), Mapping)), saved)
-    weights = pickles.state_dict(saved, path)
-    if lecture.TABLE in weights:
-        if len(weights) == 1:
-            _refuse_scale(hints)
-        return _off_disk(lecture.read(weights, path, hints))
-    if any("token_table.weight" in names.renamed(weights, of) for of in (names.GPT2, names.LLAMA)):
-        if has_config:
-            return _taking_no_hints(hints, huggingface.read(path.parent, path))
-        raise CheckpointError(
-            f"{path.name} holds weights alone, which do not say how many heads there are. Give it "
-            f"with its {CONFIG} and tokenizer or, from nanoGPT, give the whole ckpt.pt."
-        )
-    raise UserError(
-        f"{path.name} has weights such as {next(iter(weights))!r:.80}. gptwalk reads those of "
-        "nanoGPT, of the lecture's gpt.py and bigram.py, and of Hugging Face's GPT-2 and Llama.",
-        code="unsupported_model",
-    )
-
-
-def _off_disk(model: LanguageModel) -> LanguageModel:
-    """A run that is still training rewrites its file in place, under any weights mapped from it."""
-    for weight in model.network.parameters():
-        weight.data = weight.data.clone()
-    return model
-
-
-def _taking_no_hints(hints: Hints, model: LanguageModel) -> LanguageModel:
-    """A hint that was given and then ignored would mislead."""
-    _refuse_scale(hints)
-    if hints.vocab:
-        raise UserError("This model has its own vocabulary. Leave --vocab out.", param="vocab")
-    return model
-
-
-def _refuse_scale(hints: Hints) -> None:
-    if hints.scale != "auto":
-        raise UserError("--scale is only for the lecture's gpt.py. Leave it out.", param="scale")
+    return checkpoints[0]

@@ -1,16 +1,16 @@
-"""Rearranging other programs' weights, whose names and shapes cannot be trusted."""
-
-from collections.abc import Sequence
+"""Checking and rearranging other programs' weights, whose names and shapes cannot be trusted."""
 
 import torch
 from torch import Tensor
 
-from gptwalk.model.config import GPTConfig, LlamaConfig
+from gptwalk.model.config import LlamaConfig
 from gptwalk.model.errors import CheckpointError
 from gptwalk.model.networks import Network, assemble
 
 Weights = dict[str, Tensor]
+NANOGPT_ROWS = 50304
 _MOST_PADDING = 1024  # tables are rounded up to a multiple of a power of two, for speed
+_BY_TOKEN = ("token_table.weight", "unembed.weight", "unembed.bias")
 
 
 def matrix_shape(weights: Weights, name: str) -> tuple[int, int]:
@@ -22,27 +22,62 @@ def matrix_shape(weights: Weights, name: str) -> tuple[int, int]:
     return shape[0], shape[1]
 
 
-def join_qkv(weights: Weights, layer: int, parts: Sequence[tuple[str, int]], width: int) -> None:
-    """Replace a block's `parts`, each a module's name and its rows, with one matrix."""
-    names = {f"blocks.{layer}.{module}.weight": rows for module, rows in parts}
-    for name, rows in names.items():
-        if (shape := matrix_shape(weights, name)) != (rows, width):
+def is_causal_mask(tensor: Tensor) -> bool:
+    """Whether it only tells the future from the past, as attention's own mask does anyway."""
+    square = tensor.squeeze()
+    if square.ndim != 2 or not 1 < len(square) == square.shape[1] or square.is_complex():
+        return False
+    past, future = square[0, 0], square[0, 1]
+    seen = torch.ones(square.shape, dtype=torch.bool).tril()
+    return bool(past != future) and square.equal(torch.where(seen, past, future))
+
+
+def check_numbers(weights: Weights) -> None:
+    for name, weight in weights.items():
+        if is_causal_mask(weight):
+            continue
+        if not weight.is_floating_point():
             raise CheckpointError(
-                f"The weight {name!r} has shape {list(shape)}, "
-                f"but the model's settings need {[rows, width]}."
+                f"The weight {name!r:.80} is {weight.dtype}. Use the model before quantising."
             )
-    weights[f"blocks.{layer}.qkv.linear.weight"] = torch.cat([weights.pop(name) for name in names])
+        if not weight.isfinite().all():
+            raise CheckpointError(
+                f"The weight {name!r:.80} holds NaN or infinity, so its training had diverged. "
+                "Import an earlier checkpoint, or train again with a lower learning rate."
+            )
+
+
+def is_tied(weights: Weights) -> bool:
+    """Whether the output's matrix is missing, or equal to the token table."""
+    table, head = weights.get("token_table.weight"), weights.get("unembed.weight")
+    return table is None or head is None or head.equal(table)
+
+
+def join_qkv(weights: Weights, layer: int, module: str, config: LlamaConfig) -> str:
+    """Join a block's three matrices, and return the new name. `module` has {} for q, k, v."""
+    heads = {"q": config.heads, "k": config.kv_heads, "v": config.kv_heads}
+    names = {f"blocks.{layer}.{module.format(role)}.weight": count for role, count in heads.items()}
+    for name, count in names.items():
+        needed = [count * config.head_size, config.width]
+        if (shape := list(matrix_shape(weights, name))) != needed:
+            raise CheckpointError(
+                f"The weight {name!r} has shape {shape}, but the model's settings need {needed}."
+            )
+    joined = f"blocks.{layer}.qkv.linear.weight"
+    weights[joined] = torch.cat([weights.pop(name) for name in names])
+    return joined
 
 
 def fits_with_padding(tokens: int, rows: int) -> bool:
     return 0 <= rows - tokens < _MOST_PADDING
 
 
-def unpadded(config: GPTConfig | LlamaConfig, weights: Weights, tokens: int) -> Network:
-    """The network without the rows that stand for no token, so that none can be drawn."""
-    tables = ["token_table.weight"] if config.tied else ["token_table.weight", "unembed.weight"]
-    kept = {name: value for name, value in weights.items() if name != "unembed.weight"}
-    for name in tables:
-        padded = matrix_shape(weights, name)[0] == config.vocab_size
-        kept[name] = weights[name][:tokens] if padded else weights[name]
-    return assemble(config.model_copy(update={"vocab_size": tokens}), kept)
+def without_padding(network: Network, tokens: int) -> Network:
+    """Less the rows that stand for no token, so that none can be drawn."""
+    if tokens == network.config.vocab_size:
+        return network
+    kept = {
+        name: weight[:tokens].clone() if name in _BY_TOKEN else weight
+        for name, weight in network.named_parameters()
+    }
+    return assemble(network.config.model_copy(update={"vocab_size": tokens}), kept)

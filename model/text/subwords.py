@@ -46,6 +46,14 @@ class SubwordTokenizer(Tokenizer):
         self.end_ids = [token for token in dict.fromkeys(end_ids) if 0 <= token < self.size]
         self.always_starts = self._inner.encode("").ids[:1] == [start_id]
 
+    @property
+    def added_ids(self) -> list[int]:
+        return sorted(self._added)
+
+    @property
+    def special_ids(self) -> list[int]:
+        return [token for token in self.added_ids if self.is_special(token)]
+
     def is_special(self, token: int) -> bool:
         return token in self._added and bool(self._added[token].special)
 

@@ -4,6 +4,7 @@ from gptwalk.model.attention import attention
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
 from gptwalk.model.llama import Llama
+from gptwalk.model.post_norm import PostNormGPT
 from gptwalk.model.sampling import generate, sample
 from gptwalk.model.tracing.listing import Call, Listing, Step
 from gptwalk.model.training.step import train_step
@@ -89,6 +90,19 @@ _LLAMA = Listing(
     loops_over_blocks=True,
 )
 
+_POST_NORM = Listing(
+    PostNormGPT.forward,
+    *_as_in_gpt("embed.token", "embed.sum"),
+    *_as_in_gpt("attn.q", "attn.residual"),
+    Step("attn.norm", "x", "norm", "channel",
+         "The stream is levelled after attention", "stream"),
+    *_as_in_gpt("mlp.up", "mlp.residual"),
+    Step("mlp.norm", "x", "norm", "channel",
+         "The stream is levelled after the MLP", "stream"),
+    *_as_in_gpt("final.norm", "logits"),
+    loops_over_blocks=True,
+)
+
 _BIGRAM = Listing(
     Bigram.forward,
     Step("logits", "logits", "lookup", "vocabulary",
@@ -145,5 +159,5 @@ def _generating(forward: Listing) -> Listing:
 # fmt: on
 
 
-FORWARD = {"gpt": _GPT, "llama": _LLAMA, "bigram": _BIGRAM}
+FORWARD = {"gpt": _GPT, "post_norm": _POST_NORM, "llama": _LLAMA, "bigram": _BIGRAM}
 GENERATE = {architecture: _generating(forward) for architecture, forward in FORWARD.items()}

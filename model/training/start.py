@@ -45,7 +45,7 @@ def _start_tuned(gpt: GPT) -> None:
     if config.tied:
         # A token matches its own row best. Unless that is turned down, an untrained model
         # repeats one token with great confidence instead of guessing.
-        gpt.final_norm.weight.fill_(1 / (_TOKEN_DEVIATION * config.width))
+        gpt.get_parameter("final_norm.weight").fill_(1 / (_TOKEN_DEVIATION * config.width))
 
 
 def _draw_updates(gpt: GPT, deviation: float) -> None:

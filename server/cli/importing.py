@@ -1,42 +1,47 @@
 """`gptwalk import`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from gptwalk.model import catalog
-from gptwalk.model.formats.hints import Hints
+from gptwalk.model.config import Activation
+from gptwalk.model.formats.hints import Hints, Placement, Scale
 
 _FILE_HELP = "A checkpoint, a model's folder, or a Hugging Face id."
-_VOCAB_HELP = "For a character model: nanoGPT's meta.pkl, or the text that it was trained on."
-_SCALE_HELP = "For the lecture's GPT: head as in gpt.py, width as in the Colab. auto measures both."
+_VOCAB_HELP = "Its meta.pkl, tokenizer.json or tokenizer.model, or the text that it was trained on."
+_TEXT_HELP = "The text that it was trained on, if --vocab names another file."
+_SCALE_HELP = "Whose square root divides attention's scores: head as in gpt.py, width as in Colab."
+_NORM_HELP = "Whether a norm comes before its branch, or after the residual add."
 
 
-class Scale(StrEnum):
-    auto = "auto"
-    head = "head"
-    width = "width"
+def _unsaid(words: str) -> Any:
+    return typer.Option(help=words, rich_help_panel="Measured unless you say")
 
 
 def import_(
     file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE_HELP)],
     name: Annotated[str, typer.Option(help="What to call the model.")],
     vocab: Annotated[Path | None, typer.Option(metavar="FILE", help=_VOCAB_HELP)] = None,
+    text: Annotated[Path | None, typer.Option(metavar="FILE", help=_TEXT_HELP)] = None,
     encoding: Annotated[str, typer.Option(help="How that text is encoded.")] = Hints.encoding,
-    scale: Annotated[Scale, typer.Option(help=_SCALE_HELP)] = Scale.auto,
+    scale: Annotated[Scale, _unsaid(_SCALE_HELP)] = "auto",
+    norm: Annotated[Placement, _unsaid(_NORM_HELP)] = "auto",
+    activation: Annotated[Activation | None, _unsaid("The MLP's activation.")] = None,
+    heads: Annotated[int | None, _unsaid("Attention heads in a block.")] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a model of the same name.")
     ] = False,
 ) -> None:
-    """Keep a nanoGPT, lecture or Hugging Face model under a name of your own."""
+    """Keep a model that another program trained, under a name of your own."""
     entry = catalog.resolve(file)
 
     from gptwalk.model.importing import import_model
     from gptwalk.model.loading import on_disk
 
-    model = import_model(on_disk(entry), name, Hints(vocab, encoding, scale.value), overwrite)
+    hints = Hints(vocab, encoding, scale, norm, activation, heads, text)
+    model = import_model(on_disk(entry), name, hints, overwrite)
     typer.echo(
         f"Imported {name}: {model.parameter_count:,} parameters and a context of "
         f"{model.context:,}, in {catalog.user_models() / name}"

@@ -5,19 +5,18 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 
 from fastapi import APIRouter, Request
-from pydantic import ValidationError
+from pydantic import PositiveInt, ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 
-from gptwalk.model import catalog
+from gptwalk.model.config import Activation
 from gptwalk.model.errors import UserError
-from gptwalk.model.formats.hf_config import CONFIG
-from gptwalk.model.formats.hints import Hints, Scale
-from gptwalk.model.formats.reading import is_checkpoint
+from gptwalk.model.formats.hints import Hints, Placement, Scale
+from gptwalk.model.formats.pickles import is_checkpoint
+from gptwalk.model.formats.reading import vocabulary_among
 from gptwalk.model.importing import free_name, import_model
 from gptwalk.server import limits
 from gptwalk.server.errors import BusyError
@@ -33,7 +32,11 @@ _running = threading.Lock()  # one import at a time bounds the memory and the di
 
 class ImportAsk(Ask, frozen=True):
     name: str = ""  # by default, after the checkpoint
+    # What the checkpoint leaves unsaid. By default, its loss settles each.
     scale: Scale = "auto"
+    norm: Placement = "auto"
+    activation: Activation | None = None
+    heads: PositiveInt | None = None
 
 
 class ImportReply(Reply):
@@ -43,7 +46,7 @@ class ImportReply(Reply):
 
 @router.post(PATH)
 async def upload(request: Request, models: Models) -> ImportReply:
-    """A multipart form: a `files` part for each file, and optionally `name` and `scale`."""
+    """A multipart form: a `files` part for each file, and optionally `ImportAsk`'s fields."""
     if not _running.acquire(blocking=False):
         raise BusyError
     try:
@@ -97,10 +100,8 @@ def _file_name(upload: UploadFile) -> str:
 
 def _import(ask: ImportAsk, uploads: dict[str, UploadFile], models: Registry) -> ImportReply:
     taken = models.entries()
-    stems = [Path(name).stem for name in uploads if is_checkpoint(name)]
-    name = ask.name or free_name(stems[0] if len(stems) == 1 else "model", taken)
-    if name in taken:
-        message = f"There is already a model called {name}. Choose another name."
+    if ask.name in taken:
+        message = f"There is already a model called {ask.name}. Choose another name."
         raise UserError(message, code="name_taken", param="name")
     with tempfile.TemporaryDirectory(prefix="gptwalk-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary) / "upload"
@@ -109,24 +110,9 @@ def _import(ask: ImportAsk, uploads: dict[str, UploadFile], models: Registry) ->
             with (folder / file_name).open("wb") as file:
                 shutil.copyfileobj(upload.file, file)
             upload.file.close()  # frees its disk space
-        vocab = _vocabulary(list(uploads))
-        hints = Hints(folder / vocab if vocab else None, scale=ask.scale, look_around=False)
+        stems = [path.stem for path in folder.iterdir() if is_checkpoint(path)]
+        name = ask.name or free_name(stems[0] if len(stems) == 1 else "model", taken)
+        vocab, text = vocabulary_among(folder)
+        hints = Hints(vocab, text=text, look_around=False, **ask.model_dump(exclude={"name"}))
         notes = import_model(folder, name, hints).notes
     return ImportReply(model=model_view(models, models.entry(name)), notes=notes)
-
-
-def _vocabulary(names: Sequence[str]) -> str | None:
-    """What came with a checkpoint to tell its characters: a pickle if any, or else a text."""
-    if CONFIG in names or catalog.MANIFEST in names:
-        return None
-    others = [name for name in names if not is_checkpoint(name) and not name.startswith(".")]
-    for suffix in (".pkl", ".txt"):
-        fitting = [name for name in others if name.lower().endswith(suffix)]
-        if len(fitting) > 1:
-            raise UserError(
-                f"Any of {', '.join(fitting[:8])} could be the vocabulary. Send only one of them.",
-                param="files",
-            )
-        if fitting:
-            return fitting[0]
-    return others[0] if len(others) == 1 else None

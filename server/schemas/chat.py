@@ -109,7 +109,7 @@ class ChatAsk(GenerationAsk, frozen=True):
                 param="messages",
             )
         most = self.max_tokens if self.max_completion_tokens is None else self.max_completion_tokens
-        request = self._request(model, model.encode(prompt.text), most, "messages")
+        request = self._request(model, model.encode_chat(prompt), most, "messages")
         logprobs = self.top_logprobs if self.logprobs else None
         return [replace(request, stop=[*request.stop, *prompt.stop], logprobs=logprobs)]
 

@@ -14,7 +14,6 @@ def machine(monkeypatch):
     def having(*names):
         for name in ("cuda", "mps"):
             monkeypatch.setattr(f"torch.{name}.is_available", lambda name=name: name in names)
-        monkeypatch.setattr("torch.backends.mps.is_available", lambda: "mps" in names)
         pick_device.cache_clear()
 
     yield having
@@ -43,18 +42,20 @@ def test_a_device_with_a_faulty_kernel_fails_the_check(kernel, monkeypatch):
     assert not agrees_with_cpu(torch.device("cpu"))
 
 
-@pytest.mark.parametrize(("agrees", "chosen"), [(True, "mps"), (False, "cpu")])
-def test_auto_takes_apples_device_only_if_it_passes_the_check(agrees, chosen, machine, monkeypatch):
-    machine("mps")
-    monkeypatch.setattr(devices, "agrees_with_cpu", lambda device: device.type != "mps" or agrees)
-    assert pick_device("auto").type == chosen
-    assert pick_device("mps").type == "mps"
-
-
-@pytest.mark.parametrize(("present", "chosen"), [((), "cpu"), (("cuda", "mps"), "cuda")])
-def test_auto_prefers_cuda_and_falls_back_on_the_cpu(present, chosen, machine):
+@pytest.mark.parametrize(
+    ("present", "agrees", "chosen"),
+    [
+        ((), True, "cpu"),
+        (("mps",), True, "cpu"),
+        (("cuda",), False, "cpu"),
+        (("cuda",), True, "cuda"),
+    ],
+)
+def test_auto_takes_only_cuda_and_only_if_it_agrees(present, agrees, chosen, machine, monkeypatch):
     machine(*present)
+    monkeypatch.setattr(devices, "agrees_with_cpu", lambda _: agrees)
     assert pick_device("auto").type == chosen
+    assert [pick_device(name).type for name in present] == list(present)
 
 
 @pytest.mark.parametrize("name", ["cuda", "mps"])

@@ -62,10 +62,10 @@ def test_a_name_is_kept_safe_unless_overwriting(checkpoint, tmp_path):
 
 def test_a_hint_that_would_be_ignored_is_refused(checkpoint, tmp_path):
     save_llama(tmp_path / "llama")
-    with pytest.raises(UserError, match="Leave --vocab out"):
+    with pytest.raises(UserError, match="needs no --vocab"):
         import_model(tmp_path / "llama", "mine", Hints(vocab=checkpoint))
-    with pytest.raises(UserError, match="--scale is only for the lecture"):
-        import_model(checkpoint, "mine", Hints(scale="width"))
+    with pytest.raises(UserError, match=r"has 3 heads\. Leave --heads out"):
+        import_model(checkpoint, "mine", Hints(heads=2))
     assert not kept()
 
 

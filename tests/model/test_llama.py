@@ -6,7 +6,7 @@ from gptwalk import lab
 from gptwalk.model.analysis.parameters import parameters_of
 from gptwalk.model.attention import attention
 from gptwalk.model.errors import UserError
-from gptwalk.model.formats.reading import read
+from gptwalk.model.loading import read
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.program import Site
 from gptwalk.model.tracing.tracer import MAX_TOKENS, Tracer

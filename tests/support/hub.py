@@ -11,13 +11,16 @@ class _Handler(BaseHTTPRequestHandler):
         hub, name = self.server, self.path.rpartition("/")[2]
         hub.requests.append((self.command, name))
         path = hub.folder / name
-        data = path.read_bytes() if path.is_file() and hub.status == 200 else b""
-        self.send_response(hub.status if path.is_file() else 404)
+        status = hub.next_statuses.pop((self.command, name), hub.status)
+        data = path.read_bytes() if path.is_file() and status == 200 else b""
+        self.send_response(status if path.is_file() else 404)
+        for header in hub.headers.items():
+            self.send_header(*header)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
         if not path.is_file() and not hub.is_mirror:
             self.send_header("X-Error-Code", "EntryNotFound")
-        self.send_header("X-Repo-Commit", "0" * 40)
+        self.send_header("X-Repo-Commit", hub.revision)
         self.end_headers()
         return data
 
@@ -39,6 +42,8 @@ def running_hub(folder, cache):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as hub:
         hub.folder, hub.requests, hub.status, hub.halfway = folder, [], 200, lambda: None
         hub.is_mirror = False  # if so, a 404 does not say what is missing
+        hub.next_statuses = {}  # by method and file, each given once
+        hub.revision, hub.headers = "0" * 40, {"Retry-After": "0"}
         hub.env = {
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "HF_HOME": str(cache),

@@ -41,7 +41,17 @@ def toy_llama(device="cpu", **overrides):
     return LanguageModel(network.eval().to(device), CharacterTokenizer(LETTERS))
 
 
-TOYS = {"toy": toy_model, "bare-toy": bare_toy, "toy-bigram": toy_bigram, "toy-llama": toy_llama}
+def toy_post_norm(device="cpu"):
+    return toy_model(device, seed=5, architecture="post_norm")
+
+
+TOYS = {
+    "toy": toy_model,
+    "bare-toy": bare_toy,
+    "toy-bigram": toy_bigram,
+    "toy-llama": toy_llama,
+    "toy-post-norm": toy_post_norm,
+}
 
 
 def letters(length, seed=0):

@@ -32,6 +32,7 @@ export class BreakMenu {
     const { store } = this;
     const { state } = store;
     const { layer, head } = pass.selection(state);
+    const last = pass.moments.findLast((moment) => moment.layer === layer);
     /** @type {Edit[]} */
     const edits = [
       { op: "skip", step: "attn.masked" },
@@ -43,7 +44,7 @@ export class BreakMenu {
       { op: "drop_residual", step: "attn.residual", layer },
       { op: "drop_residual", step: "mlp.residual", layer },
       { op: "skip", step: "attn.norm", layer },
-      { op: "skip_block", step: "mlp.residual", layer },
+      { op: "skip_block", step: last?.step.name ?? "", layer },
     ];
     const choices = edits.flatMap((edit) => {
       const { step } = pass.moment(edit.step, 0);

@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import zipfile
+from functools import partial
 
 import pytest
 import torch
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats.hints import Hints
-from gptwalk.model.formats.reading import read
+from gptwalk.model.loading import read
 from tests.support.checkpoints import ALPHABET, lecture_gpt, meta, nanogpt
 from tests.support.toys import plain_logits, save_as_hugging_face, save_llama
 
@@ -37,7 +38,6 @@ def zipped(members):
 
 
 def read_bytes(folder, checkpoint, vocabulary=None, name="meta.pkl"):
-    (folder / "ckpt.pt").unlink(missing_ok=True)  # an earlier model may still map it
     (folder / "ckpt.pt").write_bytes(checkpoint)
     (folder / name).write_bytes(meta() if vocabulary is None else vocabulary)
     return read(folder / "ckpt.pt", Hints(folder / name))
@@ -46,10 +46,10 @@ def read_bytes(folder, checkpoint, vocabulary=None, name="meta.pkl"):
 NANOGPT, LECTURE = nanogpt(layers=1), lecture_gpt(layers=1, heads=2)
 TABLE, QUERY = "token_embedding_table.weight", "blocks.0.sa.heads.1.query.weight"
 BAD = {
-    "empty": (b"", "ckpt.pt.*the file is empty.*train the model again"),
-    "truncated": (saved(NANOGPT)[:-500], "ckpt.pt.*cut short.*train the model again"),
+    "empty": (b"", "ckpt.pt.*the file is empty.*save it again"),
+    "truncated": (saved(NANOGPT)[:-500], "ckpt.pt.*cut short.*save it again"),
     "a web page": (b"<html>Not found</html>", "not a PyTorch checkpoint"),
-    "a whole module": (saved(torch.nn.Linear(2, 2)), r"Linear.*torch.save\(model\).*state_dict"),
+    "a whole module": (saved(torch.nn.Linear(2, 2)), "has no numbered blocks"),
     "a zip of a folder": (zipped({"out/ckpt.pt": b"x"}), "zip archive.*Unpack"),
     "compressed": (zipped({"a/data.pkl": bytes(10**6)}), "compressed since it was saved"),
     "a lone tensor": (saved(torch.ones(3)), "no named weights"),
@@ -60,12 +60,18 @@ BAD = {
     "no numbers": (saved({TABLE: torch.empty(30, 30, device="meta")}), "not a plain tensor"),
     "integers": (saved({TABLE: torch.ones(30, 30, dtype=torch.int8)}), "torch.int8"),
     "an oblong bigram": (saved({TABLE: torch.ones(30, 8)}), r"has shape \[30, 8\]"),
-    "another architecture": (saved(torch.nn.LSTM(2, 2).state_dict()), "such as 'weight_ih_l0'"),
-    "nanoGPT's weights alone": (saved(NANOGPT["model"]), "how many heads.*whole ckpt.pt"),
+    "another architecture": (saved(torch.nn.LSTM(2, 2).state_dict()), "such as weight_ih_l0"),
+    "nanoGPT's weights alone": (saved(NANOGPT["model"]), "how many heads.*--heads"),
     "a fork's setting": (changed(NANOGPT, "model_args", rope=True), "rope=True"),
-    "a huge context": (changed(NANOGPT, "model_args", block_size=10**12), "position_table"),
+    "a huge context": (
+        changed(NANOGPT, "model_args", block_size=10**12),
+        "block_size=1000000000000",
+    ),
     "too many layers": (changed(NANOGPT, "model_args", n_layer=10**9), "n_layer"),
-    "an added layer": (saved(LECTURE | {"gate.weight": torch.ones(2)}), "unexpected 'gate.weight'"),
+    "an added layer": (
+        saved(LECTURE | {"gate.weight": torch.ones(2)}),
+        r"outside its blocks.*gate \[2\]",
+    ),
     "an odd head": (saved(LECTURE | {QUERY: torch.ones(3, 16)}), r"heads.1.query.*\[3, 16\]"),
 }
 
@@ -85,7 +91,7 @@ def test_a_bad_checkpoint_names_the_cause_and_the_way_out(data, cause, tmp_path)
         ("input.txt", ALPHABET.encode("utf-16"), "not utf-8 text.*--encoding"),
         ("meta.pkl", meta(ALPHABET + "!"), "meta.pkl has 31 distinct"),
         ("meta.pkl", meta()[:-9], "Cannot read meta.pkl"),
-        ("meta.pkl", meta("a" * 30), "one character two ids"),
+        ("meta.pkl", meta("a" * 30), "one id for each character"),
         ("meta.pkl", meta(["the", "words"]), "one character for each id"),
         ("meta.pkl", b"\x80\x04Nr\xff\xff\xff\x7f.", "claims more than it holds"),
     ],
@@ -111,8 +117,7 @@ def test_no_file_can_run_code(tmp_path):
         (pickle.dumps(trap, protocol=2), meta()),
         (saved(NANOGPT), pickle.dumps({"itos": trap})),
     ]:
-        with pytest.raises(UserError, match="mkdir"):
-            read_bytes(tmp_path, checkpoint, vocabulary)
+        assert_runs_or_explains(partial(read_bytes, tmp_path, checkpoint, vocabulary))
     assert not trap.path.exists()
 
 

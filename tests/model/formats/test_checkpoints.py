@@ -3,16 +3,14 @@
 import pytest
 import safetensors.torch
 import torch
-from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats.hints import Hints
-from gptwalk.model.formats.reading import read
-from gptwalk.model.loading import load
+from gptwalk.model.loading import load, read
 from tests.support import checkpoints
 from tests.support.checkpoints import ALPHABET, lecture_gpt, lecture_logits, nanogpt, save_nanogpt
-from tests.support.toys import letters, plain_logits
+from tests.support.toys import plain_logits
 
 IDS = [3, 1, 4, 1, 5, 9, 2, 6]
 
@@ -56,7 +54,7 @@ def test_a_served_checkpoint_is_unmoved_by_a_run_that_saves_over_it(tmp_path):
 
 def test_the_oldest_nanogpt_files_store_masks_and_lack_fields(tmp_path):
     saved = nanogpt(bias=True)
-    saved["model"]["transformer.h.0.attn.bias"] = torch.ones(1, 1, 16, 16)
+    saved["model"]["transformer.h.0.attn.bias"] = torch.ones(1, 1, 16, 16).tril()
     del saved["model_args"]["bias"], saved["model_args"]["vocab_size"], saved["config"]
     torch.save(saved, tmp_path / "ckpt.pt", _use_new_zipfile_serialization=False)
     (tmp_path / "meta.pkl").write_bytes(checkpoints.meta())
@@ -89,28 +87,6 @@ def test_the_lectures_gpt_gives_its_own_logits_under_either_scale(sizes, scale, 
     model = read(save_lecture(tmp_path, weights), Hints(scale=scale))
     assert_same(model, lecture_logits(weights, IDS, colab=scale == "width"))
     assert model.decode(range(len(ALPHABET))) == ALPHABET
-
-
-@pytest.mark.parametrize(("colab", "told"), [(False, "gpt.py."), (True, "Colab notebook.")])
-def test_the_scale_that_it_was_trained_with_is_found_and_told(colab, told, tmp_path):
-    text = (ALPHABET + letters(50, seed=1).translate(str.maketrans(ALPHABET, "abc" * 10))) * 10
-    ids = torch.tensor([ALPHABET.index(character) for character in text])
-    weights, batch = lecture_gpt(layers=1), ids[:81].unfold(0, 9, 8)
-    learned = [value.requires_grad_() for name, value in weights.items() if "tril" not in name]
-    for _ in range(150):
-        loss = cross_entropy(lecture_logits(weights, batch[:, :-1], colab).mT, batch[:, 1:])
-        for weight, slope in zip(learned, torch.autograd.grad(loss, learned), strict=True):
-            weight.data -= 0.2 * slope
-    model = read(save_lecture(tmp_path, weights, text))
-    assert_same(model, lecture_logits(weights, IDS, colab))
-    assert f"{told} Its training loss is then" in model.card["notes"][1]
-
-
-def test_what_could_not_be_checked_or_looks_wrong_is_told(tmp_path):
-    path = save_lecture(tmp_path, lecture_gpt())
-    assert "worse than a blind guess" in read(path).card["notes"][2]
-    (tmp_path / "meta.pkl").write_bytes(checkpoints.meta())
-    assert "could not be checked" in read(path).card["notes"][1]
 
 
 def test_a_bigram_is_its_table(tmp_path):

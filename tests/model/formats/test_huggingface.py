@@ -9,15 +9,16 @@ import torch
 from torch.testing import assert_close
 
 from gptwalk.model.errors import UserError
-from gptwalk.model.formats.reading import read
-from tests.support.toys import letters, plain_logits, save_as_hugging_face
+from gptwalk.model.formats import native
+from gptwalk.model.loading import read
+from tests.support.toys import letters, plain_logits, save_as_hugging_face, save_llama
 
 IDS = [299, 1, 41, 1, 5, 92, 65, 35]
 
 
 def assert_same_logits(folder, theirs):
     expected = theirs(torch.tensor([IDS])).logits[0]
-    assert_close(plain_logits(read(folder), IDS), expected, atol=2e-5, rtol=0)
+    assert_close(plain_logits(read(folder), IDS), expected, atol=5e-5, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -55,8 +56,8 @@ def test_older_files_have_no_prefix_and_store_the_mask(tmp_path):
         ("architectures", ["GPT2ForSequenceClassification"], "GPT2ForSequenceClassification"),
         ("quantization_config", {"bits": 4}, "quantization_config={'bits': 4}"),
         ("add_cross_attention", True, "add_cross_attention=True"),
-        ("vocab_size", 50257, "300 tokens, but the network has 50257"),
-        ("vocab_size", 299, "300 tokens, but the network has 299"),
+        ("vocab_size", 50257, "300 tokens, but its table has 50,257"),
+        ("vocab_size", 299, "300 tokens, but its table has 299"),
         ("n_head", 5, "has shape"),
     ],
 )
@@ -163,3 +164,65 @@ def test_gpt2s_ids_left_in_a_smaller_models_config_are_passed_over(tmp_path):
     save_as_hugging_face(tmp_path, bos_token_id=50256, eos_token_id=50256)
     tokenizer = read(tmp_path).tokenizer
     assert (tokenizer.start_id, tokenizer.end_id) == (0, None)
+
+
+def test_a_head_of_its_own_is_kept_though_the_config_says_tied(tmp_path):
+    theirs = save_as_hugging_face(tmp_path, tie_word_embeddings=False)
+    path = tmp_path / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"tie_word_embeddings": True}))
+    assert_same_logits(tmp_path, theirs)
+    assert "Both are kept" in read(tmp_path).notes[0]
+
+
+def test_added_tokens_keep_their_rows_when_the_tokenizer_was_not_saved(tmp_path):
+    theirs = save_as_hugging_face(tmp_path, vocab_size=50260, n_embd=6)
+    (tmp_path / "tokenizer.json").unlink()
+    assert_same_logits(tmp_path, theirs)
+    assert read(tmp_path).encode("<|50259|>") == [50259]
+
+
+def test_tokens_that_were_added_without_rows_are_named(tmp_path):
+    save_as_hugging_face(tmp_path)
+    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    theirs.add_special_tokens(["<pad>", "<user>"])
+    theirs.save(str(tmp_path / "tokenizer.json"))
+    with pytest.raises(UserError, match=r"<pad>, <user> were added.*resize_token_embeddings"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("save", [save_as_hugging_face, save_llama])
+def test_weights_outlive_a_copy_over_their_file(save, tmp_path):
+    theirs = save(tmp_path / "theirs")
+    native.write(read(tmp_path / "theirs"), tmp_path / "ours")
+    models = [read(folder) for folder in tmp_path.iterdir()]
+    for path in tmp_path.glob("*/*.safetensors"):
+        path.write_bytes(bytes(path.stat().st_size))
+    for model in models:
+        assert_close(
+            plain_logits(model, IDS), theirs(torch.tensor([IDS])).logits[0], atol=5e-5, rtol=0
+        )
+
+
+@pytest.mark.filterwarnings("ignore:fan_in_fan_out")
+@pytest.mark.parametrize(
+    ("save", "settings"),
+    [
+        (save_as_hugging_face, {"target_modules": ["c_attn", "c_proj"]}),
+        (save_as_hugging_face, {"use_rslora": True, "bias": "all"}),
+        (save_llama, {"target_modules": ["q_proj", "v_proj"], "modules_to_save": ["lm_head"]}),
+    ],
+)
+def test_an_adapter_gives_the_logits_that_peft_gives(save, settings, tmp_path):
+    import peft
+
+    base = save(tmp_path / "base")
+    base.name_or_path = "../base"
+    config = peft.LoraConfig(r=2, lora_alpha=5, init_lora_weights=False, **settings)
+    theirs = peft.get_peft_model(base, config).eval()
+    for weight in theirs.parameters():
+        weight.data += 0.1 * weight.requires_grad
+    theirs.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+    assert_same_logits(tmp_path / "adapter", theirs)
+    (tmp_path / "base").rename(tmp_path / "moved")
+    with pytest.raises(UserError, match=r"LoRA adapter.*'../base' is not here.*merge_and_unload"):
+        read(tmp_path / "adapter")

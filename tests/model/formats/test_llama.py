@@ -12,7 +12,7 @@ from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Request
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.formats.reading import read
+from gptwalk.model.loading import read
 from gptwalk.model.settings import Settings
 from gptwalk.model.text.chat import Message
 from tests.support.toys import plain_logits, save_llama

@@ -8,7 +8,8 @@ import torch
 from torch.testing import assert_close
 
 from gptwalk.model.errors import UserError
-from gptwalk.model.formats import huggingface, native
+from gptwalk.model.formats import native
+from gptwalk.model.loading import read
 from tests.support.toys import TOYS, plain_logits, save_as_hugging_face, toy_model
 
 IDS = [3, 1, 4, 1, 5, 9]
@@ -43,7 +44,7 @@ def test_a_saved_model_comes_back_the_same(make, tmp_path):
 
 def test_a_subword_tokenizer_is_saved_beside_the_weights(tmp_path):
     save_as_hugging_face(tmp_path / "theirs")
-    model = huggingface.read(tmp_path / "theirs")
+    model = read(tmp_path / "theirs")
     native.write(model, tmp_path / "ours")
     again = native.read(tmp_path / "ours")
     assert again.encode("any téxt") == model.encode("any téxt")
@@ -124,7 +125,7 @@ def test_a_manifest_that_does_not_fit_its_weights_names_the_cause(change, cause,
 def test_an_empty_or_truncated_file_is_named_with_the_way_out(pattern, share, folder):
     [path] = folder.glob(pattern)
     os.truncate(path, int(path.stat().st_size * share))
-    with pytest.raises(UserError, match=f"{path.name} of the model poet.*train the model again"):
+    with pytest.raises(UserError, match=f"{path.name} of the model poet.*save it again"):
         native.read(folder)
 
 

@@ -76,7 +76,7 @@ def test_a_state_dict_takes_its_text_a_name_and_a_scale(served):
     files = {"poems.txt": TEXT, "model.pt": saved(LECTURE), "gpt.py": b"import torch"}
     reply, logits = imported(served, files, name="poet", scale="width")
     assert_close(logits, checkpoints.lecture_logits(LECTURE, IDS, colab=True))
-    assert "Colab" in reply["notes"][1]
+    assert "Colab" in " ".join(reply["notes"])
     assert refusal(drop(served, files, name="poet"))["code"] == "name_taken"
 
 

@@ -100,6 +100,39 @@ def test_a_download_that_fails_at_start_ends_with_its_cause_and_the_way_out(hub)
     assert hub.requests.count(("HEAD", "config.json")) == 1  # and no retries to wait through
 
 
+def python(script):
+    start = "from gptwalk.model import hub; import huggingface_hub as hf;"
+    return subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "cause"),
+    [
+        (403, {"X-Error-Code": "GatedRepo"}, "it is gated"),
+        (401, {"X-Error-Code": "RepoNotFound"}, "no such model"),
+        (429, {}, "rate limit"),
+        (None, {}, "may be offline"),
+    ],
+)
+def test_a_failed_download_keeps_its_cause(hub, status, headers, cause):
+    hub.status, hub.headers = status, headers
+    if status is None:
+        hub.shutdown()
+        hub.server_close()
+    ended = python("import time; time.sleep = lambda _: None; hub.fetch('some/model')")
+    assert cause in ended.stderr.splitlines()[-1]
+
+
+def test_a_rate_limit_is_waited_out_and_a_newer_revision_hides_nothing(hub):
+    names = ("config.json", "tokenizer.json", "model.safetensors")
+    hub.next_statuses = {(method, name): 429 for method in ("HEAD", "GET") for name in names}
+    fetched = python("import time; time.sleep = lambda _: None; print(hub.fetch('some/model'))")
+    assert (fetched.returncode, hub.next_statuses) == (0, {}), fetched.stderr
+    hub.revision = "1" * 40
+    script = "hf.hf_hub_download('some/model', 'config.json'); print(hub.cached('some/model'))"
+    assert python(script).stdout == fetched.stdout
+
+
 def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub, tmp_path):
     hub.folder = shutil.copytree(hub.folder, tmp_path / "bert")
     (hub.folder / "config.json").write_text('{"model_type": "bert"}')
