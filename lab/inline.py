@@ -23,11 +23,11 @@ def serve(entry: Entry, device: str) -> str:
     from gptwalk.server.registry import Registry
     from gptwalk.server.site import Site
 
-    listener = listen(_HOST, 0)
-    site = Site(_HOST, listener.getsockname()[1], framed=True)
+    listeners = listen(_HOST, 0)
+    site = Site(_HOST, listeners[0].getsockname()[1], framed=True)
     app = create_app(Registry([entry], device), site)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    threading.Thread(target=server.run, args=(listeners,), daemon=True).start()
     return site.own_url
 
 

@@ -16,6 +16,7 @@ from gptwalk.model.errors import UserError, check_index
 from gptwalk.model.language_model import Prompt
 from gptwalk.model.loading import load_entry
 from gptwalk.model.settings import Settings
+from gptwalk.model.summaries import weights_of
 from gptwalk.model.text.pieces import pieces
 from gptwalk.model.tracing import tracer
 from gptwalk.model.tracing.edits import Edit
@@ -64,7 +65,9 @@ class Model:
         return serve(self._entry, self._device)
 
     def __repr__(self) -> str:
-        return f"<gptwalk model {self.name}, {self._tracer.model.parameter_count:,} parameters>"
+        model = self._tracer.model
+        facts = [self.name, f"{model.parameter_count:,} parameters", weights_of(model.card)]
+        return f"<gptwalk model {', '.join(filter(None, facts))}>"
 
 
 @dataclass(frozen=True, repr=False)

@@ -69,6 +69,14 @@ def snapshot(name: str) -> Entry | None:
     return next((replace(each, name=name) for each in saved if each.name == step), None)
 
 
+def run_of(entry: Entry) -> Entry:
+    """For a snapshot, the run that it is from. For any other model, itself."""
+    folder = Path(entry.location).parent
+    if folder.name != SNAPSHOTS or "@" not in entry.name:
+        return entry
+    return replace(entry, name=entry.name.rpartition("@")[0], location=str(folder.parent))
+
+
 def resolve(spec: str) -> Entry:
     """A name, a path or a Hugging Face id. Never give this a request's text: it opens paths."""
     known = entries()

@@ -23,6 +23,17 @@ class CheckpointError(UserError):
         super().__init__(message, code="bad_checkpoint", param=param)
 
 
+class DiskError(UserError):
+    """A full or read-only disk, or a folder that the user may not write to."""
+
+    def __init__(self, place: object, cause: OSError) -> None:
+        super().__init__(
+            f"Cannot save into {place}: {cause.strerror or cause}. Earlier saves are whole. "
+            "Free some space, or choose another folder with GPTWALK_HOME or --output.",
+            code="cannot_save",
+        )
+
+
 class DownloadError(UserError):
     """A file could not be fetched."""
 
@@ -47,3 +58,9 @@ def check_index(name: str, index: int | None, size: int) -> None:
     """Refuse an index that is given and is not one of `size`, counting from 0."""
     if index is not None and not 0 <= index < size:
         raise UserError(f"{name} must be from 0 to {size - 1}, not {index}.", param=name)
+
+
+def describe(error: OSError) -> str:
+    """A failure of the disk that no more exact message covers."""
+    place = f"Cannot use {error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}."

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gptwalk.model import catalog
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import DiskError
 from gptwalk.model.formats import native
 from gptwalk.model.formats.hints import NO_HINTS, Hints
 from gptwalk.model.formats.weights import check_numbers
@@ -31,10 +31,7 @@ def import_model(
             destination.check_free(folder, overwrite)  # another import may have been quicker
             _save(model, folder)
     except OSError as error:
-        raise UserError(
-            f"Cannot save into {folder}: {error.strerror}. "
-            "Free some space, or set GPTWALK_HOME to another folder."
-        ) from None
+        raise DiskError(folder, error) from None
     return model
 
 
@@ -49,9 +46,7 @@ def _save(model: LanguageModel, folder: Path) -> None:
             for part in set(folder.iterdir()) - before:
                 part.unlink()
         raise
-    # These belonged to the model that was replaced.
-    (folder / destination.RESUME_FILE).unlink(missing_ok=True)
-    shutil.rmtree(folder / catalog.SNAPSHOTS, ignore_errors=True)
+    destination.forget_run(folder)
 
 
 def free_name(wish: str, taken: Collection[str]) -> str:

@@ -24,6 +24,18 @@ class Summary:
     parameters: int | None = None
     context: int | None = None
     loss: float | None = None
+    weights: str = ""  # from which step of its training
+
+
+def weights_of(card: Mapping[str, JsonValue], unless_last: bool = False) -> str:
+    """Such as "step 60 of 400": a run keeps the weights of its best check, not its last ones."""
+    step, recipe = card.get("steps"), card.get("recipe")
+    if not isinstance(step, int):
+        return ""
+    planned = recipe.get("steps") if isinstance(recipe, dict) and not recipe.get("seconds") else 0
+    if unless_last and step == planned:
+        return ""
+    return f"step {step:,} of {planned:,}" if planned else f"step {step:,}"
 
 
 def summary(entry: Entry, loaded: LanguageModel | None = None) -> Summary:
@@ -54,7 +66,7 @@ def _of_path(path: Path) -> Summary:
 
 def _carded(card: Mapping[str, JsonValue], config: Config) -> Summary:
     found, loss = _sized(str(card.get("description", "")), config), card.get("validation_loss")
-    return replace(found, loss=loss if isinstance(loss, float) else None)
+    return replace(found, loss=loss if isinstance(loss, float) else None, weights=weights_of(card))
 
 
 @lru_cache(maxsize=256)

@@ -6,14 +6,19 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
+from pydantic import BaseModel, ValidationError
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gptwalk.model import catalog
+from gptwalk.model.atomic import changing, write_atomically
 from gptwalk.model.errors import UserError
 from gptwalk.server import limits
-from gptwalk.server.callers import ROLE, ForbiddenError, Role
+from gptwalk.server.callers import CALLER, Caller, ForbiddenError, Role, is_audience
 from gptwalk.server.errors import BusyError, error_response
+from gptwalk.server.guards import came_through, is_loopback
 
 _KEY = re.compile(r"[\w.~-]{12,200}", re.ASCII)
 _PUBLIC = re.compile(r"/(|notes|healthz|static/.*|fonts/.*)")  # the page's own code
@@ -30,6 +35,12 @@ _NO_KEY = (
 )
 
 
+class _KeyFile(BaseModel):
+    format: Literal["gptwalk-key"] = "gptwalk-key"
+    version: Literal[1] = 1
+    key: str
+
+
 @dataclass(frozen=True, repr=False)
 class Keys:
     presenter: str
@@ -39,8 +50,18 @@ class Keys:
             raise UserError("A key needs 12 to 200 letters, digits or any of . _ ~ and -.")
 
     @classmethod
-    def fresh(cls) -> "Keys":
-        return cls(secrets.token_urlsafe(18))
+    def remembered(cls) -> "Keys":
+        """Made once and kept in the home folder, so that a restart leaves every link working."""
+        file = catalog.home() / "key.json"
+        if not file.exists():
+            with changing(file):
+                if not file.exists():
+                    kept = _KeyFile(key=secrets.token_urlsafe(18))
+                    write_atomically(file, kept.model_dump_json().encode(), mode=0o600)
+        try:
+            return cls(_KeyFile.model_validate_json(file.read_bytes()).key)
+        except (OSError, ValidationError):
+            raise UserError(f"Cannot read the key in {file}. Delete it for a new one.") from None
 
     @cached_property
     def audience(self) -> str:
@@ -57,27 +78,29 @@ class Keys:
 
 
 class Gate:
-    """Checks the key, and bounds how much of the server the audience, and each of them, holds."""
+    """Names the caller, checks the key, and bounds how much of the server the audience holds."""
 
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
-        self._app, self._keys = app, keys
+    def __init__(self, app: ASGIApp, keys: Keys | None, public_url: str | None = None) -> None:
+        self._app, self._keys, self._public_url = app, keys, public_url
         self._in_flight: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or _PUBLIC.fullmatch(scope["path"]):
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
-        if not (role := self._keys.role(headers.get("authorization", ""))):
+        headers, address = Headers(scope=scope), str((scope.get("client") or [""])[0])
+        role = self._keys.role(headers.get("authorization", "")) if self._keys else "owner"
+        if not role:
             error = UserError(_NO_KEY, code="invalid_api_key")
             refusal = error_response(error, 401, {"WWW-Authenticate": "Bearer"})
             return await refusal(scope, receive, send)
-        ROLE.set(role)
-        if role == "presenter":
+        exposed = role == "presenter" and not self._is_private(address, headers)
+        # A class behind one router shares an address, so each page names itself.
+        client = headers.get("gptwalk-client", "")[:64] or address
+        CALLER.set(Caller("audience", client, exposed) if exposed else Caller(role, client))
+        if not is_audience():
             return await self._app(scope, receive, send)
         if not _FOR_THE_AUDIENCE.fullmatch(scope["path"]):
             return await error_response(ForbiddenError("do that"))(scope, receive, send)
-        # A class behind one router shares an address, so each page names itself.
-        client = headers.get("gptwalk-client", "")[:64] or str((scope.get("client") or [""])[0])
         share = limits.CLIENT_REQUESTS if "gptwalk-client" in headers else limits.ADDRESS_REQUESTS
         if self._in_flight[client] >= share or self._in_flight.total() >= limits.AUDIENCE_REQUESTS:
             return await error_response(BusyError())(scope, receive, send)
@@ -88,3 +111,7 @@ class Gate:
             self._in_flight[client] -= 1
             if not self._in_flight[client]:
                 del self._in_flight[client]
+
+    def _is_private(self, address: str, headers: Headers) -> bool:
+        """Whether the request came from this machine, or by the way that --public-url names."""
+        return is_loopback(address) or came_through(self._public_url, headers)

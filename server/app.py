@@ -42,12 +42,11 @@ def create_app(registry: Registry, site: Site) -> FastAPI:
         redoc_url=None,
     )
     app.state.registry, app.state.site = registry, site
-    app.state.runs = Runs(registry.device)
+    app.state.runs = Runs(registry.device, registry.may_see)
     uploads = {importing.PATH: limits.UPLOAD_BYTES}
     app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES, larger=uploads)
-    if site.keys:
-        app.add_middleware(Gate, keys=site.keys)
-    app.add_middleware(SameSiteOnly, host=site.host, public_url=site.public_url)
+    app.add_middleware(Gate, site.keys, site.public_url)
+    app.add_middleware(SameSiteOnly, site.host, site.public_url, keyed=site.keys is not None)
     app.add_middleware(ContentPolicy, framed=site.framed)
     add_error_handlers(app)
     page.add_files(app)  # first, since routes are tried in order and these are asked for most

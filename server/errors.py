@@ -2,14 +2,23 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from huggingface_hub import constants
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 
-from gptwalk.model.errors import DownloadError, NotFoundError, UnknownCharactersError, UserError
-from gptwalk.server.callers import ForbiddenError
+from gptwalk.model import catalog
+from gptwalk.model.errors import (
+    DownloadError,
+    NotFoundError,
+    UnknownCharactersError,
+    UserError,
+    describe,
+)
+from gptwalk.server.callers import ForbiddenError, is_audience
 
 
 class BusyError(UserError):
@@ -58,9 +67,18 @@ _TYPE = {
 }
 
 
+def for_caller(message: str) -> str:
+    """The audience is not told where things are on the presenter's machine."""
+    if is_audience():
+        for folder in (catalog.home(), Path(constants.HF_HUB_CACHE), Path.home()):
+            if folder.is_absolute() and folder.name:
+                message = message.replace(str(folder), "…")
+    return message.encode(errors="replace").decode()  # a file's name may be any bytes
+
+
 def error_body(error: UserError) -> dict[str, object]:
     body: dict[str, object] = {
-        "message": str(error),
+        "message": for_caller(str(error)),
         "type": _TYPE.get(type(error), "invalid_request_error"),
         "param": error.param,
         "code": error.code,
@@ -75,7 +93,7 @@ def error_response(
 ) -> Response:
     if isinstance(error, BusyError):
         headers = {"Retry-After": "1"}
-    # ASCII escapes: a message may quote a lone surrogate, which UTF-8 cannot carry.
+    # ASCII escapes: the error may list a lone surrogate, which UTF-8 cannot carry.
     content = json.dumps(error_body(error), ensure_ascii=True)
     return Response(content, status or _STATUS.get(type(error), 400), headers, "application/json")
 
@@ -97,6 +115,10 @@ def add_error_handlers(app: FastAPI) -> None:
             return error_response(TooLargeError(request.scope[MAX_BODY_SIZE_SCOPE_KEY]))
         message = f"{error.detail}: {request.method} {request.url.path}"
         return error_response(UserError(message, code="refused"), error.status_code, error.headers)
+
+    @app.exception_handler(OSError)
+    async def disk_failed(request: Request, error: OSError) -> Response:
+        return error_response(UserError(describe(error), code="file_error"), 500)
 
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> Response:

@@ -9,7 +9,7 @@ from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Chunk
 from gptwalk.server import limits
-from gptwalk.server.callers import goes_first, refuse_audience
+from gptwalk.server.callers import CALLER, is_presenter, refuse_audience
 from gptwalk.server.errors import BusyError
 from gptwalk.server.streams import reported
 from gptwalk.server.worker import Worker
@@ -26,15 +26,15 @@ class Feed:
         """Unless `live`, the event loop is left asleep until a completion ends."""
         if len(completions) > limits.AUDIENCE_CHOICES:
             refuse_audience(f"ask for more than {limits.AUDIENCE_CHOICES} choices at once")
-        reserve = limits.CHOICES if goes_first() else 0
+        reserve = limits.CHOICES if is_presenter() else 0
         if engine.load + len(completions) > limits.WAITING_COMPLETIONS + reserve:
             raise BusyError
         self._loop = asyncio.get_running_loop()
         self._arrived: deque[Chunk | Exception] = deque()
         self._ready = asyncio.Event()
         self._unfinished, self._live = len(completions), live
-        self.close = engine.submit(completions, self._receive, goes_first()).cancel
-        worker.wake()
+        self.close = engine.submit(completions, self._receive, CALLER.get(), is_presenter()).cancel
+        worker.drive(engine)
 
     async def __aiter__(self) -> AsyncIterator[list[Chunk]]:
         """What has arrived since the last time, until all is finished."""

@@ -14,6 +14,8 @@ from gptwalk.server.errors import TooLargeError, error_response
 
 _FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
 _POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'"
+# What Docker and Podman call this machine. A local network could answer to these names too.
+_FROM_CONTAINERS = {"host.docker.internal", "host.containers.internal"}
 _USUAL_PORTS = {"http": ":80", "https": ":443"}  # which browsers leave out of an Origin
 
 
@@ -22,13 +24,21 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback if address else host == "localhost"
 
 
+def came_through(public_url: str | None, headers: Headers) -> bool:
+    """A proxy either keeps the Host that the browser sent, or says that it forwarded."""
+    if not public_url:
+        return False
+    named = _host_name(headers) == urlsplit(public_url).hostname
+    return named or any(header in headers for header in _FORWARDED)
+
+
 class SameSiteOnly:
     """Checks Host against DNS rebinding, and Origin against pages of other sites."""
 
-    def __init__(self, app: ASGIApp, host: str, public_url: str | None) -> None:
+    def __init__(self, app: ASGIApp, host: str, public_url: str | None, keyed: bool) -> None:
         self.app = app
         self.on_network = not is_loopback(host)
-        self.names = {host.lower()}
+        self.names = {host.lower(), *(_FROM_CONTAINERS if keyed else ())}
         if self.on_network:
             self.names |= {socket.gethostname().lower(), f"{socket.gethostname().lower()}.local"}
         self.origins = set()
@@ -45,7 +55,9 @@ class SameSiteOnly:
 
     def _problem(self, headers: Headers) -> str | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        name = _host_name(headers)
+        if name in _FROM_CONTAINERS - self.names:
+            return f"A client at {name} needs a key. Start the server with --key, and send that."
         # Only a name can be rebound, so a server on the network answers to its bare addresses.
         if not (is_loopback(name) or name in self.names or (self.on_network and _address(name))):
             return f"This server does not answer to the Host {host!r}. See --public-url."
@@ -94,6 +106,11 @@ class BodyLimit:
             await error_response(TooLargeError(limit))(scope, receive, send)
         else:
             await RequestBodyLimitMiddleware(self.app, limit)(scope, receive, send)
+
+
+def _host_name(headers: Headers) -> str:
+    host = headers.get("host", "").lower()
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

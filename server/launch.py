@@ -5,30 +5,29 @@ import socket
 import threading
 import time
 import webbrowser
+from contextlib import ExitStack
 
 import uvicorn
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
 from gptwalk.model.errors import UserError
+from gptwalk.model.summaries import weights_of
 from gptwalk.server.app import create_app
 from gptwalk.server.registry import Loading, Registry
-from gptwalk.server.site import Site
+from gptwalk.server.site import EVERYWHERE, Site, loopback_for
 from gptwalk.server.stopping import StoppableServer
 
 FIRST_PORT = 8000
 _console = Console(highlight=False, markup=False, soft_wrap=True)
 
 
-def listen(host: str, port: int | None) -> socket.socket:
-    """With no port named, takes the first free one from 8000."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+def listen(host: str, port: int | None) -> list[socket.socket]:
+    """On `host`, and on loopback too. With no port named, takes the first free one from 8000."""
+    hosts = [host] if host in EVERYWHERE else list(dict.fromkeys([host, loopback_for(host)]))
     for candidate in range(FIRST_PORT, FIRST_PORT + 100) if port is None else [port]:
         try:
-            listener = socket.create_server((host, candidate), family=family, backlog=2048)
-            # Accepted connections inherit this. Without it, small replies stall for 40 ms.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return listener
+            return _bind(hosts, candidate)
         except OSError as error:
             failure = error
             if error.errno != errno.EADDRINUSE:
@@ -39,8 +38,26 @@ def listen(host: str, port: int | None) -> socket.socket:
     )
 
 
+def _bind(hosts: list[str], port: int) -> list[socket.socket]:
+    listeners = []
+    with ExitStack() as closing_on_failure:
+        for host in hosts:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family, backlog=2048)
+            listeners.append(closing_on_failure.enter_context(listener))
+            # Accepted connections inherit this. Without it, small replies stall for 40 ms.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            port = listener.getsockname()[1]
+        closing_on_failure.pop_all()
+    return listeners
+
+
 def run(
-    registry: Registry, site: Site, listener: socket.socket, open_browser: bool, print_key: bool
+    registry: Registry,
+    site: Site,
+    listeners: list[socket.socket],
+    open_browser: bool,
+    print_key: bool,
 ) -> None:
     """Serve until Ctrl-C, or until a model named at start fails to load."""
     url = site.own_url + (f"#key={site.keys.presenter}" if site.keys else "")
@@ -59,7 +76,9 @@ def run(
                 server.should_exit = True
                 return
             model = loading.result.result().model
-            _console.print(f"{name} is ready on {model.device.type}.")
+            weights = weights_of(model.card)
+            held = weights and f", with the weights of {weights}"
+            _console.print(f"{name} is ready on {model.device.type}{held}.")
             for note in model.notes:
                 _console.print(note, markup=False)
 
@@ -70,7 +89,7 @@ def run(
     threading.Thread(target=report, daemon=True).start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    server.run([listener])
+    server.run(listeners)
     if failures:
         raise failures[0]
 

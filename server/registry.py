@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,7 @@ from gptwalk.model.catalog import Entry
 from gptwalk.model.devices import pick_device
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import accelerated, bytes_held
-from gptwalk.model.engine.precision import fast_engine
+from gptwalk.model.engine.precision import fast_bytes, fast_engine
 from gptwalk.model.errors import NotFoundError, UserError
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.loading import load_entry
@@ -23,19 +24,24 @@ from gptwalk.model.summaries import summary
 from gptwalk.model.tracing.store import Store
 from gptwalk.model.tracing.tracer import Tracer
 from gptwalk.server import limits
+from gptwalk.server.callers import is_audience, is_presenter
+from gptwalk.server.sharing import shared
 from gptwalk.server.worker import Worker
 
 
 class Served:
-    """A loaded model and the thread that runs it."""
+    """A loaded model, with its tracer and its engines."""
 
-    def __init__(self, name: str, model: LanguageModel, store: Store, fast: bool = False) -> None:
-        self.name = name
+    def __init__(self, model: LanguageModel, worker: Worker, store: Store, fast: bool) -> None:
         self.model = accelerated(model)
         self.exact_engine = Engine(self.model)
         self.engine = fast_engine(self.model) if fast else self.exact_engine  # for /v1
-        self.worker = Worker(name, {self.exact_engine, self.engine})
-        self.tracer = Tracer(self.model, store, between_blocks=self.worker.checkpoint)
+        self.worker = worker
+        self.tracer = Tracer(self.model, store, pause=worker.pause)
+        # At most, once its KV caches are full.
+        self.bytes = bytes_held(model.parameter_count, model.device) + self.exact_engine.cache.bytes
+        if fast:
+            self.bytes += fast_bytes(model) + self.engine.cache.bytes
 
 
 @dataclass
@@ -47,6 +53,7 @@ class Loading:
     saved_at: int | None  # its files, when it began
     result: Future[Served] = field(default_factory=Future)
     downloaded: tuple[int, int] = (0, 0)  # bytes done, bytes in all
+    presented: bool = False  # the presenter has used it, so the audience cannot unload it
 
     @property
     def failed(self) -> bool:
@@ -67,17 +74,28 @@ class Registry:
             raise UserError("Two of the models would be served under one name. Rename a folder.")
         self.default = at_start[0].name
         self.device, self._fast = device, fast
-        self._store = Store()
+        self._worker = Worker()
+        self._store = Store(is_urgent=is_presenter, wait_until=self._worker.wait_until)
         self._loadings: dict[str, Loading] = {}  # in order of last use
+        self._changing = threading.RLock()
         self._budget = memory_gb * 1e9
 
     def entries(self) -> dict[str, Entry]:
-        return {**self.at_start, **catalog.entries(), **self.at_start}
+        """The models that the caller may see."""
+        known = {**self.at_start, **catalog.entries(), **self.at_start}
+        return {name: entry for name, entry in known.items() if self.may_see(entry)}
+
+    def may_see(self, entry: Entry) -> bool:
+        """The audience sees a model of the user's, and its snapshots, only once it is shared."""
+        if not is_audience() or entry.source != "user" or self.at_start.get(entry.name) == entry:
+            return True
+        run = catalog.run_of(entry)
+        return self.at_start.get(run.name) == run or run.name in shared().models
 
     def entry(self, name: str) -> Entry:
         """Looks `name` up among the known names, so a request can never reach a path."""
         known = self.entries()
-        if name not in known and (snapshot := catalog.snapshot(name)):
+        if name not in known and (snapshot := catalog.snapshot(name)) and self.may_see(snapshot):
             return snapshot
         if name not in known:
             raise NotFoundError(
@@ -93,7 +111,7 @@ class Registry:
     def loading(self, name: str) -> Loading | None:
         """The attempt that is under way or has succeeded."""
         loading = self._loadings.get(name)
-        return None if loading is None or loading.failed else loading
+        return loading if loading and not loading.failed and self.may_see(loading.entry) else None
 
     def is_ready(self, name: str) -> bool:
         loading = self.loading(name)
@@ -101,26 +119,23 @@ class Registry:
 
     async def stop(self) -> None:
         """Wait until no thread is running torch. A download is not waited for."""
-        for loading in sorted(self._loadings.values(), key=lambda each: not each.result.done()):
+        await self._worker.stop()
+        for loading in self._loadings.copy().values():
             while loading.on_disk and not loading.result.done():
                 await asyncio.sleep(0.01)
-            if loading.result.done() and not loading.failed:
-                await loading.result.result().worker.stop()
 
     def load(self, name: str) -> Loading:
         """Start loading, and downloading if need be, unless that has begun already."""
-        if loading := self.loading(name):
-            if not loading.result.done() or loading.saved_at == _saved_at(loading.entry):
-                self._loadings[name] = self._loadings.pop(name)
-                return loading
-            self._unload(name)  # it was trained further, replaced or deleted
-        entry = self.entry(name)
-        self._make_room(entry)
-        loading = Loading(self.is_on_disk(entry), entry, _saved_at(entry))
-        loading.result.set_running_or_notify_cancel()  # a watcher who leaves cannot cancel it
-        self._loadings[name] = loading
-        threading.Thread(target=self._load, args=(entry, loading), daemon=True).start()
-        return loading
+        with self._changing:
+            loading = self.loading(name)
+            if loading and loading.result.done() and loading.saved_at != _saved_at(loading.entry):
+                self._unload(name)  # it was trained further, replaced or deleted
+                loading = None
+            loading = loading or self._begin(self.entry(name))
+            loading.presented |= is_presenter()
+            self._loadings.pop(name, None)
+            self._loadings[name] = loading
+            return loading
 
     def check_usable(self, name: str) -> None:
         if not self.loading(name) and not self.is_on_disk(self.entry(name)):
@@ -137,31 +152,42 @@ class Registry:
         result = self.load(name).result
         return result.result() if result.done() else await asyncio.wrap_future(result)
 
-    def _make_room(self, entry: Entry) -> None:
+    def _begin(self, entry: Entry) -> Loading:
+        self._make_room(bytes_held(summary(entry).parameters or 0, pick_device(self.device)))
+        loading = Loading(self.is_on_disk(entry), entry, _saved_at(entry))
+        loading.result.set_running_or_notify_cancel()  # a watcher who leaves cannot cancel it
+        threading.Thread(target=copy_context().run, args=(self._load, loading), daemon=True).start()
+        return loading
+
+    def _make_room(self, coming: int) -> None:
         """Unload the least recently used. Requests under way keep theirs until they end."""
-        sizes = {
-            name: loading.result.result().model.parameter_count
-            for name, loading in self._loadings.items()
-            if self.is_ready(name)
+        ready = {
+            name: each
+            for name, each in self._loadings.items()
+            if each.result.done() and not each.failed
         }
-        coming, device = summary(entry).parameters or 0, pick_device(self.device)
-        for name in [name for name in sizes if name not in self.at_start]:
-            held = sum(bytes_held(size, device) for size in [*sizes.values(), coming])
-            if held <= self._budget and len(sizes) < limits.LOADED_MODELS:
+        spare = [name for name in ready if name not in self.at_start]
+        for name in sorted(spare, key=lambda name: ready[name].presented):
+            held = sum(each.result.result().bytes for each in ready.values())
+            fits = held + coming <= self._budget and len(ready) < limits.LOADED_MODELS
+            if fits or (ready[name].presented and is_audience()):
                 break
-            del sizes[name]
+            del ready[name]
             self._unload(name)
 
     def _unload(self, name: str) -> None:
         self._store.forget(self._loadings.pop(name).result.result().tracer.program)
 
-    def _load(self, entry: Entry, loading: Loading) -> None:
+    def _load(self, loading: Loading) -> None:
         def progress(done: int, total: int) -> None:
             loading.downloaded = (done, total)
 
         try:
-            model = load_entry(entry, self.device, progress)
-            loading.result.set_result(Served(entry.name, model, self._store, self._fast))
+            model = load_entry(loading.entry, self.device, progress)
+            served = Served(model, self._worker, self._store, self._fast)
+            with self._changing:
+                self._make_room(served.bytes)  # only now is the size of its caches known
+                loading.result.set_result(served)
         except Exception as error:
             loading.result.set_exception(error)
 

@@ -4,8 +4,14 @@ import socket
 from dataclasses import dataclass
 
 from gptwalk.server.access import Keys
+from gptwalk.server.guards import is_loopback
 
-_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # and the way in from this machine
+EVERYWHERE = ("0.0.0.0", "::")
+
+
+def loopback_for(host: str) -> str:
+    """The way in from this machine, by which a key never touches the network."""
+    return host if is_loopback(host) else "::1" if ":" in host else "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -18,14 +24,14 @@ class Site:
 
     @property
     def own_url(self) -> str:
-        return self._url(_EVERYWHERE.get(self.host, self.host))
+        return self._url(loopback_for(self.host))
 
     @property
     def audience_url(self) -> str:
         """Asked each time, since a laptop often joins the room's network after it starts."""
         if self.public_url:
             return f"{self.public_url.rstrip('/')}/"
-        return self._url(_network_address() if self.host in _EVERYWHERE else self.host)
+        return self._url(_network_address() if self.host in EVERYWHERE else self.host)
 
     def _url(self, host: str) -> str:
         return f"http://[{host}]:{self.port}/" if ":" in host else f"http://{host}:{self.port}/"

@@ -25,7 +25,7 @@ def best_by_stage(forward: ForwardPass, rows: slice) -> list[list[Guess]]:
     def compute() -> dict[str, Tensor]:
         streams, parts = _streams(forward, rows), []
         for chunk in streams.flatten(0, 1).split(_ROWS_AT_ONCE):
-            forward.between_blocks()
+            forward.pause()
             logits = forward.read_out(chunk)
             top, best = logits.max(1)
             parts.append(torch.stack([best.float(), top, (top - logits.logsumexp(1)).exp()], 1))

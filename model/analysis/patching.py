@@ -80,7 +80,7 @@ class Patching:
         forward, first = self._forward, self._first
         layers = range(layer, forward.program.layers)
         recorder = _Batch(
-            forward.program, forward.edits, {LOGITS}, layers, stream, forward.between_blocks,
+            forward.program, forward.edits, {LOGITS}, layers, stream, forward.pause,
             forward.borrow, whole=forward, first=first, heads=heads,
         )  # fmt: skip
         ids, positions = forward.model.inputs(forward.window)

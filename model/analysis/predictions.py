@@ -60,7 +60,7 @@ def _score(forward: ForwardPass) -> dict[str, Tensor]:
     following = torch.tensor(forward.window).roll(-1)
     parts = []
     for start in range(0, len(following), _ROWS_AT_ONCE):
-        forward.between_blocks()
+        forward.pause()
         rows = slice(start, start + _ROWS_AT_ONCE)
         logprobs = forward.logits(rows).log_softmax(1)
         best = torch.from_numpy(logprobs.numpy().argmax(1))  # several times as fast as torch's

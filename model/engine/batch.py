@@ -4,7 +4,8 @@ The tokens lie end to end as a single sequence, (1, N), so nothing is padded and
 read once. Only attention cares whose token is whose, and attention is passed in.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -17,6 +18,7 @@ from gptwalk.model.engine.cache import Cache, Slot
 from gptwalk.model.engine.pruning import pruned
 from gptwalk.model.language_model import LanguageModel
 
+_PRODUCTS_AT_ONCE = 2**28  # of queries with keys: about 10 ms on two cores
 _PADDING = 64  # keys: reading this many in vain costs less than a call of its own
 
 
@@ -33,8 +35,16 @@ class Span:
         return len(self.slot.ids)
 
 
-def run(model: LanguageModel, cache: Cache, spans: Sequence[Span]) -> Sequence[Tensor]:
-    """Each span's logits, (wanted, V), on the CPU. Its tokens join its slot."""
+def run(
+    model: LanguageModel,
+    cache: Cache,
+    spans: Sequence[Span],
+    pause: Callable[[], None] = lambda: None,
+) -> Sequence[Tensor]:
+    """Each span's logits, (wanted, V), on the CPU. Its tokens join its slot.
+
+    `pause` is called in each block. If it raises, no slot has gained a token.
+    """
     device = model.device
     ends = list(accumulate(len(span.ids) for span in spans))
     ids = [token for span in spans for token in span.ids]
@@ -44,7 +54,7 @@ def run(model: LanguageModel, cache: Cache, spans: Sequence[Span]) -> Sequence[T
     if len(rows) < len(ids):
         network = pruned(network, torch.tensor(rows, dtype=torch.long, device=device), len(ids))
     inputs = torch.tensor([[ids], [positions]], device=device)
-    logits = network.forward(inputs[0], inputs[1], CachedAttention(cache, spans))[0]
+    logits = network.forward(inputs[0], inputs[1], CachedAttention(cache, spans, pause))[0]
     for span in spans:
         span.slot.ids += span.ids
     return logits.float().cpu().split_with_sizes([span.wanted for span in spans])
@@ -56,18 +66,20 @@ class CachedAttention:
     In the last block it returns only the rows that are wanted.
     """
 
-    def __init__(self, cache: Cache, spans: Sequence[Span]) -> None:
+    def __init__(self, cache: Cache, spans: Sequence[Span], pause: Callable[[], None]) -> None:
         groups: list[list[Span]] = []
         for span in spans:
             if groups and _can_join(groups[-1], span):
                 groups[-1].append(span)
             else:
                 groups.append([span])
-        self._parts = [_Abreast(cache, g) if g[1:] else _Alone(cache, g[0]) for g in groups]
+        self._parts = [_Abreast(cache, g) if g[1:] else _Alone(cache, g[0], pause) for g in groups]
+        self._pause = pause
         self._group = cache.group
         self._sizes = [sum(len(span.ids) for span in group) for group in groups]
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        self._pause()
         if self._group > 1:
             k, v = k[:, :: self._group], v[:, :: self._group]
         if len(self._parts) == 1:
@@ -89,12 +101,15 @@ def _can_join(group: list[Span], span: Span) -> bool:
 class _Alone:
     """Any number of tokens for one slot."""
 
-    def __init__(self, cache: Cache, span: Span) -> None:
+    def __init__(self, cache: Cache, span: Span, pause: Callable[[], None]) -> None:
         seen = cache.memory[:, :, span.slot.index, None, :, : span.start + len(span.ids)]
         # Views are made for all layers at once, which is several times quicker than one by one.
         self._seen = seen.flatten(0, 1).unbind()  # keys, values, keys, ...: each (1, H, T, D)
         self._new = seen[..., span.start :, :].flatten(0, 1).unbind()
         self._last_block, self._unwanted = len(seen) - 1, len(span.ids) - span.wanted
+        self._pause = pause
+        products = len(span.ids) * cache.group * self._seen[0].numel() if self._seen else 0
+        self._pieces = math.ceil(products / _PRODUCTS_AT_ONCE)
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         keys, values = 2 * block.index, 2 * block.index + 1
@@ -104,11 +119,21 @@ class _Alone:
             q = q[:, :, self._unwanted :]
         k, v = self._seen[keys], self._seen[values]
         if q.shape[1] == k.shape[1]:
-            return fused_attention(block, q, k, v)
+            return self._attend(block, q, k, v)
         # A group's heads become a batch, over which its keys and values are repeated for free.
         q = q[0].unflatten(0, (k.shape[1], -1)).transpose(0, 1)  # (group, H / group, T, D)
         k, v = (each.expand(len(q), -1, -1, -1) for each in (k, v))
-        return fused_attention(block, q, k, v).transpose(0, 1).flatten(0, 1)[None]
+        return self._attend(block, q, k, v).transpose(0, 1).flatten(0, 1)[None]
+
+    def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        """Far into a long prompt, a few heads at a time, so that the pauses stay frequent."""
+        if self._pieces <= 1:
+            return fused_attention(block, q, k, v)
+        mixed = []
+        for heads in zip(*(each.chunk(self._pieces, dim=1) for each in (q, k, v)), strict=True):
+            mixed.append(fused_attention(block, *heads))
+            self._pause()
+        return torch.cat(mixed, dim=1)
 
 
 class _Abreast:

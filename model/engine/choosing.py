@@ -1,5 +1,6 @@
 """From a row of logits to a token, and to the scores that are reported with it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,22 +16,30 @@ UNSCORED: Scored = (None, ())
 
 
 class Chooser:
-    """Applies one request's bias and penalties, then hands over to the `sample` listing."""
+    """Applies one request's penalties, bias and min_p, then hands over to the `sample` listing."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._counts: Counter[int] = Counter()
         self._shifts = dict(request.logit_bias)
 
-    def choose(self, logits: Tensor, turn: int) -> int:
+    def choose(self, logits: Tensor, ids: Sequence[int]) -> int:
+        """The token to follow `ids`."""
         request = self._request
+        if (factor := request.repetition_penalty) != 1:
+            seen = torch.tensor(list(set(ids)))
+            own = logits[seen]
+            logits = logits.index_copy(0, seen, torch.where(own > 0, own / factor, own * factor))
         if self._shifts:
             logits = logits.clone()
             logits.numpy()[list(self._shifts)] += np.fromiter(self._shifts.values(), np.float32)
+        if request.min_p:
+            least = logits.max() + request.settings.temperature * math.log(request.min_p)
+            logits = logits.masked_fill(logits < least, -torch.inf)
         if request.settings.top_k == 1:
             token = int(logits.numpy().argmax())  # `sample` would draw from this one alone
         else:
-            token = sample(logits, request.settings, turn)
+            token = sample(logits, request.settings, len(ids))
         if request.presence_penalty or request.frequency_penalty:
             self._counts[token] += 1
             penalty = request.presence_penalty + request.frequency_penalty * self._counts[token]

@@ -50,7 +50,7 @@ class Completion:
         check_finite(logits)
         end = min(self._turn + len(logits), self._final_length)
         if end > len(self.ids):
-            self.ids.append(self._chooser.choose(logits[-1], len(self.ids)))
+            self.ids.append(self._chooser.choose(logits[-1], self.ids))
         tokens = self.ids[self._turn : end]
         count = self._request.logprobs
         scores = [UNSCORED] * len(tokens) if count is None else score(logits, tokens, count)

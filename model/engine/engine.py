@@ -1,7 +1,7 @@
 """Continuous batching: completions join and leave between passes of the model."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -22,6 +22,10 @@ _WORK_ALONE = 32e9
 _CHUNK_RANGE = (16, 1024)
 
 
+class _DroppedError(Exception):
+    """While a pass was paused, it lost one of its slots, or all who wanted it."""
+
+
 class Engine:
     """Writes what the plain `generate` loop writes, for many requests at once.
 
@@ -35,10 +39,10 @@ class Engine:
         self.model = model
         self.cache = Cache(model, cache_bytes)
         self.tokens_read = 0  # by all passes so far
-        self._scheduler = Scheduler(self.cache)
         self._arrivals: deque[Job] = deque()
         self._fixed_chunk = chunk
         self._parameters = model.parameter_count
+        self._scheduler = Scheduler(self.cache, long_prompt=self._chunk(writers=1, readers=1))
 
     def complete(self, *requests: Request) -> list[Chunk]:
         """Each request's whole completion, in order."""
@@ -68,10 +72,11 @@ class Engine:
         self,
         completions: Sequence[Completion],
         listener: Callable[[Chunk | Exception], None],
+        owner: Hashable = None,
         urgent: bool = False,
     ) -> Job:
         """`step` gives `listener` each chunk, or the one exception that ends the job."""
-        job = Job(deque(completions), listener, urgent)
+        job = Job(deque(completions), listener, owner, urgent)
         self._arrivals.append(job)
         return job
 
@@ -90,19 +95,32 @@ class Engine:
         jobs = {*self._arrivals.copy(), *self._scheduler.jobs}
         return sum(len(job.waiting) + job.running for job in jobs if not job.cancelled)
 
-    @torch.inference_mode()
-    def step(self) -> None:
-        """Run the model once."""
+    def groups(self) -> list[list[Running]]:
+        """Admit the newcomers, and return each set of completions that is ready for a pass."""
         while self._arrivals:
             self._scheduler.jobs.append(self._arrivals[0])
             self._arrivals.popleft()
         self._scheduler.admit()
-        for running in [
-            each for each in self._scheduler.running if not each.completion.needs_model
-        ]:
+        return self._scheduler.groups()
+
+    def step(self) -> None:
+        """One pass for everybody."""
+        for group in self.groups():
+            self.advance(group)
+
+    @torch.inference_mode()
+    def advance(self, group: list[Running], pause: Callable[[], None] = lambda: None) -> None:
+        """One pass for `group`. `pause` is called in each block, and may advance other groups."""
+        for running in [each for each in group if not each.completion.needs_model]:
             self._deliver(running, running.completion.open())
-        if spans := self._scheduler.plan(self._chunk):
-            self._run(spans)
+        if spans := self._scheduler.plan([r for r in group if not r.retired], self._chunk):
+            for running in spans:
+                running.in_pass = True
+            try:
+                self._run(spans, pause)
+            finally:
+                for running in spans:
+                    running.in_pass = False
 
     def _chunk(self, writers: int, readers: int) -> int:
         fewest, most = _CHUNK_RANGE
@@ -111,26 +129,34 @@ class Engine:
         tokens = int(work / self._parameters) // fewest * fewest
         return self._fixed_chunk or min(max(tokens, fewest), most)
 
-    def _run(self, spans: dict[Running, Span]) -> None:
+    def _run(self, spans: dict[Running, Span], pause: Callable[[], None]) -> None:
+        def carry_on() -> None:
+            pause()
+            if any(each.retired for each in spans) or all(each.job.cancelled for each in spans):
+                raise _DroppedError
+
         try:
-            results = batch.run(self.model, self.cache, list(spans.values()))
+            results = batch.run(self.model, self.cache, list(spans.values()), carry_on)
+        except _DroppedError:
+            return
         except Exception as error:
             if len(spans) == 1:
                 next(iter(spans)).job.fail(error)
             else:  # one by one, so that only the culprit fails
                 for running, span in spans.items():
-                    self._run({running: span})
+                    if not running.retired:
+                        self._run({running: span}, pause)
             return
         for (running, span), logits in zip(spans.items(), results, strict=True):
             self.tokens_read += len(span.ids)
             if span.wanted:
-                self._advance(running, logits)
+                self._read(running, logits)
 
-    def _advance(self, running: Running, logits: Tensor) -> None:
+    def _read(self, running: Running, logits: Tensor) -> None:
         try:
             self._deliver(running, running.completion.read(logits))
         except FloatingPointError as error:
-            # The NaN may be another's: left in this slot, or copied with a prefix.
+            # An earlier request may have left NaN in this slot, or in the one that it copied.
             self.cache.wipe(running.slot)
             if running.quarantined:
                 running.job.fail(error)

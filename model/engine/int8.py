@@ -6,7 +6,7 @@ So an outlier coarsens only its block, and no token's scale depends on another's
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -20,6 +20,7 @@ from gptwalk.model.attention import fused_attention
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import Product, with_products
+from gptwalk.model.engine.scheduler import Running
 from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.networks import swapped
 
@@ -34,7 +35,7 @@ _TINY = 1e-12
 
 
 class Int8Engine(Engine):
-    """Keeps torch to one thread in each step.
+    """Keeps torch to one thread in each pass.
 
     ONNX Runtime has threads of its own, and both libraries' idle threads spin. With two sets of
     them, every operation would wait for a core.
@@ -42,10 +43,24 @@ class Int8Engine(Engine):
 
     _openmp = ThreadpoolController().select(user_api="openmp")
 
-    def step(self) -> None:
-        torch.get_num_threads()  # a thread's first call resets its limit
-        with self._openmp.limit(limits=1):  # for this thread only, unlike torch.set_num_threads
-            super().step()
+    def advance(self, group: list[Running], pause: Callable[[], None] = lambda: None) -> None:
+        usual = torch.get_num_threads()  # a thread's first call also resets its limit
+
+        def with_all_threads() -> None:
+            self._limit(usual)
+            pause()
+            self._limit(1)
+
+        self._limit(1)
+        try:
+            super().advance(group, with_all_threads)
+        finally:
+            self._limit(usual)
+
+    def _limit(self, threads: int) -> None:
+        """For the calling thread only, unlike `torch.set_num_threads`."""
+        for library in self._openmp.lib_controllers:
+            library.set_num_threads(threads)
 
 
 class Int8Linear(Product):

@@ -2,9 +2,11 @@
 
 import copy
 from dataclasses import replace
+from importlib.util import find_spec
 
 from gptwalk.model.engine.cache import DEFAULT_BYTES
 from gptwalk.model.engine.engine import Engine
+from gptwalk.model.errors import UserError
 from gptwalk.model.language_model import LanguageModel
 
 
@@ -12,6 +14,12 @@ def fast_engine(model: LanguageModel, cache_bytes: int = DEFAULT_BYTES) -> Engin
     """In int8 on the CPU, and in half precision elsewhere. `model` is left as it is."""
     if model.device.type != "cpu":
         return Engine(halved(model), cache_bytes)
+    if not (find_spec("onnxruntime") and find_spec("onnx")):
+        raise UserError(
+            "--precision fast needs ONNX Runtime, which is not installed. Leave the option out, "
+            "or add it with: pip install onnx onnxruntime",
+            param="precision",
+        )
     from gptwalk.model.engine.int8 import Int8Engine, quantised  # only now is ONNX Runtime loaded
 
     return Int8Engine(quantised(model), cache_bytes)
@@ -19,3 +27,8 @@ def fast_engine(model: LanguageModel, cache_bytes: int = DEFAULT_BYTES) -> Engin
 
 def halved(model: LanguageModel) -> LanguageModel:
     return replace(model, network=copy.deepcopy(model.network).half())
+
+
+def fast_bytes(model: LanguageModel) -> int:
+    """About what `fast_engine`'s own copy of the weights takes."""
+    return model.parameter_count * (1 if model.device.type == "cpu" else 2)

@@ -10,6 +10,7 @@ from gptwalk.model.settings import Settings
 
 MAX_PENALTY = 2.0
 MAX_BIAS = 100.0
+MAX_REPETITION = 100.0
 Finish = Literal["length", "stop"]
 
 
@@ -25,6 +26,8 @@ class Request:
     logit_bias: Mapping[int, float] = field(default_factory=dict)
     presence_penalty: float = 0.0
     frequency_penalty: float = 0.0
+    repetition_penalty: float = 1.0  # shrinks the logit of each token that the text already has
+    min_p: float = 0.0  # drop tokens less likely than this share of the likeliest
     logprobs: int | None = None  # score each token, and list this many of the likeliest with it
     echo: bool = False  # the prompt comes out first
     recorded: Sequence[int] = ()  # these come out as if they were chosen, then `max_tokens` more
@@ -33,6 +36,12 @@ class Request:
         for name in ("max_tokens", "logprobs"):
             if (count := getattr(self, name) or 0) < 0:
                 raise UserError(f"{name} must be 0 or more, not {count}.", param=name)
+        if not 0 <= self.min_p <= 1:
+            raise UserError(f"min_p must be from 0 to 1, not {self.min_p}.", param="min_p")
+        if not 1 / MAX_REPETITION <= (value := self.repetition_penalty) <= MAX_REPETITION:
+            bounds = f"from {1 / MAX_REPETITION:g} to {MAX_REPETITION:g}"
+            message = f"repetition_penalty must be {bounds}, not {value}."
+            raise UserError(message, param="repetition_penalty")
         for name, values, most in (
             ("presence_penalty", [self.presence_penalty], MAX_PENALTY),
             ("frequency_penalty", [self.frequency_penalty], MAX_PENALTY),

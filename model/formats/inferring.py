@@ -1,6 +1,6 @@
 """Finding by trial the vocabulary and the code of a checkpoint that leaves them unsaid."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -38,12 +38,14 @@ class Inference:
         """`subject` is a network if only the vocabulary is unknown."""
         self._contents = contents
         self._variants = subject if isinstance(subject, Variants) else None
-        self._build: Callable[[Any], Network] = (
-            subject.network if isinstance(subject, Variants) else lambda _: subject
-        )
-        self._usual: Any = self._variants and self._variants.usual
+        self._subject = subject
+        self._usual: Any = self._variants.usual if self._variants else None
         self._network = self._build(self._usual)
         self._around = Surroundings(contents, self._network.config.vocab_size, hints, hub)
+
+    def _build(self, variant: Any) -> Network:
+        subject = self._subject
+        return subject.network(variant) if isinstance(subject, Variants) else subject
 
     def model(self, description: str) -> LanguageModel:
         found = self._find()

@@ -50,4 +50,5 @@ def network(contents: Contents, sizes: Arguments) -> Network:
 
 def _pairs_apart(rows: Tensor, head_size: int) -> Tensor:
     """llama2.c turns channel 2i with 2i + 1, and our listing i with i + D/2, to the same scores."""
-    return torch.unflatten(rows, 0, (-1, head_size // 2, 2)).transpose(1, 2).flatten(0, 2).clone()
+    pairs = rows.reshape(-1, head_size // 2, 2, rows.shape[1])
+    return pairs.transpose(1, 2).flatten(0, 2).clone()

@@ -19,10 +19,17 @@ class CharacterTokenizer(Tokenizer):
         return self.characters[token].encode()
 
     def _encode(self, text: str) -> list[int]:
+        if not self._ids.keys() >= set(text):  # an accent may be typed with its letter or apart
+            text = "".join(map(self._spelling, unicodedata.normalize("NFC", text)))
         if unknown := [c for c in dict.fromkeys(text) if c not in self._ids]:
             nearest = {ord(character): self._nearest(character) for character in unknown}
             raise UnknownCharactersError(unknown, suggestion=text.translate(nearest))
         return [self._ids[character] for character in text]
+
+    def _spelling(self, character: str) -> str:
+        """As one character, unless the vocabulary has only its parts."""
+        parts = unicodedata.normalize("NFD", character)
+        return parts if character not in self._ids and self._ids.keys() >= set(parts) else character
 
     def _nearest(self, character: str) -> str:
         """Known characters that look like `character`: e for é, ' for ’. Often none."""

@@ -31,7 +31,7 @@ class ForwardPass:
     edits: tuple[Edit, ...]
     store: Store
     whole_below: int  # bytes
-    between_blocks: Callable[[], None]
+    pause: Callable[[], None]
 
     @property
     def has_run(self) -> bool:
@@ -105,7 +105,5 @@ class ForwardPass:
         self, keep: Container[Site], layers: range, stream: Tensor | None, rows: slice
     ) -> dict[Site, Tensor]:
         stream = None if stream is None else stream[None]
-        recorder = Recorder(
-            self.program, self.edits, keep, layers, stream, self.between_blocks, self.borrow
-        )
+        recorder = Recorder(self.program, self.edits, keep, layers, stream, self.pause, self.borrow)
         return recorder.run(*self.model.inputs(self.window), rows)

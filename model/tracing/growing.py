@@ -24,7 +24,7 @@ def last_logits(forward: ForwardPass) -> Tensor:
         first = len(forward.window) - 1
     recorder = _Remembering(
         forward.program, edits, {LOGITS}, range(forward.program.layers), None,
-        forward.between_blocks, forward.borrow, past=dict(past or {}),
+        forward.pause, forward.borrow, past=dict(past or {}),
     )  # fmt: skip
     ids, positions = forward.model.inputs(forward.window)
     logits = recorder.run(ids[:, first:], positions[:, first:], slice(-1, None))[LOGITS][0]

@@ -23,7 +23,7 @@ class Recorder:
     keep: Container[Site]
     layers: range  # the blocks to run
     stream: Tensor | None = None  # if given, enters the first of them in place of the embeddings
-    between_blocks: Callable[[], None] = lambda: None  # may raise, to abandon the run
+    pause: Callable[[], None] = lambda: None  # may run other work, or raise to abandon the run
     borrow: Callable[[Edit, Site], Tensor] | None = None  # finds a patch's values
     kept: dict[Site, Tensor] = field(default_factory=dict)
     _layer: int | None = None
@@ -38,12 +38,14 @@ class Recorder:
         return self.kept
 
     def _hook(self, step: str, value: Tensor) -> Tensor:
+        self.pause()
         site = Site(step, self._layer)
         if self.stream is not None and site == self.program.boundaries[0]:
             value = self.stream.to(value.device)
         else:
             for edit in self.edits:
                 if edit.touches(site):
+                    self.pause()
                     value = edit.apply(value, self._replacement(edit, site, value))
             if site in self.keep:
                 self.kept[site] = value.cpu()  # safe to share: no line of a listing works in place
@@ -68,7 +70,6 @@ class Recorder:
 
     def _each_block(self, blocks: Sequence[BlockLike]) -> Iterator[BlockLike]:
         for layer in self.layers:
-            self.between_blocks()
             self._layer = layer
             stream = self.program.steps[self.program.boundaries[0].step].step.variable
             self._entered = self._latest[stream]
@@ -78,16 +79,16 @@ class Recorder:
     def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         sites = [Site(step, self._layer) for step in _ATTENTION_STEPS]
         watched = any(s in self.keep or any(e.touches(s) for e in self.edits) for s in sites)
-        attend = ATTENTION.bind(self._hook) if watched else attention_in_bands
+        attend = ATTENTION.bind(self._hook) if watched else self._attend_in_bands
         return attend(block, q, k, v)
 
-
-def attention_in_bands(block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """The spelled-out listing, a few queries at a time and without the keys in their future."""
-    past = k.shape[2] - q.shape[2]
-    bands = [
-        attention(block, q[:, :, start:stop], k[:, :, : past + stop], v[:, :, : past + stop])
-        for start in range(0, q.shape[2], BAND)
-        for stop in [start + BAND]
-    ]
-    return torch.cat(bands, dim=2)
+    def _attend_in_bands(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        """The spelled-out listing, a few queries at a time and without the keys in their future."""
+        past, bands = k.shape[2] - q.shape[2], []
+        for start in range(0, q.shape[2], BAND):
+            self.pause()
+            seen = slice(past + start + BAND)
+            bands.append(
+                attention(block, q[:, :, start : start + BAND], k[:, :, seen], v[:, :, seen])
+            )
+        return torch.cat(bands, dim=2)

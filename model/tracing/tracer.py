@@ -101,15 +101,15 @@ class Tracer:
         model: LanguageModel,
         store: Store | None = None,
         whole_below: int = WHOLE_BELOW,
-        between_blocks: Callable[[], None] = lambda: None,
+        pause: Callable[[], None] = lambda: None,
     ) -> None:
-        """`between_blocks` is called as a pass advances, and may raise to abandon it."""
+        """`pause` is called between lines. It may run other work, or raise to abandon the pass."""
         self.model = model
         self.program = Program(model.network)
         self.store = store or Store()
         self._rounds: LRUCache[Any, Trace] = LRUCache(_KEPT_VALUES, _values_in)
         self._lock = threading.Lock()
-        self._shared = (self.store, whole_below, between_blocks)
+        self._shared = (self.store, whole_below, pause)
 
     def forward(self, window: Sequence[int], edits: Sequence[Edit] = ()) -> ForwardPass:
         """One pass by itself. Nothing runs until a value is asked for."""

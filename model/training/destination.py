@@ -1,7 +1,8 @@
 """Where a run's models go, and the refusals that keep earlier work safe."""
 
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
 
 RESUME_FILE = "resume.pt"
-_LOCK_FILE = ".training.lock"
+HISTORY_FILE, TEXT_FILE = "history.jsonl", "text.txt"  # of a run of the Train view
+LOCK_FILE = ".training.lock"
+_DRAFT = ".next"  # in a model's folder: the run that will replace it, until that has finished
 _NAME = re.compile(r"\w([\w.-]{0,62}\w)?")
 
 
@@ -40,10 +43,10 @@ def folder_for(name: str) -> Path:
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
-    if (folder / catalog.MANIFEST).exists():
+    if (unfinished(folder) / catalog.MANIFEST).exists():
         if overwrite:
             return
-        resume = "--resume to continue it, " if (folder / RESUME_FILE).exists() else ""
+        resume = "--resume to continue it, " if (unfinished(folder) / RESUME_FILE).exists() else ""
         raise UserError(
             f"There is already a model in {folder}. "
             f"Use {resume}--overwrite to replace it, or another name.",
@@ -59,13 +62,42 @@ def check_free(folder: Path, overwrite: bool) -> None:
         )
 
 
+def new_draft(folder: Path) -> Path:
+    """An empty place for a run that must leave the model in `folder` alone until it finishes."""
+    discard_draft(folder)
+    (folder / _DRAFT).mkdir()
+    return folder / _DRAFT
+
+
+def discard_draft(folder: Path) -> None:
+    for each in folder.glob(f"{_DRAFT}*"):  # its snapshots lie beside it
+        shutil.rmtree(each)
+
+
+def unfinished(folder: Path) -> Path:
+    """Where the latest run into `folder` has saved its work."""
+    return folder / _DRAFT if (folder / _DRAFT / RESUME_FILE).exists() else folder
+
+
+def forget_run(folder: Path, keep: Collection[Path] = ()) -> None:
+    """Remove what belonged to the model that has just been replaced in `folder`."""
+    # Without a history beside it, a text.txt is the user's own.
+    files = [TEXT_FILE, HISTORY_FILE] if (folder / HISTORY_FILE).exists() else []
+    for name in [*files, RESUME_FILE]:
+        if (folder / name).resolve() not in keep:
+            (folder / name).unlink(missing_ok=True)
+    if files:
+        shutil.rmtree(folder / catalog.SNAPSHOTS, ignore_errors=True)
+    discard_draft(folder)
+
+
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Keep other runs out of `folder`. The claim ends with the process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK_FILE)
+    lock = FileLock(folder / LOCK_FILE)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=0.2)  # a server may be testing the lock
     except Timeout:
         raise UserError(
             f"Another run is training into {folder}. Stop that one, or use another name.",
@@ -77,4 +109,4 @@ def claimed(folder: Path) -> Iterator[None]:
     finally:
         lock.release()
         with suppress(OSError):
-            (folder / _LOCK_FILE).unlink()
+            (folder / LOCK_FILE).unlink()

@@ -1,5 +1,6 @@
 """One real `train_step`, run with hooks on a copy of a model, for the page to walk through."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,7 +64,13 @@ class Lesson:
 
 
 @torch.inference_mode(False)
-def teach(model: LanguageModel, prompt: Prompt, seed: int = 0, boost: float = 1.0) -> Lesson:
+def teach(
+    model: LanguageModel,
+    prompt: Prompt,
+    seed: int = 0,
+    boost: float = 1.0,
+    pause: Callable[[], None] = lambda: None,
+) -> Lesson:
     """Plain gradient descent on windows of `prompt`. `boost` multiplies the learning rate."""
     ids = model.encode(prompt)[-model.context :]
     if len(ids) < 2:
@@ -77,7 +84,7 @@ def teach(model: LanguageModel, prompt: Prompt, seed: int = 0, boost: float = 1.
     starts = np.sort(np.random.default_rng(seed).choice(places, min(ROWS, places), replace=False))
     batch = windows_at(np.array(ids, np.uint32), starts, window).to(model.device)
     weights = {name: weight.clone() for name, weight in model.network.named_parameters()}
-    run = _Run(assemble(model.network.config, weights).requires_grad_(), boost)
+    run = _Run(assemble(model.network.config, weights).requires_grad_(), boost, pause)
     with torch.enable_grad():
         TRAIN_STEP.bind(run.hook)(batch, run.predict, run.optimiser)
     with torch.no_grad():
@@ -124,8 +131,8 @@ class _Descent:
 class _Run:
     """What the listing is handed, and what its hooks keep."""
 
-    def __init__(self, network: Network, boost: float) -> None:
-        self.network, self._boost = network, boost
+    def __init__(self, network: Network, boost: float, pause: Callable[[], None]) -> None:
+        self.network, self._boost, self._pause = network, boost, pause
         self.optimiser = _Descent(network)
         self.seen: dict[str, Any] = {}
         self.flow: list[Tensor] = []
@@ -136,6 +143,7 @@ class _Run:
         watched = {"logits", *(site.step for site in self._program.boundaries)}
 
         def watch(step: str, value: Tensor) -> Tensor:
+            self._pause()
             if step in watched and value.requires_grad:
                 value.retain_grad()
                 self.flow.append(value)

@@ -14,7 +14,7 @@ from gptwalk.model.atomic import write_atomically
 from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
 from gptwalk.model.training.corpus import encode
-from gptwalk.model.training.destination import RESUME_FILE
+from gptwalk.model.training.destination import RESUME_FILE, unfinished
 from gptwalk.model.training.loop import Trainer
 from gptwalk.model.training.recipe import Recipe
 from gptwalk.model.training.texts import DEFAULT_ENCODING, Text
@@ -70,7 +70,7 @@ def write(folder: Path, plan: Plan, trainer: Trainer) -> None:
 
 
 def read(folder: Path) -> Paused:
-    path = folder / RESUME_FILE
+    path = unfinished(folder) / RESUME_FILE
     if not path.is_file():
         advice = (
             "Its run has ended. To train it further, use --init and a new name."
@@ -82,7 +82,9 @@ def read(folder: Path) -> Paused:
         saved = torch.load(path, map_location="cpu", weights_only=True)
         if (version := saved["version"]) == VERSION:
             plan = Plan.model_validate(saved["plan"])
-            return Paused(folder, plan, saved["fingerprint"], saved["weights"], saved["state"])
+            return Paused(
+                path.parent, plan, *(saved[key] for key in ("fingerprint", "weights", "state"))
+            )
     except Exception as error:  # a damaged archive can raise almost anything
         raise UserError(
             f"{path} is damaged, so the run cannot continue. Its best model is separate: "

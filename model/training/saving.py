@@ -11,10 +11,10 @@ from pydantic import JsonValue
 
 from gptwalk.model.atomic import write_atomically
 from gptwalk.model.catalog import MANIFEST
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import DiskError
 from gptwalk.model.formats import native
-from gptwalk.model.training import resuming
-from gptwalk.model.training.destination import RESUME_FILE, claimed
+from gptwalk.model.training import destination, resuming
+from gptwalk.model.training.destination import RESUME_FILE
 from gptwalk.model.training.loop import DivergedError, Progress, Trainer
 from gptwalk.model.training.loss import text_loss
 from gptwalk.model.training.recipe import Shape
@@ -30,22 +30,44 @@ def snapshot_folder(folder: Path, label: str) -> Path:
 
 
 def run_and_save(trainer: Trainer, plan: Plan, folder: Path) -> Iterator[Progress]:
-    """`trainer.run()`, saved as it goes. Whatever is in `folder` is replaced, unless resuming."""
+    """`trainer.run()`, saved as it goes. Earlier models are replaced only once it has finished."""
     try:
-        with claimed(folder):
-            yield from _Keeper(trainer, plan, folder).run()
+        with destination.claimed(folder):
+            place = _working_folder(trainer, plan, folder)
+            yield from _Keeper(trainer, plan, place).run()
+            if place != folder and trainer.progress.done >= 1:
+                _replace(folder, place, plan)
     except DivergedError as error:
         if error.step == 0:
             raise
-        kept = native.read_manifest(folder).card["steps"]
-        advice = f"The last good model, from step {kept}, is kept; --overwrite replaces it."
+        if place == folder:
+            kept = native.read_manifest(folder).card["steps"]
+            advice = f"The last good model, from step {kept}, is kept; --overwrite replaces it."
+        else:
+            advice = "The model that it was to replace is unchanged."
         raise DivergedError(error.step, plan.recipe, advice) from None
     except OSError as error:
-        raise UserError(
-            f"Cannot save into {folder}: {error.strerror}. Earlier saves are whole. "
-            "Free some space or choose another folder with --output.",
-            param="output",
-        ) from None
+        raise DiskError(folder, error) from None
+
+
+def _working_folder(trainer: Trainer, plan: Plan, folder: Path) -> Path:
+    if trainer.progress.step:
+        return destination.unfinished(folder)
+    targets = [
+        destination.unfinished(folder),
+        *(snapshot_folder(folder, n) for n in plan.snapshots),
+    ]
+    taken = any((target / MANIFEST).exists() for target in targets)
+    return destination.new_draft(folder) if taken else folder
+
+
+def _replace(folder: Path, draft: Path, plan: Plan) -> None:
+    """The model goes last, since forgetting its old run removes the drafts."""
+    moves = [(snapshot_folder(draft, n), snapshot_folder(folder, n)) for n in plan.snapshots]
+    for source, target in [*moves, (draft, folder)]:
+        if (source / MANIFEST).exists():
+            native.write(native.read(source), target, getattr(torch, plan.recipe.storage))
+            destination.forget_run(target, keep=[Path(file).resolve() for file in plan.files])
 
 
 class _Keeper:

@@ -1,12 +1,12 @@
 """Texts for those who bring none."""
 
 import hashlib
-import urllib.request
-from http.client import HTTPException
 from pathlib import Path
 
+import httpx
+
 from gptwalk.model import catalog
-from gptwalk.model.atomic import write_atomically
+from gptwalk.model.atomic import changing, write_atomically
 from gptwalk.model.errors import DownloadError
 from gptwalk.model.training.texts import Text, from_files, from_string
 
@@ -46,15 +46,20 @@ def _is_shakespeare(data: bytes) -> bool:
 
 
 def _download(path: Path) -> None:
+    """httpx brings its own certificates. Some builds of Python have none."""
     try:
-        with urllib.request.urlopen(SHAKESPEARE_URL, timeout=_PATIENCE) as response:
-            data = response.read(_MOST_BYTES)
-        if not _is_shakespeare(data):
-            raise _failure("what arrived has the wrong SHA-256", path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        with httpx.stream(
+            "GET", SHAKESPEARE_URL, timeout=_PATIENCE, follow_redirects=True
+        ) as reply:
+            if not reply.is_success:
+                raise _failure(f"{reply.status_code} {reply.reason_phrase}", path)
+            data = next(reply.iter_bytes(_MOST_BYTES), b"")
+    except httpx.HTTPError as error:
+        raise _failure(str(error), path) from error
+    if not _is_shakespeare(data):
+        raise _failure("what arrived has the wrong SHA-256", path)
+    with changing(path):
         write_atomically(path, data)
-    except (OSError, HTTPException) as error:
-        raise _failure(str(getattr(error, "reason", error)), path) from error
 
 
 def _failure(cause: str, path: Path) -> DownloadError:

@@ -1,7 +1,6 @@
 """Text as people save it, brought to one clean form, a piece at a time."""
 
 import io
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gptwalk.model.errors import UserError
+from gptwalk.model.filenames import readable
 
 DEFAULT_ENCODING = "utf-8"
 PIECE = 2**16  # characters read at a time
@@ -32,8 +32,7 @@ def from_string(text: str, name: str = "the text") -> Text:
 def from_files(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> Text:
     """The files one after another, each starting on a new line."""
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    first = os.fsencode(paths[0].name).decode(errors="replace")  # a name may be any bytes
-    return Text(first + more, _joined(paths, encoding))
+    return Text(readable(paths[0].name) + more, _joined(paths, encoding))
 
 
 def _joined(paths: Sequence[Path], encoding: str) -> Iterator[str]:

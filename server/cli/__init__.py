@@ -1,11 +1,12 @@
 """The `gptwalk` command. Each command imports torch only once it runs, so --help is instant."""
 
+import io
 import os
 import sys
 
 import typer
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import UserError, describe
 from gptwalk.server.cli.check import check
 from gptwalk.server.cli.evaluate import evaluate
 from gptwalk.server.cli.export import export
@@ -36,6 +37,8 @@ def _commands() -> None:
 def main() -> None:
     # Torch then asks Linux for huge pages, in which a large new tensor is much quicker to fill.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # text that cannot be shown must not end the work
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["serve", *arguments]
@@ -43,3 +46,5 @@ def main() -> None:
         app(arguments, prog_name="gptwalk")
     except UserError as error:
         sys.exit(f"gptwalk: {error}")
+    except OSError as error:
+        sys.exit(f"gptwalk: {describe(error)}")

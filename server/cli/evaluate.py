@@ -25,6 +25,7 @@ def evaluate(
     """Print a model's mean loss on a text. The same input always gives the same number."""
     from gptwalk.model.engine.linears import accelerated
     from gptwalk.model.loading import load
+    from gptwalk.model.summaries import weights_of
     from gptwalk.model.training.corpus import encode_strictly
     from gptwalk.model.training.loss import loss_window, text_loss
 
@@ -38,6 +39,8 @@ def evaluate(
             f"A loss needs at least 2 {corpus.unit}, and {part} has {len(ids)}. Give more text.",
             code="too_little_text",
         )
+    if weights := weights_of(model.card):
+        typer.echo(f"{spec} holds the weights of {weights}.", err=True)
     loss = text_loss(accelerated(model), ids)
     typer.echo(
         f"loss {loss:.4f} ({loss / math.log(2):.4f} bits) over {len(ids) - 1:,} {corpus.unit} "

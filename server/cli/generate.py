@@ -16,6 +16,8 @@ def generate(
     temperature: Annotated[float, typer.Option(help="From 0, which is greedy, to 2.")] = 1.0,
     top_k: Annotated[int, typer.Option(help="Keep this many tokens. 0 keeps all.")] = 0,
     top_p: Annotated[float, typer.Option(help="Keep this share of the probability.")] = 1.0,
+    min_p: Annotated[float, typer.Option(help="Drop tokens below this share of the best.")] = 0.0,
+    repetition_penalty: Annotated[float, typer.Option(help="Above 1, avoids repeats.")] = 1.0,
     seed: Annotated[int | None, typer.Option(help="Repeats a text. Default: a new one.")] = None,
     stop: Annotated[list[str] | None, typer.Option(help="End before this. Repeatable.")] = None,
     device: DeviceOption = Device.auto,
@@ -37,7 +39,15 @@ def generate(
         cropped = f"The prompt has {length:,} tokens. {spec} reads only the last {model.context:,}."
         typer.echo(cropped, err=True)
     encoding = sys.stdout.encoding
-    request = Request(prompt, max_tokens, settings, stop or (), echo=bool(prompt))
+    request = Request(
+        prompt,
+        max_tokens,
+        settings,
+        stop or (),
+        echo=bool(prompt),
+        min_p=min_p,
+        repetition_penalty=repetition_penalty,
+    )
     if precision == Precision.fast:
         engine = fast_engine(model, cache_bytes=0)
     else:

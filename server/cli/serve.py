@@ -30,11 +30,17 @@ def serve(
     key: Annotated[
         str | None,
         typer.Option(
-            envvar="GPTWALK_KEY", help="Off loopback or behind a proxy, the default is a fresh one."
+            envvar="GPTWALK_KEY",
+            help="Off loopback or behind a proxy, the default is one made once.",
         ),
     ] = None,
     model_memory: Annotated[
-        float, typer.Option(min=0, metavar="GB", help="Weights beyond this unload an idle model.")
+        float,
+        typer.Option(
+            min=0,
+            metavar="GB",
+            help="For weights and KV caches. Beyond it, an idle model is unloaded.",
+        ),
     ] = limits.MODEL_MEMORY_GB,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
@@ -51,9 +57,9 @@ def serve(
     from gptwalk.server.site import Site
 
     shared = public_url or not is_loopback(host)
-    keys = Keys(key) if key is not None else Keys.fresh() if shared else None
+    keys = Keys(key) if key is not None else Keys.remembered() if shared else None
     pick_device(device)
     registry = Registry(entries, device, precision == Precision.fast, model_memory)
-    listener = launch.listen(host, port)
-    site = Site(host, listener.getsockname()[1], public_url, keys)
-    launch.run(registry, site, listener, browser, print_key=key is None)
+    listeners = launch.listen(host, port)
+    site = Site(host, listeners[0].getsockname()[1], public_url, keys)
+    launch.run(registry, site, listeners, browser, print_key=key is None)

@@ -1,9 +1,7 @@
 """A training run in the terminal: a progress bar, losses, samples, and Ctrl-C."""
 
-import io
 import shlex
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ from rich.console import Console
 from gptwalk.model.formats import native
 from gptwalk.model.sampling import generate
 from gptwalk.model.settings import Settings
+from gptwalk.model.training.destination import unfinished
 from gptwalk.model.training.loop import Progress, Trainer
 from gptwalk.model.training.resuming import Plan
 from gptwalk.model.training.saving import run_and_save
@@ -29,8 +28,6 @@ _INTERRUPTED = 130  # the exit status that shells give Ctrl-C
 
 def watch(trainer: Trainer, plan: Plan, folder: Path, spec: str) -> None:
     """Run to the end, or until Ctrl-C. `spec` is how the user will ask for the model."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a sample that cannot be shown must not end a run
-        sys.stdout.reconfigure(errors="backslashreplace")
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(_introduction(trainer))
     sampler, losses = _Sampler(), []
@@ -43,10 +40,13 @@ def watch(trainer: Trainer, plan: Plan, folder: Path, spec: str) -> None:
             if progress.validation_loss is not None:
                 console.print(_check_line(progress, losses) + sampler.sample(trainer))
                 losses.clear()
-    card = native.read_manifest(folder).card
+    place = unfinished(folder)
+    card = native.read_manifest(place).card
     part = "a sample of the last 10%" if card["validation_sampled"] else "the last 10%"
-    console.print(f"Saved the best model, from step {card['steps']}, in {folder}")
+    console.print(f"Saved the best model, from step {card['steps']}, in {place}")
     console.print(f"Its validation loss is {card['validation_loss']:.4f}, over {part} of the text.")
+    if place != folder:
+        console.print("The model that it will replace stays as it is until this run has finished.")
     if trainer.progress.done < 1:
         console.print(f"Stopped at step {trainer.progress.step}. To continue, add --resume.")
         raise typer.Exit(_INTERRUPTED)

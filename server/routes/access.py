@@ -1,27 +1,84 @@
-"""/api/access: what the caller may do, and the presenter's invitation to the audience."""
+"""/api/access and /api/share: what the caller may do, and what the audience is let in to."""
 
 import segno
 from fastapi import APIRouter, Request
 
-from gptwalk.server.callers import ROLE, Role
-from gptwalk.server.schemas.base import Reply
+from gptwalk.model import catalog
+from gptwalk.model.errors import UserError
+from gptwalk.server.callers import CALLER, DEMOTED, Role, is_presenter
+from gptwalk.server.registry import Models, Registry
+from gptwalk.server.schemas.base import Ask, Reply
+from gptwalk.server.sharing import share, shared
 from gptwalk.server.site import Site
+from gptwalk.server.talks import library
 
 router = APIRouter(prefix="/api", tags=["access"])
 
 
 class AccessReply(Reply):
     role: Role
+    note: str | None = None  # why the key gives less than its holder expects
     audience_key: str | None = None
     invitation: str | None = None  # a link with that key
     qr: list[list[int]] | None = None  # that link: 1 is a dark module
 
 
+class Sharing(Reply):
+    """Whether the audience sees each model and talk. Those that it always sees are left out."""
+
+    models: dict[str, bool]
+    talks: dict[str, bool]
+
+
+class ShareAsk(Ask, frozen=True):
+    model: str | None = None
+    talk: str | None = None
+    shared: bool = True
+
+
 @router.get("/access")
 async def access(request: Request) -> AccessReply:
     site: Site = request.app.state.site
+    caller = CALLER.get()
     if not (keys := site.keys):
-        return AccessReply(role=ROLE.get())
+        return AccessReply(role=caller.role)
     link = f"{site.audience_url}#key={keys.audience}"
-    qr = [list(row) for row in segno.make_qr(link).matrix] if ROLE.get() == "presenter" else None
-    return AccessReply(role=ROLE.get(), audience_key=keys.audience, invitation=link, qr=qr)
+    return AccessReply(
+        role=caller.role,
+        note=DEMOTED if caller.demoted else None,
+        audience_key=keys.audience,
+        invitation=link,
+        qr=[list(row) for row in segno.make_qr(link).matrix] if is_presenter() else None,
+    )
+
+
+@router.get("/share")
+def sharing(models: Models) -> Sharing:
+    now = shared()
+    return Sharing(
+        models={name: name in now.models for name in _private(models)},
+        talks={name: name in now.talks for name in library.files() if name != library.TOUR},
+    )
+
+
+@router.post("/share")
+def change_sharing(ask: ShareAsk, models: Models) -> Sharing:
+    """Open a model, with its run and snapshots, or a talk to the audience, or close it again."""
+    if (ask.model is None) == (ask.talk is None):
+        raise UserError("Name either a model or a talk.", param="model")
+    if ask.model is not None:
+        name = catalog.run_of(models.entry(ask.model)).name
+        if name in _private(models):
+            share("models", name, ask.shared)
+        elif not ask.shared:
+            message = f"{name} is built in or was named at start, so the audience always sees it."
+            raise UserError(message, param="model")
+    elif ask.talk is not None:
+        library.find(ask.talk)
+        share("talks", ask.talk, ask.shared)
+    return sharing(models)
+
+
+def _private(models: Registry) -> list[str]:
+    entries = models.entries().values()
+    return [e.name for e in entries if e.source == "user" and e.name not in models.at_start]

@@ -31,6 +31,7 @@ class ModelView(Reply):
     parameters: int | None
     context: int | None
     loss: float | None  # on the validation text
+    weights: str  # the step of its training that they are from, if that is known
 
 
 class ModelsReply(Reply):

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from gptwalk.model.analysis import heads, predictions
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.errors import check_index
+from gptwalk.model.summaries import weights_of
 from gptwalk.model.text.pieces import piece, pieces
 from gptwalk.model.tracing import windows
 from gptwalk.model.tracing.tracer import Trace
@@ -43,6 +44,7 @@ async def trace(ask: schemas.TraceAsk, models: Models, request: Request) -> Resp
             model=ask.model,
             device=model.device.type,
             parameters=model.parameter_count,
+            weights=weights_of(model.card, unless_last=True),
             config=model.network.config,
             text=model.decode(trace.ids),
             tokens=pieces(model.tokenizer, trace.ids),

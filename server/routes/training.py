@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 
 from gptwalk.model.errors import UserError
+from gptwalk.model.summaries import weights_of
 from gptwalk.model.tracing.tables import TRAIN_STEP
 from gptwalk.model.training.lesson import teach
 from gptwalk.server import limits
@@ -16,7 +17,7 @@ from gptwalk.server.registry import Models
 from gptwalk.server.schemas import training as schemas
 from gptwalk.server.streams import json_lines
 from gptwalk.server.training import history
-from gptwalk.server.training.runs import Runs
+from gptwalk.server.training.runs import Runs, card_of
 
 router = APIRouter(prefix="/api/training", tags=["training"])
 
@@ -31,14 +32,17 @@ TheRuns = Annotated[Runs, Depends(_runs)]
 
 @router.get("")
 def list_runs(runs: TheRuns) -> schemas.RunsReply:
-    if not (runs.running or is_audience()):
+    running = runs.running
+    if not (running or is_audience()):
         runs.warm_up()  # whoever looks at the runs is about to start one
     views = []
     for name, folder in runs.folders().items():
         with suppress(UserError):  # opening it says what is wrong
             asked = history.asked(folder)
-            views.append(schemas.RunView(name=name, text=asked.text, steps=asked.recipe.steps))
-    return schemas.RunsReply(running=runs.running, runs=views)
+            steps = asked.recipe.steps
+            weights = "" if name == running else weights_of(card_of(folder))
+            views.append(schemas.RunView(name=name, text=asked.text, steps=steps, weights=weights))
+    return schemas.RunsReply(running=running, runs=views)
 
 
 @router.post("/start")
@@ -76,7 +80,7 @@ async def step(ask: schemas.LessonAsk, models: Models, request: Request) -> Resp
         return schemas.LessonReply(
             listing=source_view(TRAIN_STEP.source),
             steps=[step_view(None, placed) for placed in TRAIN_STEP.placed()],
-            lesson=teach(served.model, ask.prompt, ask.seed, ask.boost),
+            lesson=teach(served.model, ask.prompt, ask.seed, ask.boost, served.worker.pause),
         ).response()
 
     return await unless_hung_up(request, served.worker.run(reply))

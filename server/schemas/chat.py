@@ -1,6 +1,8 @@
 """/v1/chat/completions: its request and its choices."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
@@ -13,8 +15,8 @@ from gptwalk.model.text.tokenizer import Tokenizer
 from gptwalk.server import limits
 from gptwalk.server.schemas.base import Reply, Text
 from gptwalk.server.schemas.generation import (
+    Choices,
     GenerationAsk,
-    GenerationReply,
     Logprobs,
     MaxTokens,
     OpenAIAsk,
@@ -81,43 +83,66 @@ class ChatChoice(Reply):
     finish_reason: Finish | None
 
 
-class ChatAsk(GenerationAsk, frozen=True):
-    messages: list[MessageAsk] = Field(min_length=1, max_length=limits.MESSAGES, fail_fast=True)
-    max_tokens: MaxTokens = 256
-    max_completion_tokens: MaxTokens | None = None  # the newer name, which wins
-    logprobs: bool = False
-    top_logprobs: Logprobs = 0
-    # Accepted only with the values that change nothing.
-    response_format: TextFormat = TextFormat()
-    tools: Nothing = []
-    tool_choice: Literal["none", "auto"] = "none"
-    parallel_tool_calls: bool = False
-    store: Literal[False] = False
-    metadata: dict[Text, Text] = {}
-    prompt_cache_key: Text = ""
-    safety_identifier: Text = ""
+class ConversationAsk(GenerationAsk, frozen=True):
+    """What a chat and a response share. Tools may be offered, and no model here calls one."""
 
-    def originals(self, model: LanguageModel) -> list[Request]:
-        if self.top_logprobs and not self.logprobs:
-            raise UserError("top_logprobs needs logprobs to be true.", param="top_logprobs")
-        prompt = model.chat_prompt([each.message() for each in self.messages])
+    tools: list[dict[str, Any]] = []
+    tool_choice: str | dict[str, Any] = "auto"
+    parallel_tool_calls: bool = False
+    metadata: dict[Text, Text] = {}
+
+    def _conversation(
+        self, model: LanguageModel, messages: Sequence[Message], most: int | None, param: str
+    ) -> Request:
+        """With no `most`, it runs until the model stops or the context is full."""
+        refuse_call(self.tool_choice, "tool_choice")
+        prompt = model.chat_prompt(messages)
         if len(prompt.text) > limits.PROMPT_LENGTH:
             raise UserError(
                 f"The messages make {len(prompt.text):,} characters, and the limit is "
                 f"{limits.PROMPT_LENGTH:,}. Shorten them.",
                 code="context_length_exceeded",
-                param="messages",
+                param=param,
             )
+        ids = model.encode_chat(prompt)
+        room = min(max(model.context - len(ids), 1), limits.MAX_TOKENS)
+        request = self._request(model, ids, room if most is None else most, param)
+        return replace(request, stop=[*request.stop, *prompt.stop])
+
+
+def refuse_call(choice: object, param: str) -> None:
+    if choice not in ("none", "auto"):
+        message = f'These models cannot call tools, so {param} must be "auto" or "none".'
+        raise UserError(message, code="unsupported_parameter", param=param)
+
+
+class ChatAsk(ConversationAsk, frozen=True):
+    messages: list[MessageAsk] = Field(min_length=1, max_length=limits.MESSAGES, fail_fast=True)
+    max_tokens: MaxTokens | None = None
+    max_completion_tokens: MaxTokens | None = None  # the newer name, which wins
+    logprobs: bool = False
+    top_logprobs: Logprobs = 0
+    # Accepted only with the values that change nothing.
+    response_format: TextFormat = TextFormat()
+    modalities: list[Literal["text"]] = ["text"]
+    functions: list[dict[str, Any]] = []  # the older names for tools and tool_choice
+    function_call: str | dict[str, Any] = "auto"
+    store: Literal[False] = False
+
+    def originals(self, model: LanguageModel) -> list[Request]:
+        if self.top_logprobs and not self.logprobs:
+            raise UserError("top_logprobs needs logprobs to be true.", param="top_logprobs")
+        refuse_call(self.function_call, "function_call")
         most = self.max_tokens if self.max_completion_tokens is None else self.max_completion_tokens
-        request = self._request(model, model.encode_chat(prompt), most, "messages")
-        logprobs = self.top_logprobs if self.logprobs else None
-        return [replace(request, stop=[*request.stop, *prompt.stop], logprobs=logprobs)]
+        messages = [each.message() for each in self.messages]
+        request = self._conversation(model, messages, most, "messages")
+        return [replace(request, logprobs=self.top_logprobs if self.logprobs else None)]
 
-    def envelope(self) -> GenerationReply:
+    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> Choices:
         kind = "chat.completion.chunk" if self.stream else "chat.completion"
-        return self._envelope("chatcmpl", kind)
+        return Choices(self, "chatcmpl", kind, prompt_tokens, partial(self._choice, tokenizer))
 
-    def choice(self, chunk: Chunk, tokenizer: Tokenizer) -> ChatChoice:
+    def _choice(self, tokenizer: Tokenizer, chunk: Chunk) -> ChatChoice:
         is_first = chunk.written == len(chunk.tokens)
         said = Said(role="assistant" if is_first else None, content=chunk.text)
         scores = [_chosen(token, tokenizer) for token in chunk.tokens if self.logprobs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator
@@ -13,8 +14,8 @@ from gptwalk.model.text.tokenizer import Tokenizer
 from gptwalk.server import limits
 from gptwalk.server.schemas.base import Ids, Reply, Text
 from gptwalk.server.schemas.generation import (
+    Choices,
     GenerationAsk,
-    GenerationReply,
     Logprobs,
     MaxTokens,
     spelling,
@@ -77,10 +78,11 @@ class CompletionAsk(GenerationAsk, frozen=True):
         )
         return [replace(each, logprobs=self.logprobs, echo=self.echo) for each in requests]
 
-    def envelope(self) -> GenerationReply:
-        return self._envelope("cmpl", "text_completion")
+    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> Choices:
+        choice = partial(self._choice, tokenizer)
+        return Choices(self, "cmpl", "text_completion", prompt_tokens, choice)
 
-    def choice(self, chunk: Chunk, tokenizer: Tokenizer) -> TextChoice:
+    def _choice(self, tokenizer: Tokenizer, chunk: Chunk) -> TextChoice:
         scores = None if self.logprobs is None else TokenLogprobs.of(chunk.tokens, tokenizer)
         return TextChoice(
             text=chunk.text, index=chunk.index, logprobs=scores, finish_reason=chunk.finish

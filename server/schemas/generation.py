@@ -1,11 +1,11 @@
-"""What OpenAI's two kinds of completion request share, and how they become the engine's."""
+"""What OpenAI's requests for text share, and how they become the engine's."""
 
 import secrets
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,7 @@ from gptwalk.model.text.tokenizer import Tokenizer
 from gptwalk.server import limits
 from gptwalk.server.schemas.base import Ask, Reply, Text
 
+EVENT = "data: {}\n\n"
 Stop = Annotated[str, Field(max_length=limits.STOP_LENGTH)]
 MaxTokens = Annotated[int, Field(ge=0, le=limits.MAX_TOKENS)]
 Logprobs = Annotated[int, Field(ge=0, le=limits.LOGPROBS)]
@@ -64,21 +65,24 @@ class GenerationAsk(OpenAIAsk, frozen=True):
     logit_bias: dict[int, float] = {}
     presence_penalty: float = 0.0
     frequency_penalty: float = 0.0
+    repetition_penalty: float = 1.0
+    min_p: float = 0.0
     ignore_eos: bool = False
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
+    # These change nothing.
     user: Text = ""
+    safety_identifier: Text = ""
+    service_tier: Text = ""
+    prompt_cache_key: Text = ""
+    prompt_cache_retention: Text = ""
 
     @abstractmethod
     def originals(self, model: LanguageModel) -> list[Request]:
         """One request for each prompt, made by `_request`."""
 
     @abstractmethod
-    def envelope(self) -> GenerationReply:
-        """The reply, less its choices and usage."""
-
-    @abstractmethod
-    def choice(self, chunk: Chunk, tokenizer: Tokenizer) -> Reply: ...
+    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> "Wording": ...
 
     def choices(self, originals: Sequence[Request]) -> list[Request]:
         """Each prompt `n` times, in the order of the choices' indices."""
@@ -111,20 +115,70 @@ class GenerationAsk(OpenAIAsk, frozen=True):
                 code="context_length_exceeded",
                 param=param,
             )
+        top_k = 0 if self.top_k == -1 else self.top_k  # other servers' way to keep every token
         return Request(
             ids,
             max_tokens,
-            Settings(self.temperature, self.top_k, self.top_p, self.seed),
+            Settings(self.temperature, top_k, self.top_p, self.seed),
             stop=[self.stop] if isinstance(self.stop, str) else self.stop,
             ignore_eos=self.ignore_eos,
             logit_bias=self.logit_bias,
             presence_penalty=self.presence_penalty,
             frequency_penalty=self.frequency_penalty,
+            repetition_penalty=self.repetition_penalty,
+            min_p=self.min_p,
         )
 
-    def _envelope(self, prefix: str, kind: str) -> GenerationReply:
-        name = f"{prefix}-{secrets.token_hex(12)}"
-        return GenerationReply(id=name, object=kind, created=int(time.time()), model=self.model)
+
+class Wording(Protocol):
+    """Turns one request's chunks into its reply."""
+
+    def whole(self, chunks: Sequence[Chunk]) -> str:
+        """The JSON, from one joined chunk for each choice."""
+
+    def events(self, batches: AsyncIterable[list[Chunk]]) -> AsyncIterator[str]:
+        """The server-sent events, as the chunks arrive."""
+
+
+class Choices:
+    """The wording of completions and of chats, which differ only inside a choice."""
+
+    def __init__(
+        self,
+        ask: GenerationAsk,
+        prefix: str,
+        kind: str,
+        prompt_tokens: int,
+        choice: Callable[[Chunk], Reply],
+    ) -> None:
+        self._ask, self._read, self._choice = ask, prompt_tokens, choice
+        self._envelope = GenerationReply(
+            id=f"{prefix}-{secrets.token_hex(12)}",
+            object=kind,
+            created=int(time.time()),
+            model=ask.model,
+        )
+
+    def whole(self, chunks: Sequence[Chunk]) -> str:
+        return self._json(chunks, written=sum(each.written for each in chunks))
+
+    async def events(self, batches: AsyncIterable[list[Chunk]]) -> AsyncIterator[str]:
+        written = 0
+        async for chunks in batches:
+            written += sum(chunk.written for chunk in chunks if chunk.finish)
+            yield "".join(EVENT.format(self._json([chunk])) for chunk in chunks)
+        if self._ask.stream_options.include_usage:
+            yield EVENT.format(self._json([], written))
+        yield EVENT.format("[DONE]")
+
+    def _json(self, chunks: Sequence[Chunk], written: int | None = None) -> str:
+        """With `written`, the reply carries the usage."""
+        reply, read = self._envelope.model_copy(), self._read
+        reply.choices = [self._choice(chunk) for chunk in chunks]
+        if written is not None:
+            total = read + written
+            reply.usage = Usage(prompt_tokens=read, completion_tokens=written, total_tokens=total)
+        return reply.model_dump_json()
 
 
 def spelling(data: bytes) -> str:

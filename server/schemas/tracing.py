@@ -106,6 +106,7 @@ class TraceReply(Reply):
     model: str
     device: str
     parameters: int
+    weights: str  # the step that they are from, unless it was the last of their training
     config: Config
     text: str
     tokens: list[Piece]

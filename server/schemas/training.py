@@ -47,6 +47,7 @@ class RunView(Reply):
     name: str
     text: str
     steps: int
+    weights: str  # the step that its model is from, once it has ended
 
 
 class RunsReply(Reply):

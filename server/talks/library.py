@@ -2,20 +2,21 @@
 
 import hashlib
 import re
-import threading
 from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from gptwalk.model import catalog
-from gptwalk.model.atomic import write_atomically
+from gptwalk.model.atomic import changing, write_atomically
 from gptwalk.model.errors import NotFoundError, UserError
+from gptwalk.model.filenames import readable
 from gptwalk.server import limits
+from gptwalk.server.callers import is_audience
+from gptwalk.server.sharing import share, shared
 from gptwalk.server.talks.format import Talk, parse, render
 
 TOUR = "tour"
-_writing = threading.Lock()
 
 
 class Opened(BaseModel):
@@ -35,8 +36,11 @@ def folder() -> Path:
 
 
 def files() -> dict[str, Path]:
-    found = sorted(folder().glob("[!.]*.toml"))  # macOS leaves a ._NAME.toml beside each
-    own = {path.stem: path for path in found if path.stem != TOUR}
+    """The talks that the caller may see."""
+    found = sorted(folder().glob("[!.]*.[tT][oO][mM][lL]"))  # macOS adds a ._NAME.toml to each
+    own = {readable(path.stem): path for path in found if path.stem != TOUR}
+    if is_audience():
+        own = {name: own[name] for name in shared().talks if name in own}
     return {TOUR: Path(__file__).with_name("tour.toml"), **own}
 
 
@@ -63,23 +67,27 @@ def read(path: Path) -> Opened:
     except UnicodeDecodeError:
         raise UserError(f"{path.name} is not UTF-8. Save it as that.", code="bad_talk") from None
     revision = hashlib.sha256(text.encode()).hexdigest()[:12]
-    return Opened(name=path.stem, talk=parse(text, path.name), revision=revision, text=text)
+    return Opened(
+        name=readable(path.stem), talk=parse(text, path.name), revision=revision, text=text
+    )
 
 
 def add(text: str, called: str) -> Opened:
     """Keep a talk's text as it is, under a name that is not taken."""
     title = parse(text, called).title
     stem = "-".join(re.findall(r"\w+", title.lower()))[:48] or "talk"
-    with _writing:
+    with changing(folder()):
         taken = {name.lower() for name in files()}
         names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-        return _write(folder() / f"{next(n for n in names if n not in taken)}.toml", text)
+        name = next(each for each in names if each not in taken)
+        share("talks", name, False)  # a deleted talk of this name may have been shared
+        return _write(folder() / f"{name}.toml", text)
 
 
 def save(name: str, talk: Talk, revision: str) -> Opened:
     if name == TOUR:
         raise UserError("The tour is built in. Make a copy, and change that.", code="read_only")
-    with _writing:
+    with changing(folder()):
         old = read(path := find(name))
         if old.revision != revision:
             raise UserError(
@@ -95,9 +103,6 @@ def save(name: str, talk: Talk, revision: str) -> Opened:
 def _write(path: Path, text: str) -> Opened:
     if len(data := text.encode()) > limits.BODY_BYTES:
         raise UserError(f"A talk may be up to {limits.BODY_BYTES:,} bytes. Split this one.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, data)
-    except OSError as error:
-        raise UserError(f"Cannot save {path}: {error.strerror}. The last save is whole.") from None
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, data)
     return read(path)

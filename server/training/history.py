@@ -11,10 +11,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from gptwalk.model.errors import UserError
 from gptwalk.model.text.pieces import Piece
+from gptwalk.model.training.destination import HISTORY_FILE
 from gptwalk.model.training.recipe import Recipe
-
-FILE = "history.jsonl"
-TEXT_FILE = "text.txt"
 
 
 class Asked(BaseModel):
@@ -56,6 +54,8 @@ class Ended(BaseModel):
     event: Literal["ended"] = "ended"
     how: Literal["finished", "stopped", "failed"]
     message: str = ""
+    # The step whose weights the model holds. The server adds it, so it is not in the file.
+    saved_step: int | None = Field(default=None, exclude_if=lambda step: step is None)
 
 
 Event = Asked | Began | Stepped | Snapshot | Ended
@@ -63,20 +63,20 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="e
 
 
 def append(folder: Path, event: Event) -> None:
-    with (folder / FILE).open("ab") as file:
+    with (folder / HISTORY_FILE).open("ab") as file:
         file.write(f"{event.model_dump_json()}\n".encode())
 
 
 def read(folder: Path, offset: int = 0) -> tuple[list[Event], int]:
     """The whole lines after `offset`, and where they end."""
-    with (folder / FILE).open("rb") as file:
+    with (folder / HISTORY_FILE).open("rb") as file:
         file.seek(offset)
         *lines, unfinished = file.read().split(b"\n")
         return [_parse(folder, line) for line in lines], file.tell() - len(unfinished)
 
 
 def asked(folder: Path) -> Asked:
-    with (folder / FILE).open("rb") as file:
+    with (folder / HISTORY_FILE).open("rb") as file:
         first = _parse(folder, file.readline())
     if not isinstance(first, Asked):
         raise _unreadable(folder)

@@ -9,15 +9,17 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch._dynamo  # the optimiser would import it later, while the user waits
+from pydantic import JsonValue
 
 from gptwalk.model.catalog import SNAPSHOTS
-from gptwalk.model.errors import UserError
+from gptwalk.model.errors import DiskError, UserError
 from gptwalk.model.formats import native
 from gptwalk.model.sampling import generate
 from gptwalk.model.settings import Settings
@@ -25,6 +27,7 @@ from gptwalk.model.text.pieces import pieces
 from gptwalk.model.tracing.program import Site
 from gptwalk.model.tracing.tracer import Tracer
 from gptwalk.model.training.corpus import encode
+from gptwalk.model.training.destination import TEXT_FILE
 from gptwalk.model.training.loop import Progress, Trainer
 from gptwalk.model.training.loss import bigram_loss, mean_loss, uniform_loss
 from gptwalk.model.training.resuming import Plan
@@ -44,7 +47,7 @@ def snapshot_steps(steps: int) -> set[int]:
 
 
 def train(folder: Path, device: str) -> history.Ended:
-    asked, path = history.asked(folder), folder / history.TEXT_FILE
+    asked, path = history.asked(folder), folder / TEXT_FILE
     corpus = encode(replace(from_files([path]), name=asked.text))
     trainer = Trainer(corpus, asked.recipe, device)
     probe = corpus.validation[: min(_PROBE, trainer.window)].tolist()
@@ -84,7 +87,8 @@ def _record(trainer: Trainer, progress: Progress, folder: Path, probe: list[int]
     if not probe:
         return
     story = f"Trained on {trainer.corpus.name} for {step:,} steps"
-    model = replace(trainer.model, card={"description": story, "validation_loss": loss})
+    card: dict[str, JsonValue] = {"description": story, "validation_loss": loss, "steps": step}
+    model = replace(trainer.model, card=card)
     native.write(model, folder / SNAPSHOTS / str(step))
     forward = Tracer(model).trace(probe).forward
     layers = [forward.value(Site("attn.weights", n)) for n in range(forward.program.layers)]
@@ -106,7 +110,10 @@ def main() -> None:
         ended = train(folder, sys.argv[1])
     except UserError as error:
         ended = history.Ended(how="failed", message=str(error))
-    history.append(folder, ended)
+    except OSError as error:
+        ended = history.Ended(how="failed", message=str(DiskError(folder, error)))
+    with suppress(OSError):  # the server then says that the run was cut short
+        history.append(folder, ended)
     os._exit(0)  # all is saved, and the next run should not wait while torch tidies up
 
 

@@ -53,7 +53,7 @@ const views = {
 const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
 const script = new Script(store, source, () => views[viewName()].keys);
 const guide = new Guide(store, script);
-const invitation = new Invitation(source);
+const invitation = new Invitation(source, () => now());
 const presenter = new Presenter(store, script, editor, invitation);
 // A canvas does not redraw when a font arrives, so the first picture waits for them.
 const fonts = Promise.allSettled(

@@ -99,6 +99,7 @@ type Trace = {
   model: string;
   device: string;
   parameters: number;
+  weights: string;
   config: {
     vocab_size: number;
     context: number;
@@ -160,6 +161,7 @@ type ModelEntry = {
   parameters: number | null;
   context: number | null;
   loss: number | null;
+  weights: string;
 };
 type Written = { token: Piece; text: string; probability: number; alternatives: Guess[] };
 

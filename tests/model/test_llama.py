@@ -53,7 +53,7 @@ def test_a_replayed_block_equals_the_whole_pass():
 
 def test_a_trace_past_the_limit_is_refused_before_any_block_runs():
     blocks = []
-    tracer = Tracer(toy_llama(context=8192), between_blocks=lambda: blocks.append(1))
+    tracer = Tracer(toy_llama(context=8192), pause=lambda: blocks.append(1))
     with pytest.raises(UserError, match=r"up to 1,024 tokens.*1,025\. Shorten"):
         tracer.trace(letters(MAX_TOKENS), generated=[1])
     assert not blocks

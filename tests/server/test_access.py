@@ -1,16 +1,17 @@
 import asyncio
 import re
-import threading
 
 import httpx
 import openai
 import pytest
 from starlette.responses import Response
 
+from gptwalk.model import catalog
 from gptwalk.server import limits
 from gptwalk.server.access import Gate, Keys
-from gptwalk.server.callers import ROLE
-from gptwalk.server.worker import Worker
+from gptwalk.server.app import create_app
+from gptwalk.server.registry import Registry
+from gptwalk.server.site import Site
 from tests.support.servers import running_server
 
 KEYS = Keys("a-presenters-key")
@@ -69,10 +70,14 @@ def test_the_audience_sees_neither_notes_nor_the_presenters_key(shared):
         assert KEYS.presenter not in access.text
 
 
-def test_a_shared_server_makes_a_key_and_prints_it_in_the_link():
-    with running_server("--public-url", "https://talk.example") as server:
-        key = re.search(r"#key=(\S{24})", server.log.read_text())[1]
-        assert [status(server, each, "/api/trace") for each in (key, key[:-1])] == [200, 401]
+def test_a_shared_server_prints_a_key_that_outlives_a_restart(tmp_path):
+    keys, env = [], {"GPTWALK_HOME": str(tmp_path)}
+    for _ in range(2):
+        with running_server("--public-url", "https://talk.example", env=env) as server:
+            keys.append(key := re.search(r"#key=(\S{24})", server.log.read_text())[1])
+            assert [status(server, each, "/api/trace") for each in (key, key[:-1])] == [200, 401]
+    assert keys[0] == keys[1]
+    assert (tmp_path / "key.json").stat().st_mode & 0o077 == 0
 
 
 def test_a_forwarded_request_is_refused_unless_a_proxy_is_expected(shared, toy_server):
@@ -105,28 +110,44 @@ def test_one_student_cannot_fill_the_queue_and_all_cannot_shut_the_presenter_out
     assert asyncio.run(crowd()) == [200, 200, 429, 200, 429, 200, 200]
 
 
-def test_the_presenters_job_runs_before_those_waiting_and_inside_one_under_way():
-    worker, order = Worker("test"), []
-    began, queued = threading.Event(), threading.Event()
+@pytest.mark.parametrize(
+    ("address", "public_url", "headers", "role"),
+    [
+        ("127.0.0.1", None, {}, "presenter"),
+        ("::1", None, {}, "presenter"),
+        ("192.0.2.7", None, {}, "audience"),
+        ("192.0.2.7", None, {"Host": "localhost"}, "audience"),
+        ("192.0.2.7", "https://talk.example", {}, "audience"),
+        ("192.0.2.7", "https://talk.example", {"Host": "talk.example"}, "presenter"),
+        ("192.0.2.7", "https://talk.example", {"X-Forwarded-For": "192.0.2.8"}, "presenter"),
+    ],
+)
+def test_the_presenters_key_counts_only_where_it_cannot_be_overheard(
+    address, public_url, headers, role
+):
+    app = create_app(
+        Registry([catalog.resolve("bigram")], "cpu"), Site("0.0.0.0", 80, public_url, KEYS)
+    )
 
-    def long():
-        began.set()
-        queued.wait()
-        worker.checkpoint()
-        order.append("long")
+    async def ask():
+        client = httpx.AsyncClient(transport=httpx.ASGITransport(app, client=(address, 5)))
+        sent = bearer(KEYS.presenter) | headers
+        paths = ("access", "talks")
+        return [await client.get(f"http://192.0.2.1/api/{path}", headers=sent) for path in paths]
 
-    async def ask(role, work):
-        ROLE.set(role)
-        await worker.run(work)
+    access, talks = asyncio.run(ask())
+    assert access.json()["role"] == role
+    if role == "audience":
+        assert (talks.status_code, "plain HTTP" in talks.text) == (403, True)
+        assert "plain HTTP" in access.json()["note"]
 
-    async def crowd():
-        asks = [asyncio.ensure_future(ask("audience", long))]
-        await asyncio.to_thread(began.wait)
-        for role in ("audience", "presenter"):
-            asks.append(asyncio.ensure_future(ask(role, lambda role=role: order.append(role))))
-        await asyncio.sleep(0)
-        queued.set()
-        await asyncio.gather(*asks)
 
-    asyncio.run(crowd())
-    assert order == ["presenter", "long", "audience"]
+def test_the_presenters_link_is_on_loopback_whatever_the_host():
+    assert {Site(host, 80).own_url for host in ("0.0.0.0", "192.0.2.1")} == {"http://127.0.0.1:80/"}
+
+
+def test_a_client_in_a_container_is_let_in_only_with_a_key(shared, toy_server):
+    host = {"Host": "host.docker.internal:8000"}
+    assert "--key" in toy_server.http.get("/v1/models", headers=host).json()["error"]["message"]
+    assert shared.http.get("/v1/models", headers=host).status_code == 401
+    assert shared.http.get("/v1/models", headers=host | bearer(KEYS.audience)).status_code == 200

@@ -3,6 +3,7 @@
 import openai
 import pytest
 
+from gptwalk.model.loading import load
 from tests.support.clients import openai_client, plain_continuation, refusal
 
 MESSAGES = [
@@ -84,3 +85,22 @@ def test_a_conversation_longer_than_the_context_is_refused(chat, shakespeare):
 )
 def test_what_it_cannot_do_is_refused_by_name(server, field, value):
     assert refusal(server.post("/v1/chat/completions", **{**HELLO, field: value}))["param"] == field
+
+
+TOOL = {"type": "function", "function": {"name": "weather", "parameters": {}}}
+
+
+def test_fields_that_change_nothing_are_accepted(chat):
+    idle = {
+        "service_tier": "auto", "modalities": ["text"], "prompt_cache_key": "a", "min_p": 0,
+        "repetition_penalty": 1, "top_k": -1, "tools": [TOOL], "tool_choice": "auto",
+    }  # fmt: skip
+    replies = [chat.create(**HELLO, seed=3, max_tokens=20, extra_body=each) for each in (idle, {})]
+    assert replies[0].choices == replies[1].choices
+
+
+def test_without_max_tokens_a_reply_runs_until_the_context_is_full(toy_server):
+    with openai_client(toy_server) as client:
+        ask = {**HELLO, "model": "shakespeare", "logit_bias": {1: 100}}
+        reply = client.chat.completions.create(**ask)
+    assert reply.usage.total_tokens == load("shakespeare").context

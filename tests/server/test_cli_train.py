@@ -13,6 +13,7 @@ from gptwalk.model import catalog
 from gptwalk.model.errors import DownloadError
 from gptwalk.model.formats import native
 from gptwalk.model.loading import load
+from gptwalk.model.summaries import summary
 from gptwalk.model.training import sources
 from gptwalk.server.cli import main
 from tests.support.training import PROSE, SMALL
@@ -178,3 +179,12 @@ def test_help_lists_the_knobs_without_importing_torch():
     result = subprocess.run(program, capture_output=True, text=True, check=True)
     assert "--dropout" in result.stdout
     assert not re.search(r"\| +torch$", result.stderr, re.MULTILINE)
+
+
+def test_a_model_that_overfits_is_listed_with_the_step_of_its_weights(gptwalk, tmp_path):
+    name = os.fsdecode(b"caf\xe9.txt")
+    (tmp_path / name).write_text("abcdefgh" * 225 + "hgfedcba" * 25)
+    gptwalk(f"train {name} --device cpu {KNOBS} --name learner")
+    step = manifest("learner").card["steps"]
+    assert step < 20
+    assert summary(catalog.resolve("learner")).weights == f"step {step} of 20"

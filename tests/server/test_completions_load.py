@@ -38,7 +38,7 @@ def inside(tmp_path):
     """A real server in this process, so that its engine can be watched."""
     native.write(toy_model(), tmp_path / "toy")
     registry = Registry([catalog.resolve(str(tmp_path / "toy"))], "cpu")
-    served, listener = registry.load("toy").result.result(), launch.listen("127.0.0.1", 0)
+    served, [listener] = registry.load("toy").result.result(), launch.listen("127.0.0.1", 0)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     app = create_app(registry, Site("127.0.0.1", 0))

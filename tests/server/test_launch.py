@@ -48,7 +48,7 @@ def test_with_no_command_it_serves_on_loopback_opens_the_browser_and_ends_on_ctr
 
 def test_a_port_in_use_is_passed_over_unless_it_was_asked_for(taken, monkeypatch):
     monkeypatch.setattr(launch, "FIRST_PORT", taken)
-    with launch.listen("127.0.0.1", None) as listener:
+    with launch.listen("127.0.0.1", None)[0] as listener:
         assert listener.getsockname()[1] > taken
     with pytest.raises(UserError, match=f"port {taken}: Address already in use.*--port"):
         launch.listen("127.0.0.1", taken)

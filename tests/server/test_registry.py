@@ -7,10 +7,13 @@ import pytest
 import torch
 
 from gptwalk.model import catalog
+from gptwalk.model.engine.cache import Cache
 from gptwalk.model.engine.linears import bytes_held
 from gptwalk.model.errors import NotFoundError
 from gptwalk.model.formats import native
+from gptwalk.server.callers import CALLER, Caller
 from gptwalk.server.registry import Registry
+from gptwalk.server.sharing import share
 from tests.support.toys import toy_model
 
 
@@ -20,12 +23,36 @@ def registry(tmp_path, monkeypatch):
     monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
     for name in "abcd":
         native.write(toy_model(), catalog.user_models() / name)
-    room = 3.5 * bytes_held(toy_model().parameter_count, torch.device("cpu")) / 1e9
+    weights = bytes_held(toy_model().parameter_count, torch.device("cpu"))
+    room = 3.5 * (weights + Cache(toy_model()).bytes) / 1e9
     return Registry([catalog.resolve("a")], "cpu", memory_gb=room)
 
 
-def get(registry, name):
-    return asyncio.run(registry.get(name))
+def get(registry, name, role="owner"):
+    async def ask():
+        CALLER.set(Caller(role))
+        return await registry.get(name)
+
+    return asyncio.run(ask())
+
+
+def ready(registry):
+    return "".join(name for name in "abcd" if registry.is_ready(name))
+
+
+def test_the_audience_unloads_its_own_models_and_never_the_presenters(registry):
+    for name, role in (("a", "owner"), ("b", "presenter"), ("c", "audience"), ("d", "audience")):
+        share("models", name, True)
+        get(registry, name, role)
+    assert ready(registry) == "abd"
+
+
+def test_the_kv_cache_counts_towards_the_memory(registry):
+    room = 2.5 * bytes_held(toy_model().parameter_count, torch.device("cpu")) / 1e9
+    tight = Registry([catalog.resolve("bigram")], "cpu", memory_gb=room)
+    for name in "bc":
+        get(tight, name)
+    assert ready(tight) == "c"
 
 
 def test_the_least_recently_used_model_is_unloaded_and_its_memory_freed(registry):

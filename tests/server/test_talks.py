@@ -1,5 +1,7 @@
+import json
 import os
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -107,3 +109,29 @@ def test_check_names_each_scene_that_would_fail(tmp_path):
     for line, cause in zip(failed, ["not 40", "'1'", "nonesuch", "run-1"], strict=True):
         assert cause in line
     assert (done.returncode, done.stderr.strip()) == (1, "gptwalk: 4 of 5 scenes would fail.")
+
+
+def test_several_processes_that_save_at_once_lose_no_talk(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
+    script = f"from gptwalk.server.talks.library import add\nfor _ in range(20): add({HEAD!r}, '')"
+    writers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert len(library.files()) == 1 + 60
+
+
+def test_a_talk_opens_whatever_the_bytes_and_the_case_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
+    library.folder().mkdir()
+    for name in (b"caf\xe9.toml", b"Talk.TOML", "e\u0301.toml".encode()):
+        (library.folder() / os.fsdecode(name)).write_text(HEAD, encoding="utf-8")
+    opened = [library.read(path).model_dump_json() for path in library.files().values()]
+    assert [json.loads(each)["name"] for each in opened] == ["tour", "Talk", "caf\ufffd", "é"]
+
+
+def test_a_disk_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
+    library.folder().mkdir()
+    (library.folder() / ".café.toml.partial").symlink_to("/dev/full")
+    with pytest.raises(UserError, match=r"Cannot save into .*talks: No space left"):
+        library.add(HEAD, "")
+    assert not list(library.folder().iterdir())

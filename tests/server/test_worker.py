@@ -49,7 +49,7 @@ class Gated:
 
 @pytest.fixture
 def gated(tmp_path):
-    gated, listener = Gated(tmp_path / "toy"), launch.listen("127.0.0.1", 0)
+    gated, [listener] = Gated(tmp_path / "toy"), launch.listen("127.0.0.1", 0)
     gated.port = listener.getsockname()[1]
     server = uvicorn.Server(uvicorn.Config(gated, lifespan="off", log_config=None))
     thread = threading.Thread(target=server.run, args=([listener],))
@@ -101,7 +101,7 @@ def test_a_failure_inside_the_model_is_an_error_of_the_usual_shape(gated):
 
 def test_a_full_queue_turns_work_away_and_then_recovers(monkeypatch):
     monkeypatch.setattr(limits, "WAITING_JOBS", 2)
-    worker, started, gate = Worker("toy"), threading.Event(), threading.Event()
+    worker, started, gate = Worker(), threading.Event(), threading.Event()
 
     async def scene():
         jobs = [asyncio.create_task(worker.run(lambda: started.set() or gate.wait(60)))]
@@ -118,7 +118,7 @@ def test_a_full_queue_turns_work_away_and_then_recovers(monkeypatch):
 
 def test_an_idle_thread_ends_and_no_job_is_lost_as_it_does(monkeypatch):
     monkeypatch.setattr("gptwalk.server.worker._IDLE_SECONDS", 0)
-    worker = Worker("toy")
+    worker = Worker()
 
     async def scene():
         return [
@@ -131,7 +131,7 @@ def test_an_idle_thread_ends_and_no_job_is_lost_as_it_does(monkeypatch):
 
 
 def test_a_job_that_fails_does_not_end_the_thread():
-    worker = Worker("toy")
+    worker = Worker()
     with pytest.raises(ZeroDivisionError):
         asyncio.run(worker.run(lambda: 1 / 0))
-    assert asyncio.run(worker.run(lambda: threading.current_thread().name)) == "model toy"
+    assert asyncio.run(worker.run(lambda: threading.current_thread().name)) == "worker"

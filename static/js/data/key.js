@@ -23,5 +23,7 @@ export function takeKey() {
 export const hasKey = () => key !== null;
 
 /** @returns {Record<string, string>} */
-export const credentials = () =>
-  key === null ? {} : { Authorization: `Bearer ${key}`, "Gptwalk-Client": CLIENT };
+export const credentials = () => ({
+  "Gptwalk-Client": CLIENT,
+  ...(key !== null && { Authorization: `Bearer ${key}` }),
+});

@@ -2,6 +2,7 @@
 
 import { hasKey } from "../data/key.js";
 import { byId } from "../dom.js";
+import { attachSharing } from "./sharing.js";
 
 /** @import { Source } from "../data/source.js" */
 
@@ -13,8 +14,8 @@ export class Invitation {
   /** @type {HTMLDialogElement} */
   #dialog = byId("invitation");
 
-  /** @param {Source} source */
-  constructor(source) {
+  /** @param {Source} source @param {() => State} now */
+  constructor(source, now) {
     byId("invite").onclick = () => this.show();
     this.#dialog.addEventListener(
       "keydown",
@@ -22,7 +23,10 @@ export class Invitation {
     );
     if (hasKey())
       source.send("api/access").then(
-        (access) => this.#prepare(access),
+        (access) => {
+          this.#prepare(access);
+          if (access.role === "presenter") attachSharing(source, now);
+        },
         () => {},
       );
   }
@@ -32,10 +36,11 @@ export class Invitation {
     if (!byId("invite").hidden) this.#dialog.showModal();
   }
 
-  /** @param {{ role: string, audience_key: string | null, invitation: string | null, qr: number[][] | null }} access */
-  #prepare({ role, audience_key, invitation, qr }) {
+  /** @param {{ role: string, note: string | null, audience_key: string | null, invitation: string | null, qr: number[][] | null }} access */
+  #prepare({ role, note, audience_key, invitation, qr }) {
     this.audienceKey = audience_key;
     document.documentElement.classList.toggle("audience", role === "audience");
+    Object.assign(byId("role-note"), { textContent: note, hidden: !note });
     if (!qr) return;
     byId("invite").hidden = false;
     byId("invitation-link").textContent = invitation;

@@ -82,10 +82,10 @@ export class Models {
   }
 
   /** @param {Trace} trace */
-  describe({ parameters, config, device }) {
+  describe({ parameters, config, device, weights }) {
     const depth = config.layers ? [counted(config.layers, "block")] : [];
-    const facts = [compact.format(parameters), ...depth, device.toUpperCase()];
-    byId("model-facts").textContent = facts.join(" · ");
+    const facts = [compact.format(parameters), ...depth, weights, device.toUpperCase()];
+    byId("model-facts").textContent = facts.filter(Boolean).join(" · ");
   }
 
   /** @param {string} model @param {ModelEntry | undefined} entry */
@@ -128,10 +128,11 @@ export class Models {
     const menu = byId("model-menu");
     const chosen = this.store.state.model ?? first;
     const buttons = models.map(
-      ({ name, status, download_mb, description, parameters, context, loss }) => {
+      ({ name, status, download_mb, description, parameters, context, loss, weights }) => {
         const facts = [
           parameters && compact.format(parameters),
           context && `context ${count(context)}`,
+          weights,
           loss && `loss ${loss.toFixed(2)}`,
         ];
         const fetched = `Downloads${download_mb ? ` ${count(download_mb)} MB` : ""}: `;

@@ -11,7 +11,7 @@ export class History {
   steps = [];
   /** @type {Snapshot[]} */
   snapshots = [];
-  /** @type {{ how: "finished" | "stopped" | "failed", message: string } | null} */
+  /** @type {{ how: "finished" | "stopped" | "failed", message: string, saved_step?: number } | null} */
   ended = null;
   #stream = new AbortController();
 

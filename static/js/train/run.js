@@ -98,7 +98,8 @@ export class RunTab {
   async #list() {
     this.#runs = await this.source.send("api/training");
     const options = this.#runs.runs.map(
-      ({ name, text, steps }) => new Option(`${name}: ${text}, ${count(steps)} steps`, name),
+      ({ name, text, steps, weights }) =>
+        new Option(`${name}: ${text}, ${weights || `${count(steps)} steps`}`, name),
     );
     this.#picker.replaceChildren(new Option("Earlier runs", ""), ...options);
     this.#picker.hidden = !options.length;
@@ -235,5 +236,8 @@ function status(history) {
   // While it runs this stays the same, so that a screen reader is not flooded.
   if (!ended) return `Training ${what}`;
   const took = `${count(last.step)} steps in ${number(last.seconds, 2)} s`;
-  return `${what} ${ended.how === "stopped" ? "Stopped after" : "Took"} ${took}; saved as ${history?.name}.`;
+  const best = ended.saved_step ?? last.step;
+  const kept =
+    best === last.step ? "" : `, with the weights of step ${count(best)}, its best check`;
+  return `${what} ${ended.how === "stopped" ? "Stopped after" : "Took"} ${took}; saved as ${history?.name}${kept}.`;
 }

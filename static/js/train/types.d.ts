@@ -15,7 +15,8 @@ type Began = {
   bigram_loss: number;
   probe: Piece[];
 };
-type Runs = { running: string | null; runs: { name: string; text: string; steps: number }[] };
+type RunEntry = { name: string; text: string; steps: number; weights: string };
+type Runs = { running: string | null; runs: RunEntry[] };
 
 type LearnedMatrix = {
   name: string;

@@ -114,7 +114,7 @@ def test_passes_on_different_threads_never_meet():
 def test_an_abandoned_pass_leaves_nothing_half_done():
     store, patience = Store(), ["one block"]
     with pytest.raises(IndexError, match="pop from empty list"):
-        Tracer(toy_model(), store, between_blocks=patience.pop).trace("abc")
+        Tracer(toy_model(), store, pause=patience.pop).trace("abc")
     assert store.used == 0
 
 

@@ -191,3 +191,31 @@ def test_a_folder_of_other_things_is_never_written_into(tmp_path):
     for place in (tmp_path, tmp_path / "thesis.txt"):
         with pytest.raises(UserError, match="something other than a gptwalk model"):
             destination.check_free(place, overwrite=True)
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_a_model_and_its_snapshots_are_replaced_only_by_a_finished_run(tmp_path):
+    folder, early, plan = tmp_path / "poet", tmp_path / "poet-early", {"snapshots": {"early": 2}}
+    list(saved(trainer(), folder, **plan))
+    for name in ("history.jsonl", "text.txt", "snapshots/3/model.json"):
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
+        (folder / name).write_text("of the old run")
+    before = files_in(folder), files_in(early)
+    reports = saved(trainer(seed=5), folder, **plan)
+    list(itertools.islice(reports, 12))
+    reports.close()
+    assert (files_in(folder), files_in(early)) == before
+    run, _ = resumed(folder)
+    assert same_weights(native.read(folder).network, run.network)
+    assert native.read(early).card["recipe"]["seed"] == 5
+    assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".safetensors"]
+
+
+def test_a_text_that_the_user_keeps_beside_a_model_outlives_its_replacement(tmp_path):
+    list(saved(trainer(), tmp_path))
+    (tmp_path / "text.txt").write_text("mine")
+    list(saved(trainer(seed=5), tmp_path))
+    assert (tmp_path / "text.txt").read_text() == "mine"

@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from gptwalk.model import catalog
+from gptwalk.model.formats import native
 from tests.support.servers import running_server, wait_for
 
 TEXT = "the quick brown fox jumps over the lazy dog é🙂\n" * 60
@@ -38,7 +39,8 @@ def stopped(toy_server):
 def test_stop_ends_a_run_and_keeps_a_snapshot_of_where_it_was(stopped):
     _, history = stopped
     steps = [event["step"] for event in history if event["event"] == "stepped"]
-    assert history[-1] == {"event": "ended", "how": "stopped", "message": ""}
+    saved = native.read_manifest(catalog.user_models() / stopped[0]).card["steps"]
+    assert history[-1] == {"event": "ended", "how": "stopped", "message": "", "saved_step": saved}
     assert sorted(set(steps)) == list(range(steps[-1] + 1))
     assert (history[-2]["event"], history[-2]["step"]) == ("snapshot", steps[-1])
 
@@ -105,3 +107,16 @@ def test_a_run_ends_with_its_server_and_the_next_server_shows_it(tmp_path):
         assert second.post("/api/training/delete", name=name).status_code == 204
         assert second.http.get("/api/training").json() == {"running": None, "runs": []}
         assert not file.parent.exists()
+
+
+def test_another_server_on_the_same_home_follows_a_live_run_and_cannot_delete_it(toy_server):
+    with running_server("--model", "bigram") as other:
+        name = start(toy_server, length="long")
+        for _ in ("before it has begun", "while it trains"):
+            assert other.http.get("/api/training").json()["running"] == name
+            for path in ("delete", "stop"):
+                assert "still training" in other.post(f"/api/training/{path}", name=name).text
+            reach(other, name, 3)
+        toy_server.post("/api/training/stop", name=name)
+        assert list(events(other, name))[-1]["how"] == "stopped"
+        wait_for(lambda: other.post("/api/training/delete", name=name).is_success, "the deletion")

@@ -1,0 +1,45 @@
+/** In the presenter's Share menu: opening the model, run or talk on screen to the audience. */
+
+import { byId, element } from "../dom.js";
+import { clearNotice, showNotice } from "./notice.js";
+
+/** @import { Source } from "../data/source.js" */
+/** @typedef {{ models: Record<string, boolean>, talks: Record<string, boolean> }} Sharing */
+
+const KINDS = /** @type {const} */ ([
+  ["model", "models", "They can run it, and see its training"],
+  ["talk", "talks", "They can open its scenes, without your notes"],
+]);
+
+/** @param {Source} source @param {() => State} now */
+export function attachSharing(source, now) {
+  /** What is on screen can be shared, and anything shared can be taken back.
+   * @param {Sharing} sharing */
+  function list(sharing) {
+    const { model, run, talk } = now();
+    const onScreen = { model: [model?.replace(/@\d+$/, ""), run], talk: [talk] };
+    const buttons = KINDS.flatMap(([kind, group, effect]) =>
+      Object.entries(sharing[group])
+        .filter(([name, shared]) => shared || onScreen[kind].includes(name))
+        .map(([name, shared]) =>
+          element(
+            "button",
+            { onclick: () => ask({ [kind]: name, shared: !shared }) },
+            element("b", {}, shared ? `Stop sharing ${name}` : `Share ${name} with the audience`),
+            element("small", {}, shared ? `The audience sees this ${kind} now` : effect),
+          ),
+        ),
+    );
+    byId("sharing").replaceChildren(...buttons);
+  }
+
+  /** @param {object} [change] */
+  const ask = (change) =>
+    source.send("api/share", change).then(list, (error) => {
+      if (change) showNotice([error.message], { OK: clearNotice }, false);
+    });
+
+  byId("share-menu").addEventListener("beforetoggle", ({ newState }) => {
+    if (newState === "open") ask();
+  });
+}
