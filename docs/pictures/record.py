@@ -1,4 +1,4 @@
-"""Records the README's pictures from the real page: `make pictures`."""
+"""Records the README's pictures from the real page: `python run.py pictures`."""
 
 import io
 from pathlib import Path
