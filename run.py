@@ -31,7 +31,7 @@ class Environment:
             self.folder / f"installed-{extra}",
             digest("pyproject.toml", "constraints.txt"),
         )
-        if not (holds(stamp, pins) and self._finds("gptwalk", "torch")):
+        if not (holds(stamp, pins) and self._finds("gptwalk.model", "torch")):
             self._install(extra)
             for each in (stamp, self.folder / "installed-"):
                 each.write_text(pins)
@@ -98,6 +98,7 @@ def main(arguments: "list[str]") -> None:
         environment.run("ruff", "check", ".")
         environment.run("ruff", "format", "--check", ".")
         environment.run("mypy")
+        call(environment.python.with_name("lint-imports"), cwd=ROOT)
         node("npx", "biome", "ci")
         node("npx", "tsc")
     elif task == "bench" and rest:

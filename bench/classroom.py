@@ -24,9 +24,9 @@ import psutil
 
 from bench.figures import finish, machine, report
 from gptwalk.model.loading import load
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
-from gptwalk.server.access import Keys
+from gptwalk.server.web.access import Keys
 from tests.support.servers import Server, running_server
 
 KEYS = Keys("the-presenters-key")

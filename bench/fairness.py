@@ -16,8 +16,8 @@ from collections.abc import Callable
 from statistics import median
 
 from bench.figures import finish, machine, miss, report, seconds
-from gptwalk.model.catalog import SMOLLM2
-from gptwalk.server.access import Keys
+from gptwalk.model.library.catalog import SMOLLM2
+from gptwalk.server.web.access import Keys
 from tests.support.servers import Server, running_server
 
 KEYS = Keys("the-presenters-key")

@@ -10,8 +10,8 @@ from bench.figures import report, seconds
 from bench.peers import CTranslate2, Prompts, Transformers
 from bench.streams import Ours, Passages, Stream, race
 from gptwalk.model.loading import load
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 from tests.support.servers import Server, wait_for
 
 SHORT, LONG, WRITTEN, CHARACTERS = 32, 900, 96, 1000

@@ -14,8 +14,8 @@ import torch
 from bench.figures import finish, machine, report
 from bench.peers import Transformers
 from bench.streams import Ours, Passages, race
-from gptwalk.model.catalog import SMOLLM2
 from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.library.catalog import SMOLLM2
 from gptwalk.model.loading import load
 from tests.support.servers import Server, running_server
 

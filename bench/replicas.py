@@ -24,12 +24,12 @@ TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
 def start_nginx(stack: ExitStack, ports: dict[int, int]) -> None:
-    site = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    point = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     for documented, free in ports.items():
-        site = site.replace(f":{documented}", f":{free}")
+        point = point.replace(f":{documented}", f":{free}")
     folder = stack.enter_context(tempfile.TemporaryDirectory())
     paths = "".join(f"{name}_temp_path {folder}/{name};" for name in TEMPORARY)
-    whole = f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths} {site} }}"
+    whole = f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths} {point} }}"
     (config := Path(folder) / "nginx.conf").write_text(whole)
     nginx = subprocess.Popen(["nginx", "-e", f"{folder}/errors", "-c", config])
     stack.callback(nginx.wait)

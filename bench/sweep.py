@@ -26,7 +26,7 @@ from bench.figures import finish, machine, miss, seconds
 from bench.prompts import Prompts
 from bench.redraw import redraw_ms
 from gptwalk import lab
-from gptwalk.model.catalog import GPT2
+from gptwalk.model.library.catalog import GPT2
 from gptwalk.model.loading import load
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Talk, render

@@ -7,7 +7,7 @@ trace.tensor("attn.weights", layer=9, head=9)
 """
 
 from gptwalk.lab.model import Model, Trace, load
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.edits import Edit
 
 __all__ = ["Edit", "Model", "Trace", "UserError", "load"]

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from pydantic_core import to_json
 
-from gptwalk.model.catalog import Entry
+from gptwalk.model.library.catalog import Entry
 
 _HOST = "127.0.0.1"
 
@@ -19,16 +19,16 @@ def serve(entry: Entry, device: str) -> str:
     import uvicorn
 
     from gptwalk.server.app import create_app
-    from gptwalk.server.launch import listen
-    from gptwalk.server.registry import Registry
-    from gptwalk.server.site import Site
+    from gptwalk.server.hosting.registry import Registry
+    from gptwalk.server.web.options import ServerOptions
+    from gptwalk.server.web.sockets import listen
 
     listeners = listen(_HOST, 0)
-    site = Site(_HOST, listeners[0].getsockname()[1], framed=True)
-    app = create_app(Registry([entry], device), site)
+    options = ServerOptions(_HOST, listeners[0].getsockname()[1], framed=True)
+    app = create_app(Registry([entry], device), options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     threading.Thread(target=server.run, args=(listeners,), daemon=True).start()
-    return site.own_url
+    return options.own_url
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from functools import cached_property
 from torch import Tensor
 
 from gptwalk.lab.inline import Page, serve
-from gptwalk.model import catalog
 from gptwalk.model.analysis import attribution, kinds, lens, predictions
 from gptwalk.model.analysis.patching import Patched, Patching
+from gptwalk.model.assembly.language_model import Prompt
+from gptwalk.model.base.errors import UserError, check_index
 from gptwalk.model.engine.linears import accelerated
-from gptwalk.model.errors import UserError, check_index
-from gptwalk.model.language_model import Prompt
+from gptwalk.model.library import catalog
+from gptwalk.model.library.summaries import weights_of
 from gptwalk.model.loading import load_entry
-from gptwalk.model.settings import Settings
-from gptwalk.model.summaries import weights_of
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.text.pieces import pieces
 from gptwalk.model.tracing import tracer
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.forward_pass import LOGITS
+from gptwalk.model.tracing.tables import LOGITS
 
 Token = str | int  # its text, or its id
 
@@ -34,6 +34,10 @@ class Model:
     def __init__(self, entry: catalog.Entry, device: str) -> None:
         self.name, self._entry, self._device = entry.name, entry, device
         self._tracer = tracer.Tracer(accelerated(load_entry(entry, device)))
+
+    def __call__(self, ids: Tensor) -> Tensor:
+        """The logits, (B, T, V), for `ids`, (B, T), with no tracing."""
+        return self._tracer.model(ids)
 
     @property
     def steps(self) -> list[str]:

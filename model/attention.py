@@ -21,10 +21,10 @@ Attend = Callable[[BlockLike, Tensor, Tensor, Tensor], Tensor]
 
 def attention(block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """Each token gathers from the tokens up to itself."""
-    scores = q @ k.mT * block.scale
-    scores = hide_future(scores)
-    weights = scores.softmax(dim=-1)
-    mixed = weights @ v
+    scores = q @ k.mT * block.scale  # (B, H, T, T)
+    scores = hide_future(scores)  # (B, H, T, T)
+    weights = scores.softmax(dim=-1)  # (B, H, T, T)
+    mixed = weights @ v  # (B, H, T, D)
     return mixed
 
 

@@ -1,31 +1,38 @@
 """A GPT whose norms follow the residual adds, as in the first transformer.
 
-Shapes: B sequences of T tokens, C channels, H heads of D channels, V tokens in the vocabulary.
+Shapes: B sequences of T tokens, C channels, H heads of D channels, M neurons in an MLP, and
+V tokens in the vocabulary.
 """
 
+import torch
 from torch import Tensor
 
-from gptwalk.model.attention import Attend
-from gptwalk.model.gpt import GPT
+from gptwalk.model.attention import Attend, attention
+from gptwalk.model.gpt import GPT, split_heads
 
 
 class PostNormGPT(GPT):
-    def forward(self, ids: Tensor, positions: Tensor, attend: Attend) -> Tensor:
+    def forward(
+        self, ids: Tensor, positions: Tensor | None = None, attend: Attend = attention
+    ) -> Tensor:
         """Score every possible next token, at every position: (B, T) -> (B, T, V)."""
-        tokens = self.token_table(ids)
-        places = self.position_table(positions)
-        x = tokens + places
+        if positions is None:
+            positions = torch.arange(ids.shape[1], device=ids.device)[None]
+        tokens = self.token_table(ids)  # (B, T, C)
+        places = self.position_table(positions)  # (1, T, C)
+        x = tokens + places  # (B, T, C)
         for block in self.blocks:
-            q, k, v = block.qkv(x)
-            mixed = attend(block, q, k, v)
-            update = block.attn_out(mixed)
-            x = x + update
-            x = block.attn_norm(x)
-            wide = block.mlp_up(x)
-            wide = block.activation(wide)
-            update = block.mlp_down(wide)
-            x = x + update
-            x = block.mlp_norm(x)
-        h = self.final_norm(x)
-        logits = self.unembed(h)
+            qkv = block.qkv(x)  # (B, T, 3C)
+            q, k, v = split_heads(block, qkv)  # (B, H, T, D)
+            mixed = attend(block, q, k, v)  # (B, H, T, D)
+            update = block.attn_out(mixed)  # (B, T, C)
+            x = x + update  # (B, T, C)
+            x = block.attn_norm(x)  # (B, T, C)
+            wide = block.mlp_up(x)  # (B, T, M)
+            wide = block.activation(wide)  # (B, T, M)
+            update = block.mlp_down(wide)  # (B, T, C)
+            x = x + update  # (B, T, C)
+            x = block.mlp_norm(x)  # (B, T, C)
+        h = self.final_norm(x)  # (B, T, C)
+        logits = self.unembed(h)  # (B, T, V)
         return logits

@@ -2,10 +2,10 @@
 
 from torch import Tensor
 
-from gptwalk.model.drawing import draw
-from gptwalk.model.filters import keep_top_k, keep_top_p
-from gptwalk.model.language_model import LanguageModel, Prompt
-from gptwalk.model.settings import Settings
+from gptwalk.model.assembly.language_model import LanguageModel, Prompt
+from gptwalk.model.parts.drawing import draw
+from gptwalk.model.parts.filters import keep_top_k, keep_top_p
+from gptwalk.model.parts.settings import Settings
 
 
 def generate(model: LanguageModel, prompt: Prompt, count: int, settings: Settings) -> str:

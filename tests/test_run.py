@@ -18,8 +18,8 @@ def run(tmp_path, monkeypatch):
 
     def install(environment, extra):
         module.installs.append(extra)
-        for name in ("gptwalk.py", "torch.py"):
-            (next(environment.folder.glob("**/site-packages")) / name).touch()
+        for name in ("gptwalk/model", "torch"):
+            (next(environment.folder.glob("**/site-packages")) / name).mkdir(0o755, True, True)
 
     monkeypatch.setattr(module.Environment, "_install", install)
     return module

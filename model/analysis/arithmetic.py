@@ -5,17 +5,16 @@ computed afresh but the summaries that a line uses without keeping, such as a ro
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from gptwalk.model.analysis.parameters import levelling, parameters_of
-from gptwalk.model.errors import UserError, check_index
-from gptwalk.model.rotary import Rotate, speeds
-from gptwalk.model.tracing.forward_pass import LOGITS
-from gptwalk.model.tracing.listing import Kind
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.analysis.parameters import head_rows, levelling, parameters_of
+from gptwalk.model.base.errors import UserError, check_index
+from gptwalk.model.parts.rotary import Rotate, speeds
+from gptwalk.model.tracing.listing import HookPoint, Kind
+from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.tracing.tracer import Trace
 
 
@@ -51,20 +50,20 @@ class Arithmetic:
 @dataclass(frozen=True)
 class _Cell:
     trace: Trace
-    site: Site
+    point: HookPoint
     head: int | None
     row: int
     col: int
 
-    def read(self, which: int | Site, row: int | None, col: int | None) -> Operand:
+    def read(self, which: int | HookPoint, row: int | None, col: int | None) -> Operand:
         """A cell, row or column of one of the line's inputs."""
         program = self.trace.program
-        site = which if isinstance(which, Site) else program.inputs[self.site][which]
-        head = self.head if program.steps[site.step].step.has_heads else None
-        if site == LOGITS:  # the sampler's only row is the pass's last
+        point = which if isinstance(which, HookPoint) else program.inputs[self.point][which]
+        head = self.head if program.steps[point.step].step.has_heads else None
+        if point == LOGITS:  # the sampler's only row is the pass's last
             row = len(self.trace.forward.window) - 1
-        values = self.trace.tensor(*site, head, _one_or_all(row), _one_or_all(col))
-        return Operand(values.flatten().tolist(), Origin(*site, head, row, col))
+        values = self.trace.tensor(*point, head, _one_or_all(row), _one_or_all(col))
+        return Operand(values.flatten().tolist(), Origin(*point, head, row, col))
 
 
 def explain(
@@ -77,26 +76,26 @@ def explain(
     with_operands: bool = True,
 ) -> Arithmetic:
     """With no column given, explains the row's most notable cell."""
-    site = trace.program.site(step, layer, head)
+    point = trace.program.point(step, layer, head)
     described = trace.program.steps[step].step
     if described.has_heads and head is None:
         raise UserError(f"{step} needs a head.", param="head")
     head = head if described.has_heads else None
-    height, width = trace.size(*site, head)
+    height, width = trace.size(*point, head)
     check_index("row", row, height)
     check_index("col", col, width)
-    values = trace.tensor(*site, head, _one_or_all(row))[0]
+    values = trace.tensor(*point, head, _one_or_all(row))[0]
     if col is None and described.axis == "key":
         # Follow one key through all of attention, passing over the first token's idle weight.
-        weights = trace.tensor("attn.weights", layer, head, _one_or_all(row))[0]
+        weights = trace.tensor(*trace.program.at("attention weights", layer), head)[row]
         col = int(weights[1 : row + 1].argmax()) + 1 if row else 0
     elif col is None and described.kind == "rotate":  # the largest values hardly turn
-        before = trace.tensor(*trace.program.inputs[site][0], head, _one_or_all(row))[0]
+        before = trace.tensor(*trace.program.inputs[point][0], head, _one_or_all(row))[0]
         col = int((values - before).abs().argmax())
     elif col is None:
         col = int((values if described.axis in ("vocabulary", "neuron") else values.abs()).argmax())
-    edited = any(edit.touches(site, head, row, col) for edit in trace.forward.edits)
-    cell = _Cell(trace, site, head, row, col)
+    edited = any(edit.touches(point, head, row, col) for edit in trace.forward.edits)
+    cell = _Cell(trace, point, head, row, col)
     operands = _OPERANDS[described.kind](cell) if with_operands and not edited else {}
     return Arithmetic(row, col, float(values[col]), operands, edited)
 
@@ -110,17 +109,19 @@ def _plain(values: Tensor | float) -> Operand:
 
 
 def _lookup(cell: _Cell) -> Operands:
-    by_token = bool(cell.trace.program.inputs[cell.site])
-    index = cell.read(Site("crop"), cell.row, 0) if by_token else _plain(cell.row)
-    table = parameters_of(cell.trace.program, cell.site).weight
+    by_token = bool(cell.trace.program.inputs[cell.point])
+    index = (
+        cell.read(cell.trace.program.at("window"), cell.row, 0) if by_token else _plain(cell.row)
+    )
+    table = parameters_of(cell.trace.program, cell.point).weight
     return {"index": index, "row": _plain(table[int(index.values[0])])}
 
 
 def _norm(cell: _Cell) -> Operands:
     row = cell.read(0, cell.row, None)
-    module = cell.trace.program.module(cell.site)
+    module = cell.trace.program.module(cell.point)
     mean, spread = levelling(module, torch.tensor(row.values, dtype=torch.float64))
-    learned = parameters_of(cell.trace.program, cell.site)
+    learned = parameters_of(cell.trace.program, cell.point)
     return {
         "input": row,
         **({} if mean is None else {"mean": _plain(mean)}),
@@ -131,7 +132,7 @@ def _norm(cell: _Cell) -> Operands:
 
 
 def _linear(cell: _Cell) -> Operands:
-    learned = parameters_of(cell.trace.program, cell.site, cell.head)
+    learned = parameters_of(cell.trace.program, cell.point, cell.head)
     return {
         "input": cell.read(0, cell.row, None),
         "weights": _plain(learned.weight[cell.col]),
@@ -139,9 +140,18 @@ def _linear(cell: _Cell) -> Operands:
     }
 
 
+def _split(cell: _Cell) -> Operands:
+    """The cell of qkv that it is, and the operands that made that one."""
+    program = cell.trace.program
+    [qkv], first = program.inputs[cell.point], head_rows(program, cell.point, cell.head or 0).start
+    joined = replace(cell, point=qkv, head=None, col=first + cell.col)
+    edited = any(edit.touches(qkv, None, cell.row, joined.col) for edit in cell.trace.forward.edits)
+    return {"joined": cell.read(0, cell.row, joined.col), **({} if edited else _linear(joined))}
+
+
 def _rotate(cell: _Cell) -> Operands:
     """The pair becomes (first cos − second sin, first sin + second cos)."""
-    row, module = cell.read(0, cell.row, None), cell.trace.program.module(cell.site)
+    row, module = cell.read(0, cell.row, None), cell.trace.program.module(cell.point)
     assert isinstance(module, Rotate)
     size = len(row.values)
     half, pair = size // 2, cell.col % (size // 2)
@@ -158,13 +168,13 @@ def _rotate(cell: _Cell) -> Operands:
 
 
 def _scores(cell: _Cell) -> Operands:
-    scale = cell.trace.program.network.blocks[cell.site.layer or 0].scale
+    scale = cell.trace.program.network.blocks[cell.point.layer or 0].scale
     q, k = cell.read(0, cell.row, None), cell.read(1, cell.col, None)
     return {"query": q, "key": k, "scale": _plain(scale)}
 
 
 def _softmax(cell: _Cell) -> Operands:
-    source = cell.trace.program.inputs[cell.site][0]
+    source = cell.trace.program.inputs[cell.point][0]
     row = cell.trace.tensor(*source, cell.head, _one_or_all(cell.row)).double()
     # Subtracting the largest score changes no share, and keeps exp from overflowing.
     total = (row - row.max()).exp().sum()
@@ -172,7 +182,7 @@ def _softmax(cell: _Cell) -> Operands:
 
 
 def _filter(cell: _Cell) -> Operands:
-    source = cell.trace.program.inputs[cell.site][0]
+    source = cell.trace.program.inputs[cell.point][0]
     logits = cell.trace.tensor(*source)[0]
     ahead = logits > logits[cell.col]
     return {
@@ -192,7 +202,8 @@ def _both_sides(cell: _Cell) -> Operands:
 
 def _copied_id(cell: _Cell) -> Operands:
     ids, window = cell.trace.ids, cell.trace.forward.window
-    row = cell.row + (len(ids) - len(window) if cell.site.step == "crop" else 0)
+    is_window = cell.trace.program.role(cell.point.step) == "window"
+    row = cell.row + (len(ids) - len(window) if is_window else 0)
     return {"input": cell.read(1, 0, 0) if row == len(ids) else cell.read(0, row, 0)}
 
 
@@ -205,6 +216,7 @@ _OPERANDS: dict[Kind, Callable[[_Cell], Operands]] = {
     "rotate": _rotate,
     "norm": _norm,
     "linear": _linear,
+    "split": _split,
     "scores": _scores,
     "mask": _same_cell,
     "softmax": _softmax,

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import torch
 
 from gptwalk.model.analysis.predictions import Guess, best_guesses, by_position
-from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.tables import LOGITS
 
 _GUESSES = 3
 
@@ -21,7 +22,7 @@ class Outcome:
 class Effect:
     before: Outcome
     after: Outcome
-    broken: Site | None  # if the logits are not finite, the line where that began
+    broken: HookPoint | None  # if the logits are not finite, the line where that began
 
 
 def effect(edited: ForwardPass) -> Effect:
@@ -33,12 +34,12 @@ def effect(edited: ForwardPass) -> Effect:
     return Effect(before, after, None if finite else _first_broken(edited))
 
 
-def _first_broken(forward: ForwardPass) -> Site:
+def _first_broken(forward: ForwardPass) -> HookPoint:
     program = forward.program
 
-    def is_broken(site: Site) -> bool:
-        value = forward.value(site)
-        masked = (value == -torch.inf) & (program.steps[site.step].step.axis == "key")
+    def is_broken(point: HookPoint) -> bool:
+        value = forward.value(point)
+        masked = (value == -torch.inf) & (program.steps[point.step].step.axis == "key")
         return not (value.isfinite() | masked).all()
 
     # Looking at the stream first spares a long pass the replay of its sound blocks.

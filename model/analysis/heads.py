@@ -4,7 +4,6 @@ from torch import Tensor
 from torch.nn.functional import max_pool2d
 
 from gptwalk.model.tracing.forward_pass import ForwardPass
-from gptwalk.model.tracing.program import Site
 from gptwalk.model.tracing.windows import stride_to_fit
 
 
@@ -12,7 +11,7 @@ def thumbnails(forward: ForwardPass, layer: int, size: int, skip_first: bool) ->
     """One layer's heads, (H, ≤ size, ≤ size), each cell the largest weight that it covers."""
 
     def compute() -> dict[bool, Tensor]:
-        weights = forward.value(Site("attn.weights", layer))
+        weights = forward.value(forward.program.at("attention weights", layer))
         stride = stride_to_fit(weights.shape, (size, size))
         whole = max_pool2d(weights, stride, ceil_mode=True)
         edge = weights[:, :, : stride[1]].clone()
@@ -29,9 +28,9 @@ def mean_attention(forward: ForwardPass) -> Tensor:
 
     def compute() -> dict[str, Tensor]:
         layers = forward.program.layers
-        total = forward.value(Site("attn.weights", 0)).mean(0)
+        total = forward.value(forward.program.at("attention weights", 0)).mean(0)
         for layer in range(1, layers):
-            total = total + forward.value(Site("attn.weights", layer)).mean(0)
+            total = total + forward.value(forward.program.at("attention weights", layer)).mean(0)
         return {"mean": total / layers}
 
     return forward.remember("mean attention", compute)["mean"]

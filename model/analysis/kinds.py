@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.tracer import Tracer
 
 Kind = Literal["previous", "duplicate", "induction", "sink"]
@@ -32,14 +31,16 @@ def head_scores(tracer: Tracer) -> dict[Kind, Tensor]:
         each = [_measure(tracer, [start, *ids, *ids], length) for ids in draws]
         return dict(zip(KINDS, torch.stack(each).mean(0), strict=True))
 
-    return dict(tracer.store.get((tracer.program, "head scores"), compute))
+    return dict(tracer.cache.get((tracer.program, "head scores"), compute))
 
 
 def _measure(tracer: Tracer, ids: list[int], length: int) -> Tensor:
     """(kinds, layers, heads). The queries are the second copy, the only one with a past to find."""
-    sites = [Site("attn.weights", layer) for layer in range(tracer.program.layers)]
-    kept = tracer.forward(ids).only(sites)
-    weights = torch.cat([kept[site] for site in sites])
+    points = [
+        tracer.program.at("attention weights", layer) for layer in range(tracer.program.layers)
+    ]
+    kept = tracer.forward(ids).only(points)
+    weights = torch.cat([kept[point] for point in points])
     rows = torch.arange(length + 1, len(ids))
     keys = [rows - 1, rows - length, rows - length + 1, rows * 0]
     return torch.stack([weights[:, :, rows, cols].mean(-1) for cols in keys])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.layers import GroupedHeads, SplitHeads
-from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.program import Program
 
 
 @dataclass(frozen=True)
@@ -16,27 +16,30 @@ class Parameters:
     bias: Tensor | None
 
 
-def parameters_of(program: Program, site: Site, head: int | None = None) -> Parameters:
+def parameters_of(program: Program, point: HookPoint, head: int | None = None) -> Parameters:
     """For q, k or v, only the rows of their shared matrix that make it, or one head of it.
 
     Heads that share their keys and values share these rows too.
     """
-    module = program.module(site)
+    is_split = program.steps[point.step].step.kind == "split"
+    module = program.module(program.inputs[point][0] if is_split else point)
     named = {} if module is None else dict(module.named_parameters())
     found = {name.rpartition(".")[2]: value.detach() for name, value in named.items()}
     if "weight" not in found:
-        raise UserError(f"{site.step} has no learned weights.", param="step")
-    if isinstance(module, SplitHeads | GroupedHeads):
-        counts, part = module.counts, program.steps[site.step].assignment.part
-        group = program.heads // counts[part]
-        for name, value in found.items():
-            own = value.unflatten(0, (sum(counts), -1)).split_with_sizes(counts)[part]
-            found[name] = (
-                own.repeat_interleave(group, 0).flatten(0, 1)
-                if head is None
-                else own[head // group]
-            )
+        raise UserError(f"{point.step} has no learned weights.", param="step")
+    if is_split:
+        heads = range(program.heads) if head is None else [head]
+        rows = [head_rows(program, point, each) for each in heads]
+        found = {name: torch.cat([value[part] for part in rows]) for name, value in found.items()}
     return Parameters(found["weight"], found.get("bias"))
+
+
+def head_rows(program: Program, point: HookPoint, head: int) -> slice:
+    """Where one head of q, k or v lies along qkv, and so among the rows of the matrix for it."""
+    counts, part = program.head_counts, program.steps[point.step].assignment.part
+    size = program.columns(point.step, 0)
+    first = (sum(counts[:part]) + head // (program.heads // counts[part])) * size
+    return slice(first, first + size)
 
 
 def levelling(norm: nn.Module | None, row: Tensor) -> tuple[Tensor | None, Tensor]:

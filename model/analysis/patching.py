@@ -11,14 +11,15 @@ import torch
 from torch import Tensor
 
 from gptwalk.model.attention import BlockLike
-from gptwalk.model.errors import UserError
-from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.kv_cache import KVCache
+from gptwalk.model.tracing.forward_pass import ForwardPass
 from gptwalk.model.tracing.recorder import Recorder
+from gptwalk.model.tracing.tables import LOGITS
 
 MAX_TOKENS = 128
 _BATCH_TOKENS = 1024
-_BLEND = "attn.mix"
+_CACHED_TOKENS = 2048  # in a batch, counting those before the prompts differ
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Patching:
         self._token, self._rival = token, rival
         differs = next(row for row in range(length) if forward.window[row] != source[row])
         self._first = 0 if forward.edits else differs  # edits number their rows from 0
-        self._at_once = max(1, _BATCH_TOKENS // (length - self._first))
+        self._at_once = min(_BATCH_TOKENS // (length - self._first), _CACHED_TOKENS // length)
         self.own, self.other = (
             self._scores(each.value(LOGITS))[0] for each in (forward, self._other)
         )
@@ -51,7 +52,7 @@ class Patching:
         """A batch at a time, the last block first: it is the quickest."""
         program = self._forward.program
         for layer in reversed(range(program.layers)):
-            blends = self._other.value(Site(_BLEND, layer))[:, self._first :]
+            blends = self._other.value(program.at("blend", layer))[:, self._first :]
             for heads in torch.arange(program.heads).split(self._at_once):
                 stream = self._stream(self._forward, layer).expand(len(heads), -1, -1)
                 scores = self._run(layer, stream, (heads, blends[heads]))
@@ -74,6 +75,20 @@ class Patching:
     def _stream(self, forward: ForwardPass, layer: int) -> Tensor:
         return forward.value(forward.program.boundaries[layer])[self._first :]
 
+    def _past(self, layers: range, batch: int) -> KVCache:
+        """The keys and values of the tokens before the prompts differ, which no patch changes."""
+        forward, program, first = self._forward, self._forward.program, self._first
+        memory = program.kv_memory(batch, len(forward.window))
+        for layer in layers:
+            for side, reader in enumerate(
+                (program.at("scores", layer), program.at("blend", layer))
+            ):
+                memory[layer, side, :, :, :first] = forward.value(program.inputs[reader][1])[
+                    :, :first
+                ]
+        return KVCache(memory, [first], len(forward.window) - first)
+
+    @torch.inference_mode()
     def _run(
         self, layer: int, stream: Tensor, heads: tuple[Tensor, Tensor] | None = None
     ) -> list[float]:
@@ -81,7 +96,7 @@ class Patching:
         layers = range(layer, forward.program.layers)
         recorder = _Batch(
             forward.program, forward.edits, {LOGITS}, layers, stream, forward.pause,
-            forward.borrow, whole=forward, first=first, heads=heads,
+            forward.borrow, self._past(layers, len(stream)) if first else None, heads=heads,
         )  # fmt: skip
         ids, positions = forward.model.inputs(forward.window)
         kept = recorder.run(ids[:, first:], positions[:, first:], slice(-1, None))
@@ -95,26 +110,16 @@ class Patching:
 
 @dataclass(kw_only=True)
 class _Batch(Recorder):
-    """Variants of the tokens from `first` on. The keys and values before them are `whole`'s."""
+    """Several variants of one pass, each of which may take one head's blend from elsewhere."""
 
-    whole: ForwardPass
-    first: int
     heads: tuple[Tensor, Tensor] | None = None  # a head for each, and its blend
 
     def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        if self.first:
-            _, keys = self.program.inputs[Site("attn.scores", block.index)]
-            _, values = self.program.inputs[Site(_BLEND, block.index)]
-            k, v = self._with_past(keys, k), self._with_past(values, v)
         mixed = super()._attend(block, q, k, v)
         if self.heads and block.index == self.layers[0]:
             heads, blends = self.heads
             mixed[torch.arange(len(heads)), heads] = blends.to(mixed.device)
         return mixed
-
-    def _with_past(self, site: Site, now: Tensor) -> Tensor:
-        past = self.whole.value(site)[:, : self.first].to(now.device)
-        return torch.cat([past.expand(len(now), -1, -1, -1), now], dim=2)
 
 
 def _problem(window: Sequence[int], source: Sequence[int]) -> str | None:

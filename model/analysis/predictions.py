@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gptwalk.model.drawing import LEADERS, leaders
+from gptwalk.model.parts.drawing import LEADERS, leaders
 from gptwalk.model.text.pieces import Piece, piece
-from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.tracing.tracer import Trace
 
 _ROWS_AT_ONCE = 128
@@ -88,7 +89,7 @@ class Draw:
 def describe_draw(trace: Trace) -> Draw:
     rows = {LOGITS.step: trace.forward.value(LOGITS)[0]}
     rows |= {step: value for step, value in trace.around.items() if isinstance(value, Tensor)}
-    logits, probs = rows[LOGITS.step], rows["sample.probs"]
+    logits, probs = rows[LOGITS.step], rows[trace.program.at("probabilities").step]
     chances = {step: row if row is probs else row.softmax(0) for step, row in rows.items()}
 
     def candidate(token: int) -> Candidate:
@@ -104,5 +105,5 @@ def describe_draw(trace: Trace) -> Draw:
         candidates=[candidate(token) for token in shown],
         kept={step: int(row.isfinite().sum()) for step, row in rows.items() if row is not probs},
         number=trace.settings.dice(len(trace.ids)).random(),
-        chosen=candidate(trace.around["sample.draw"]),
+        chosen=candidate(trace.around[trace.program.at("drawn token").step]),
     )

@@ -13,10 +13,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.attention import BlockLike, fused_attention
-from gptwalk.model.engine.cache import Cache, Slot
 from gptwalk.model.engine.pruning import pruned
-from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.engine.slots import Slot, Slots
+from gptwalk.model.parts.kv_cache import KVCache
 
 _PRODUCTS_AT_ONCE = 2**28  # of queries with keys: about 10 ms on two cores
 _PADDING = 64  # keys: reading this many in vain costs less than a call of its own
@@ -37,7 +38,7 @@ class Span:
 
 def run(
     model: LanguageModel,
-    cache: Cache,
+    slots: Slots,
     spans: Sequence[Span],
     pause: Callable[[], None] = lambda: None,
 ) -> Sequence[Tensor]:
@@ -54,7 +55,7 @@ def run(
     if len(rows) < len(ids):
         network = pruned(network, torch.tensor(rows, dtype=torch.long, device=device), len(ids))
     inputs = torch.tensor([[ids], [positions]], device=device)
-    logits = network.forward(inputs[0], inputs[1], CachedAttention(cache, spans, pause))[0]
+    logits = network.forward(inputs[0], inputs[1], CachedAttention(slots, spans, pause))[0]
     for span in spans:
         span.slot.ids += span.ids
     return logits.float().cpu().split_with_sizes([span.wanted for span in spans])
@@ -66,16 +67,16 @@ class CachedAttention:
     In the last block it returns only the rows that are wanted.
     """
 
-    def __init__(self, cache: Cache, spans: Sequence[Span], pause: Callable[[], None]) -> None:
+    def __init__(self, slots: Slots, spans: Sequence[Span], pause: Callable[[], None]) -> None:
         groups: list[list[Span]] = []
         for span in spans:
             if groups and _can_join(groups[-1], span):
                 groups[-1].append(span)
             else:
                 groups.append([span])
-        self._parts = [_Abreast(cache, g) if g[1:] else _Alone(cache, g[0], pause) for g in groups]
+        self._parts = [_Abreast(slots, g) if g[1:] else _Alone(slots, g[0], pause) for g in groups]
         self._pause = pause
-        self._group = cache.group
+        self._group = slots.group
         self._sizes = [sum(len(span.ids) for span in group) for group in groups]
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -101,23 +102,18 @@ def _can_join(group: list[Span], span: Span) -> bool:
 class _Alone:
     """Any number of tokens for one slot."""
 
-    def __init__(self, cache: Cache, span: Span, pause: Callable[[], None]) -> None:
-        seen = cache.memory[:, :, span.slot.index, None, :, : span.start + len(span.ids)]
-        # Views are made for all layers at once, which is several times quicker than one by one.
-        self._seen = seen.flatten(0, 1).unbind()  # keys, values, keys, ...: each (1, H, T, D)
-        self._new = seen[..., span.start :, :].flatten(0, 1).unbind()
-        self._last_block, self._unwanted = len(seen) - 1, len(span.ids) - span.wanted
-        self._pause = pause
-        products = len(span.ids) * cache.group * self._seen[0].numel() if self._seen else 0
+    def __init__(self, slots: Slots, span: Span, pause: Callable[[], None]) -> None:
+        memory, count = slots.memory[:, :, span.slot.index, None], len(span.ids)
+        self._cache, self._pause = KVCache(memory, [span.start], count), pause
+        layers, _, _, heads, _, size = memory.shape
+        self._last_block, self._unwanted = layers - 1, count - span.wanted
+        products = count * self._cache.length * slots.group * heads * size
         self._pieces = math.ceil(products / _PRODUCTS_AT_ONCE)
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        keys, values = 2 * block.index, 2 * block.index + 1
-        self._new[keys].copy_(k)
-        self._new[values].copy_(v)
+        k, v = self._cache.extend(block.index, k, v)
         if self._unwanted and block.index == self._last_block:
             q = q[:, :, self._unwanted :]
-        k, v = self._seen[keys], self._seen[values]
         if q.shape[1] == k.shape[1]:
             return self._attend(block, q, k, v)
         # A group's heads become a batch, over which its keys and values are repeated for free.
@@ -139,22 +135,16 @@ class _Alone:
 class _Abreast:
     """One token for each of B neighbouring slots of similar length, attended as a batch."""
 
-    def __init__(self, cache: Cache, spans: Sequence[Span]) -> None:
-        memory, first = cache.memory, spans[0].slot.index
-        length = max(span.start for span in spans) + 1
-        seen = memory[:, :, first : first + len(spans), :, :length]
-        self._seen = seen.flatten(0, 1).unbind()  # each (B, H, T, D)
-        starts = torch.tensor([span.start for span in spans], device=memory.device).view(
-            -1, 1, 1, 1
-        )
-        self._places = starts.expand(-1, seen.shape[3], 1, seen.shape[5])  # (B, H, 1, D)
-        unwritten = torch.arange(length, device=memory.device) > starts
-        self._mask = memory.new_zeros(unwritten.shape).masked_fill_(unwritten, -torch.inf)
+    def __init__(self, slots: Slots, spans: Sequence[Span]) -> None:
+        memory, first = slots.memory, spans[0].slot.index
+        starts = [span.start for span in spans]
+        self._cache = KVCache(memory[:, :, first : first + len(spans)], starts, 1)
+        unwritten = torch.arange(self._cache.length) > torch.tensor(starts).view(-1, 1, 1, 1)
+        self._mask = torch.where(unwritten, -torch.inf, 0.0).to(memory)
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        keys, values = self._seen[2 * block.index : 2 * block.index + 2]
-        keys.scatter_(2, self._places, k.transpose(0, 2))  # (1, H, B, D) -> (B, H, 1, D)
-        values.scatter_(2, self._places, v.transpose(0, 2))
+        k, v = k.transpose(0, 2), v.transpose(0, 2)  # (1, H, B, D) -> (B, H, 1, D)
+        keys, values = self._cache.extend(block.index, k, v)
         q = q.transpose(0, 2)
         shape = q.shape
         q = q.reshape(*keys.shape[:2], -1, shape[3])  # a group's heads become rows of queries

@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
+from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.engine.choosing import UNSCORED, Chooser, Scored, check_finite, score
 from gptwalk.model.engine.requests import Chunk, Finish, Request, Token
-from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.text.decoding import StreamDecoder
 from gptwalk.model.text.stops import StopMatcher
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 import torch
 from torch import Tensor
 
+from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.engine import batch
 from gptwalk.model.engine.batch import Span
-from gptwalk.model.engine.cache import DEFAULT_BYTES, Cache
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import Chunk, Request, joined
 from gptwalk.model.engine.scheduler import Job, Running, Scheduler
-from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.engine.slots import DEFAULT_BYTES, Slots
 
 # Prompt tokens in one pass, times the model's parameters: GPT-2 reads 256 tokens at a time when
 # nobody is writing. Writers wait for the pass, so beside them it reads 32, or up to 128 if the
@@ -37,7 +37,7 @@ class Engine:
     ) -> None:
         """`chunk` fixes how many prompt tokens one pass may read."""
         self.model = model
-        self.cache = Cache(model, cache_bytes)
+        self.cache = Slots(model, cache_bytes)
         self.tokens_read = 0  # by all passes so far
         self._arrivals: deque[Job] = deque()
         self._fixed_chunk = chunk

@@ -16,13 +16,13 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import swapped
 from gptwalk.model.attention import fused_attention
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import Product, with_products
 from gptwalk.model.engine.scheduler import Running
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import swapped
 
 # Unless this is set before it loads, the library reports its use to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

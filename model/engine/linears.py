@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import swapped
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import swapped
 
 M = TypeVar("M", bound=nn.Module)
 _MOST_PARAMETERS = 2**29  # above this, two more copies of the weights cost too much memory

@@ -4,10 +4,10 @@ import copy
 from dataclasses import replace
 from importlib.util import find_spec
 
-from gptwalk.model.engine.cache import DEFAULT_BYTES
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.engine import Engine
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.engine.slots import DEFAULT_BYTES
 
 
 def fast_engine(model: LanguageModel, cache_bytes: int = DEFAULT_BYTES) -> Engine:

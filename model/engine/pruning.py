@@ -6,7 +6,7 @@ product. So the rest of that block, and the logits, are computed for the wanted 
 
 from torch import Tensor, nn
 
-from gptwalk.model.networks import Network, predicting, swapped
+from gptwalk.model.assembly.networks import Network, predicting, swapped
 
 _INTO_THE_MLP = ("mlp_gate", "mlp_up")
 

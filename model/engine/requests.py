@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import Prompt
-from gptwalk.model.settings import Settings
+from gptwalk.model.assembly.language_model import Prompt
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.settings import Settings
 
 MAX_PENALTY = 2.0
 MAX_BIAS = 100.0

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gptwalk.model.engine.batch import Span
-from gptwalk.model.engine.cache import Cache, Slot, shared_length
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import Chunk
+from gptwalk.model.engine.slots import Slot, Slots, shared_length
 
 _WORTH_WAITING = 16  # tokens: a shorter shared start is quicker to read twice
 
@@ -47,7 +47,7 @@ class Running:
 
 @dataclass
 class Scheduler:
-    cache: Cache
+    cache: Slots
     long_prompt: int  # unread tokens, beyond which a prompt would hold up other owners' passes
     jobs: list[Job] = field(default_factory=list)  # in order of arrival
     running: list[Running] = field(default_factory=list)  # the next to read its prompt comes first

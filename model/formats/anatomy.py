@@ -13,7 +13,7 @@ from itertools import permutations
 import torch
 from torch import Tensor
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats.weights import Weights, is_causal_mask
 
 _NUMBERED = re.compile(r".*?\d+\.")

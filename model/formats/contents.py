@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 from torch import Tensor
 
-from gptwalk.model.errors import CheckpointError
+from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.formats import pickles
 from gptwalk.model.formats.unpickling import StandIn
 from gptwalk.model.formats.weights import Weights

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gptwalk.model.assembly.networks import Network, count_parameters
 from gptwalk.model.attention import fused_attention
-from gptwalk.model.networks import Network, count_parameters
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.tokenizer import Tokenizer
 

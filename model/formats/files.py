@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from gptwalk.model.errors import CheckpointError
+from gptwalk.model.base.errors import CheckpointError
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt
 
-from gptwalk.model.config import Activation, GPTConfig, Layers, LlamaConfig
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import files
+from gptwalk.model.parts.config import Activation, GPTConfig, Layers, LlamaConfig
 
 CONFIG = "config.json"
 _ACTIVATIONS: dict[str, Activation] = {

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from gptwalk.model.config import Activation
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.config import Activation
 
 Scale = Literal["auto", "head", "width", "none"]  # the size whose root divides attention's scores
 Placement = Literal["auto", "before", "after"]  # of the norms: before a branch, or after its add

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from gptwalk.model.config import GPTConfig, LlamaConfig
-from gptwalk.model.errors import CheckpointError
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import assemble
+from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.formats import files, hf_layout, lora, names, pickles, tokenizer_files
 from gptwalk.model.formats.hf_config import CONFIG, read_config
 from gptwalk.model.formats.hints import Hub
 from gptwalk.model.formats.weights import Weights, is_tied, join_qkv, without_padding
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import assemble
+from gptwalk.model.parts.config import GPTConfig, LlamaConfig
 
 _TABLE, _HEAD = "token_table.weight", "unembed.weight"
 

@@ -8,7 +8,9 @@ from typing import Any
 import torch
 from pydantic import JsonValue
 
-from gptwalk.model.errors import CheckpointError, UnknownCharactersError
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import Network
+from gptwalk.model.base.errors import CheckpointError, UnknownCharactersError
 from gptwalk.model.formats import evidence, settling
 from gptwalk.model.formats.contents import Contents
 from gptwalk.model.formats.evidence import Passage, Trial
@@ -16,8 +18,6 @@ from gptwalk.model.formats.hints import CHOICES, Hints, Hub
 from gptwalk.model.formats.variants import Variants
 from gptwalk.model.formats.vocabulary import HOW_TO_GIVE, Surroundings, Vocabulary
 from gptwalk.model.formats.weights import without_padding
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import Network
 
 _SPILLED = 0.05  # of the probability. With more on the rows past a vocabulary, they are no padding.
 _A_LIST = 20  # a text that has its characters fewer times than this may be only a list of them

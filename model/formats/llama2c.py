@@ -3,11 +3,11 @@
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from gptwalk.model.config import Layers, LlamaConfig
+from gptwalk.model.assembly.networks import Network, assemble
 from gptwalk.model.formats import files, names
 from gptwalk.model.formats.contents import Contents
 from gptwalk.model.formats.weights import is_tied, join_qkv, matrix_shape
-from gptwalk.model.networks import Network, assemble
+from gptwalk.model.parts.config import Layers, LlamaConfig
 
 
 class Arguments(BaseModel, extra="allow"):

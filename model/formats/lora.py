@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, PositiveFloat
 
-from gptwalk.model.errors import CheckpointError, UserError
+from gptwalk.model.base.errors import CheckpointError, UserError
 from gptwalk.model.formats import files, pickles
 from gptwalk.model.formats.hf_config import CONFIG
 from gptwalk.model.formats.hints import Hints, Hub

@@ -12,13 +12,13 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, Field, JsonValue
 
-from gptwalk.model.atomic import write_atomically
-from gptwalk.model.catalog import MANIFEST
-from gptwalk.model.config import Config
-from gptwalk.model.errors import UserError
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import assemble
+from gptwalk.model.base.atomic import write_atomically
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import files
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import assemble
+from gptwalk.model.formats.layout import MANIFEST
+from gptwalk.model.parts.config import Config
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.subwords import SubwordTokenizer
 from gptwalk.model.text.templates import ChatTemplate

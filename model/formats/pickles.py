@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from gptwalk.model.catalog import SUFFIXES
-from gptwalk.model.errors import CheckpointError
+from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.formats import files, unpickling
+from gptwalk.model.formats.layout import SUFFIXES
 
 SAVE_AGAIN = "Save it again with `torch.save(model.state_dict(), FILE)`."
 _WRAPPERS = re.compile(r"^(?:_orig_mod\.|module\.)+")  # of torch.compile and of data parallelism

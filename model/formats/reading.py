@@ -4,16 +4,16 @@ from pathlib import Path
 
 from pydantic import JsonValue, RootModel
 
-from gptwalk.model.catalog import MANIFEST, SUFFIXES
-from gptwalk.model.errors import CheckpointError, UserError
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import CheckpointError, UserError
 from gptwalk.model.formats import files, huggingface, lora, names, native, scripts
 from gptwalk.model.formats.contents import read_contents
 from gptwalk.model.formats.hf_config import CONFIG
 from gptwalk.model.formats.hf_layout import is_usual_weights
 from gptwalk.model.formats.hints import CHOICES, Hints, Hub
+from gptwalk.model.formats.layout import MANIFEST, SUFFIXES
 from gptwalk.model.formats.pickles import is_checkpoint
 from gptwalk.model.formats.vocabulary import USUAL_NAMES
-from gptwalk.model.language_model import LanguageModel
 
 _EVERY_HINT = ("vocab", "text", *CHOICES)
 _NEVER_TEXT = (".bin", ".py", ".ipynb")

@@ -4,8 +4,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, PositiveInt
 
-from gptwalk.model.config import BigramConfig, Layers
-from gptwalk.model.errors import CheckpointError, UserError
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import assemble
+from gptwalk.model.base.errors import CheckpointError, UserError
 from gptwalk.model.formats import files, llama2c
 from gptwalk.model.formats.anatomy import Anatomy, dissect
 from gptwalk.model.formats.contents import Contents
@@ -13,8 +14,7 @@ from gptwalk.model.formats.hints import CHOICES, Hints, Hub
 from gptwalk.model.formats.inferring import Inference
 from gptwalk.model.formats.variants import Variants
 from gptwalk.model.formats.weights import check_numbers, matrix_shape
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import assemble
+from gptwalk.model.parts.config import BigramConfig, Layers
 
 Schema = TypeVar("Schema", bound=BaseModel)
 _BIGRAM_CONTEXT = 256  # any would do, since it reads one token

@@ -7,7 +7,7 @@ from typing import Any
 import tokenizers
 from pydantic import JsonValue, RootModel
 
-from gptwalk.model.errors import CheckpointError
+from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.formats import files, hf_layout
 from gptwalk.model.formats.hf_config import Ends
 from gptwalk.model.formats.hints import Hub

@@ -8,14 +8,14 @@ from typing import Any
 
 import torch
 
-from gptwalk.model.config import Activation, GPTConfig
-from gptwalk.model.errors import UserError
+from gptwalk.model.assembly.networks import Network, assemble
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import files
 from gptwalk.model.formats.anatomy import Anatomy, Part, UnmatchedError
 from gptwalk.model.formats.contents import Contents
 from gptwalk.model.formats.hints import Hints, Placement, Scale
 from gptwalk.model.formats.weights import Weights
-from gptwalk.model.networks import Network, assemble
+from gptwalk.model.parts.config import Activation, GPTConfig
 
 _HEAD_COUNTS = ("n_head", "n_heads", "num_heads", "nhead", "num_attention_heads")
 _GPT2_WIDTHS, _GPT2_HEAD = (768, 1024, 1280, 1600), 64

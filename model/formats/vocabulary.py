@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gptwalk.model.errors import CheckpointError
-from gptwalk.model.filenames import readable
+from gptwalk.model.base.errors import CheckpointError
+from gptwalk.model.base.filenames import readable
 from gptwalk.model.formats import files, tokenizer_files, unpickling
 from gptwalk.model.formats.contents import Contents
 from gptwalk.model.formats.hints import Hints, Hub

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from gptwalk.model.config import LlamaConfig
-from gptwalk.model.errors import CheckpointError
-from gptwalk.model.networks import Network, assemble
+from gptwalk.model.assembly.networks import Network, assemble
+from gptwalk.model.base.errors import CheckpointError
+from gptwalk.model.parts.config import LlamaConfig
 
 Weights = dict[str, Tensor]
 NANOGPT_ROWS = 50304

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from gptwalk.model.errors import UnknownCharactersError
+from gptwalk.model.base.errors import UnknownCharactersError
 from gptwalk.model.text.tokenizer import Tokenizer
 
 _PLAINER = str.maketrans('‘’“”"–—\t()', "'''''-- ,,")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tokenizers
 
-from gptwalk.model.errors import CheckpointError, UserError
+from gptwalk.model.base.errors import CheckpointError, UserError
 from gptwalk.model.text.tokenizer import Tokenizer
 
 # The vocabulary spells each byte as one printable character. A byte that prints stands for

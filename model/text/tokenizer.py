@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 
 
 class Tokenizer(ABC):

@@ -7,10 +7,13 @@ from typing import Literal, get_args
 
 from torch import Tensor
 
-from gptwalk.model.errors import UserError, check_index
-from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.base.errors import UserError, check_index
+from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.tables import STEP_OF
 
 Op = Literal["zero", "skip", "unscale", "drop_residual", "skip_block", "set", "patch"]
+_AFTER_THE_MASK = (STEP_OF["masked scores"], STEP_OF["attention weights"])
 _SKIPPABLE = ("mask", "norm", "rotate", "activation")
 # The fields that an op needs, and those that it may have, besides `step` and `layer`.
 _FIELDS: dict[Op, tuple[set[str], set[str]]] = {
@@ -42,7 +45,7 @@ class Edit:
     @property
     def reads_ahead(self) -> bool:
         """Whether it can let a token see the tokens after it."""
-        return self.step in ("attn.masked", "attn.weights") and self.op != "patch"
+        return self.op != "patch" and self.step in _AFTER_THE_MASK
 
     def check(self, program: Program, length: int) -> None:
         """Refuse an edit that would fail, or do nothing, in a pass of `length` tokens."""
@@ -55,11 +58,15 @@ class Edit:
             raise UserError(f"In the edit of {self.step}, {error}", param="edits") from None
 
     def touches(
-        self, site: Site, head: int | None = None, row: int | None = None, col: int | None = None
+        self,
+        point: HookPoint,
+        head: int | None = None,
+        row: int | None = None,
+        col: int | None = None,
     ) -> bool:
         """None, on either side, stands for all."""
-        places = zip((site.layer, head, row, col), self._place, strict=True)
-        return self.step == site.step and all(a is None or b in (None, a) for a, b in places)
+        places = zip((point.layer, head, row, col), self._place, strict=True)
+        return self.step == point.step and all(a is None or b in (None, a) for a, b in places)
 
     def apply(self, value: Tensor, replacement: Tensor | float) -> Tensor:
         """`value` with `replacement` in the edited part. Text that grew is not patched."""
@@ -100,7 +107,7 @@ class Edit:
 
     def _fitting_steps(self, program: Program) -> list[str]:
         kinds = {name: placed.step.kind for name, placed in program.steps.items()}
-        order, ends = [site.step for site in program.inputs], program.boundaries
+        order, ends = [point.step for point in program.inputs], program.boundaries
         inside = [name for name, placed in program.steps.items() if placed.per_block]
         match self.op:
             case "skip":
@@ -113,6 +120,6 @@ class Edit:
                 return inside[-1:]
             case "zero" if self.row is None:
                 return order
-        # The lines after the blocks run on whichever rows are asked for, so rows have no number.
+        # Lines after the blocks compute only the rows that are asked for, so `row` cannot apply.
         before = order[: order.index(ends[0].step) + 1] if ends else []
         return [name for name in before + inside if name in program.forward_steps]

@@ -11,13 +11,14 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.recorder import Recorder
-from gptwalk.model.tracing.store import Store
+from gptwalk.model.tracing.tables import LOGITS
+from gptwalk.model.tracing.tensor_cache import TensorCache
 
-LOGITS = Site("logits")
 _LAST_ROW, _NO_ROWS = slice(-1, None), slice(0, 0)
 _FEW_ROWS = 16  # their logits cost little more than one row's: both wait for the table to be read
 Key = TypeVar("Key")
@@ -29,22 +30,22 @@ class ForwardPass:
     program: Program
     window: tuple[int, ...]
     edits: tuple[Edit, ...]
-    store: Store
+    cache: TensorCache
     whole_below: int  # bytes
     pause: Callable[[], None]
 
     @property
     def has_run(self) -> bool:
-        return self.store.peek(self.key("outline")) is not None
+        return self.cache.peek(self.key("outline")) is not None
 
-    def value(self, site: Site) -> Tensor:
+    def value(self, point: HookPoint) -> Tensor:
         """(T, C), or (H, T, ·) for a step with heads. For logits, the last row alone."""
         outline = self.remember("outline", self._outline)
-        if site in outline:
-            return outline[site][0][_LAST_ROW] if site == LOGITS else outline[site][0]
-        layer = site.layer
+        if point in outline:
+            return outline[point][0][_LAST_ROW] if point == LOGITS else outline[point][0]
+        layer = point.layer
         assert layer is not None
-        return self.remember(layer, lambda: self._replay(layer))[site][0]
+        return self.remember(layer, lambda: self._replay(layer))[point][0]
 
     def logits(self, rows: slice) -> Tensor:
         """(rows, V). All the rows of a long pass would be hundreds of megabytes."""
@@ -59,14 +60,14 @@ class ForwardPass:
         """The logits if `stream`, (any length, C), were what left the last block."""
         return self._run({LOGITS}, range(0), stream, rows)[LOGITS][0]
 
-    def only(self, sites: Container[Site]) -> dict[Site, Tensor]:
+    def only(self, points: Container[HookPoint]) -> dict[HookPoint, Tensor]:
         """A few values, with their batch axis, from a run of their own that is not remembered."""
-        return self._run(sites, range(self.program.layers), None, _NO_ROWS)
+        return self._run(points, range(self.program.layers), None, _NO_ROWS)
 
     def remember(
         self, part: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:
-        return self.store.get(self.key(part), compute)
+        return self.cache.get(self.key(part), compute)
 
     def on(self, window: Sequence[int]) -> "ForwardPass":
         """The pass that a patch borrows from: other tokens, and every edit but the patches."""
@@ -75,35 +76,35 @@ class ForwardPass:
             edit.check(self.program, len(window))
         return replace(self, window=tuple(window), edits=edits)
 
-    def borrow(self, edit: Edit, site: Site) -> Tensor:
+    def borrow(self, edit: Edit, point: HookPoint) -> Tensor:
         assert edit.source is not None
-        return self.on(self.model.encode(edit.source)).value(site)[None]
+        return self.on(self.model.encode(edit.source)).value(point)[None]
 
     def key(self, part: Hashable) -> Hashable:
         return self.program, self.window, self.edits, part
 
-    def _outline(self) -> dict[Site, Tensor]:
+    def _outline(self) -> dict[HookPoint, Tensor]:
         keep = set(self.program.inputs)
         inside = self.program.values_in_blocks(len(self.window))
         if inside * torch.float32.itemsize >= self.whole_below:
-            keep = {site for site in keep if site.layer is None} | set(self.program.boundaries)
+            keep = {point for point in keep if point.layer is None} | set(self.program.boundaries)
         rows = slice(None) if len(self.window) <= _FEW_ROWS else _LAST_ROW
         # The blocks before the first edit compute what they did without it.
         first = min((edit.layer or 0 for edit in self.edits), default=0)
-        plain = self.store.peek(replace(self, edits=()).key("outline")) if first else None
+        plain = self.cache.peek(replace(self, edits=()).key("outline")) if first else None
         if not plain:
             return self._run(keep, range(self.program.layers), None, rows)
         stream = plain[self.program.boundaries[first]][0]
         return {**plain, **self._run(keep, range(first, self.program.layers), stream, rows)}
 
-    def _replay(self, layer: int) -> dict[Site, Tensor]:
-        keep = {site for site in self.program.inputs if site.layer == layer}
+    def _replay(self, layer: int) -> dict[HookPoint, Tensor]:
+        keep = {point for point in self.program.inputs if point.layer == layer}
         stream = self.value(self.program.boundaries[layer])
         return self._run(keep, range(layer, layer + 1), stream, _NO_ROWS)
 
     def _run(
-        self, keep: Container[Site], layers: range, stream: Tensor | None, rows: slice
-    ) -> dict[Site, Tensor]:
+        self, keep: Container[HookPoint], layers: range, stream: Tensor | None, rows: slice
+    ) -> dict[HookPoint, Tensor]:
         stream = None if stream is None else stream[None]
         recorder = Recorder(self.program, self.edits, keep, layers, stream, self.pause, self.borrow)
         return recorder.run(*self.model.inputs(self.window), rows)

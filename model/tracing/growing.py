@@ -1,45 +1,48 @@
 """Writing under edits. They live in the hooks, so the engine and its cache cannot run them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from gptwalk.model.attention import BlockLike
-from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
+from gptwalk.model.parts.kv_cache import KVCache
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.recorder import Recorder
+from gptwalk.model.tracing.tables import LOGITS
 
 _PAST = "keys and values"
+_SPARE = 64  # positions of room for the tokens to come
 
 
+@torch.inference_mode()
 def last_logits(forward: ForwardPass) -> Tensor:
     """(1, V). If the last call was for this window less its last token, only that token is run."""
-    past = forward.store.take(replace(forward, window=forward.window[:-1]).key(_PAST))
-    if past is None and forward.has_run:
+    kept = forward.cache.take(replace(forward, window=forward.window[:-1]).key(_PAST))
+    if kept is None and forward.has_run:
         return forward.value(LOGITS)
-    edits, first = forward.edits, 0
-    if past is not None:
-        # An edit of given rows, or a patch, lies wholly in the tokens that have been read.
+    edits, length, first = forward.edits, len(forward.window), 0
+    if kept is not None:
+        # A patch, or an edit of given rows, touches only tokens that are in the KV cache already.
         edits = tuple(edit for edit in edits if edit.row is None and edit.op != "patch")
-        first = len(forward.window) - 1
-    recorder = _Remembering(
+        first = length - 1
+    memory = _with_room(forward.program, kept[_PAST] if kept else None, length)
+    recorder = Recorder(
         forward.program, edits, {LOGITS}, range(forward.program.layers), None,
-        forward.pause, forward.borrow, past=dict(past or {}),
+        forward.pause, forward.borrow, KVCache(memory, [first], length - first),
     )  # fmt: skip
     ids, positions = forward.model.inputs(forward.window)
     logits = recorder.run(ids[:, first:], positions[:, first:], slice(-1, None))[LOGITS][0]
-    # A full window slides next, and a token that sees ahead changes when the text grows.
-    if len(forward.window) < forward.model.context and not any(e.reads_ahead for e in edits):
-        forward.remember(_PAST, lambda: recorder.past)
+    # The cache is no use once the window slides, or if an edit lets tokens see later ones.
+    if length < forward.model.context and not any(edit.reads_ahead for edit in edits):
+        forward.remember(_PAST, lambda: {_PAST: memory})
     return logits
 
 
-@dataclass(kw_only=True)
-class _Remembering(Recorder):
-    past: dict[tuple[str, int], Tensor]
-
-    def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        for name, new in (("k", k), ("v", v)):
-            old = self.past.get((name, block.index), new[:, :, :0])
-            self.past[name, block.index] = torch.cat([old, new], dim=2)
-        return super()._attend(block, q, self.past["k", block.index], self.past["v", block.index])
+def _with_room(program: Program, old: Tensor | None, length: int) -> Tensor:
+    if old is not None and old.shape[4] >= length:
+        return old
+    memory = program.kv_memory(1, length + _SPARE)
+    if old is not None:
+        memory[..., : old.shape[4], :] = old
+    return memory

@@ -2,17 +2,31 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from gptwalk.model.tracing.source import Assignment, Source
+from gptwalk.model.tracing.source import Assignment, SourceCode
 
 Hook = Callable[[str, Any], Any]  # (step, value) -> the value to carry on with
 Kind = Literal[
-    "tokenize", "crop", "lookup", "add", "norm", "linear", "scores", "mask", "softmax", "mix",
-    "rotate", "activation", "multiply", "divide", "filter", "draw", "append",
+    "tokenize", "crop", "lookup", "add", "norm", "linear", "split", "scores", "mask", "softmax",
+    "mix", "rotate", "activation", "multiply", "divide", "filter", "draw", "append",
     "inputs", "targets", "predict", "losses", "mean", "backward", "update", "reset",
 ]  # fmt: skip
-Axis = Literal["id", "channel", "head", "key", "neuron", "vocabulary"]
+# What a value is for, in any model. A step that no code asks for has none.
+Role = Literal[
+    "ids", "window", "token embedding", "position embedding", "attention norm", "turned keys",
+    "scores", "masked scores", "attention weights", "blend", "attention update",
+    "attention residual", "MLP update", "MLP residual", "final norm", "logits", "temperature",
+    "top-k", "top-p", "probabilities", "drawn token", "weight update",
+]  # fmt: skip
+Axis = Literal["id", "channel", "qkv", "head", "key", "neuron", "vocabulary"]
+
+
+class HookPoint(NamedTuple):
+    """One step at one layer, and so one value in the pass. `layer` is None outside the blocks."""
+
+    step: str
+    layer: int | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,8 @@ class Step:
     axis: Axis  # what the columns are; the rows are token positions
     headline: str
     label: str  # a short name for the value
+    role: Role | None = None
+    minor: bool = False  # a scene's clicks pass over it
 
     @property
     def has_heads(self) -> bool:
@@ -52,19 +68,19 @@ class Listing:
     def __init__(
         self, function: Callable[..., Any], *table: Step | Call, loops_over_blocks: bool = False
     ) -> None:
-        self.source, self.table = Source(function), table
+        self.code, self.table = SourceCode(function), table
         self._loops_over_blocks = loops_over_blocks
-        assigned = [assignment.variable for assignment in self.source.assignments]
+        assigned = [assignment.variable for assignment in self.code.assignments]
         if assigned != [row.variable for row in table]:
-            raise ValueError(f"{self.source.name} assigns {assigned}, and its table differs.")
-        self._rows = list(zip(self.source.assignments, table, strict=True))
+            raise ValueError(f"{self.code.name} assigns {assigned}, and its table differs.")
+        self._rows = list(zip(self.code.assignments, table, strict=True))
         labels = {(a.line, a.variable): row.name for a, row in self._rows if isinstance(row, Step)}
         self._calls = {
             assignment.callee: row.listing
             for assignment, row in self._rows
             if isinstance(row, Call) and assignment.callee in function.__globals__
         }
-        self._bind = self.source.hooked(labels, [str(name) for name in self._calls])
+        self._bind = self.code.hooked(labels, [str(name) for name in self._calls])
 
     def bind(self, hook: Hook, each: Callable[[Any], Iterable[Any]] = iter) -> Callable[..., Any]:
         """The function with `hook` after each line, and in the listings that it calls by name."""

@@ -2,21 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
-from gptwalk.model.errors import UserError, check_index
-from gptwalk.model.networks import Network
-from gptwalk.model.tracing.listing import Placed
+from gptwalk.model.assembly.networks import Network
+from gptwalk.model.base.errors import UserError, check_index
+from gptwalk.model.tracing.listing import HookPoint, Placed, Role
 from gptwalk.model.tracing.tables import FORWARD, GENERATE
-
-
-class Site(NamedTuple):
-    """One value in the pass. `layer` is None outside the blocks."""
-
-    step: str
-    layer: int | None = None
 
 
 class Program:
@@ -26,29 +18,32 @@ class Program:
         self.forward = FORWARD[network.config.architecture]
         self.steps = {placed.step.name: placed for placed in self.generate.placed()}
         self.forward_steps = frozenset(placed.step.name for placed in self.forward.placed())
+        self._step_of = {placed.step.role: name for name, placed in self.steps.items()}
         self.layers = len(network.blocks)
         self.heads: int = getattr(network.config, "heads", 0)
+        shared: int = getattr(network.config, "kv_heads", self.heads)
+        self.head_counts = (self.heads, shared, shared)  # that one matrix makes, for q, k and v
 
         # A line reads whatever last assigned each name on its right side.
-        self.inputs: dict[Site, tuple[Site, ...]] = {}
-        latest: dict[str, Site] = {}
-        for site in self._unrolled():
-            assignment = self.steps[site.step].assignment
-            self.inputs[site] = tuple(latest[name] for name in assignment.reads if name in latest)
-            latest[assignment.variable] = site
+        self.inputs: dict[HookPoint, tuple[HookPoint, ...]] = {}
+        latest: dict[str, HookPoint] = {}
+        for point in self._unrolled():
+            assignment = self.steps[point.step].assignment
+            self.inputs[point] = tuple(latest[name] for name in assignment.reads if name in latest)
+            latest[assignment.variable] = point
 
         # The residual stream as it enters each block, and as it leaves the last.
         order = list(self.inputs)
-        last_of = {site.layer: index for index, site in enumerate(order)}
-        first = next((index for index, site in enumerate(order) if site.layer == 0), None)
+        last_of = {point.layer: index for index, point in enumerate(order)}
+        first = next((index for index, point in enumerate(order) if point.layer == 0), None)
         ends = [] if first is None else [first - 1, *(last_of[n] for n in range(self.layers))]
         self.boundaries = [order[index] for index in ends]
 
-    def _unrolled(self) -> Iterator[Site]:
+    def _unrolled(self) -> Iterator[HookPoint]:
         for per_block, group in groupby(self.steps.values(), lambda placed: placed.per_block):
             names = [placed.step.name for placed in group]
             for layer in range(self.layers) if per_block else [None]:
-                yield from (Site(name, layer) for name in names)
+                yield from (HookPoint(name, layer) for name in names)
 
     def find(self, step: str, layer: int | None, head: int | None) -> Placed:
         """The step of that name, after checking whichever of `layer` and `head` apply to it."""
@@ -62,17 +57,28 @@ class Program:
             check_index("head", head, self.heads)
         return placed
 
-    def site(self, step: str, layer: int | None = None, head: int | None = None) -> Site:
+    def point(self, step: str, layer: int | None = None, head: int | None = None) -> HookPoint:
         if not self.find(step, layer, head).per_block:
-            return Site(step)
+            return HookPoint(step)
         if layer is None:
             raise UserError(f"{step} needs a layer, from 0 to {self.layers - 1}.", param="layer")
-        return Site(step, layer)
+        return HookPoint(step, layer)
+
+    def at(self, role: Role, layer: int | None = None, head: int | None = None) -> HookPoint:
+        """The step that plays `role`, such as this block's attention weights."""
+        if role not in self._step_of:
+            raise UserError(f"This model has no {role}.", param="model")
+        return self.point(self._step_of[role], layer, head)
+
+    def role(self, step: str) -> Role | None:
+        return self.steps[step].step.role
 
     def columns(self, step: str, length: int) -> int:
         """Of a step's matrix, or of one head's, in a pass of `length` tokens."""
         sizes = {"channel": "width", "head": "head_size", "neuron": "mlp_width"}
         axis = self.steps[step].step.axis
+        if axis == "qkv":
+            return sum(self.head_counts) * self.columns(self.at("blend", 0).step, length)
         columns: int = getattr(self.network.config, sizes.get(axis, "vocab_size"))
         return {"id": 1, "key": length}.get(axis, columns)
 
@@ -81,13 +87,19 @@ class Program:
         columns = sum(
             self.columns(name, length) * (self.heads if placed.step.has_heads else 1)
             for name, placed in self.steps.items()
-            if placed.per_block
+            if placed.per_block and placed.step.axis != "qkv"  # q, k and v are those same numbers
         )
         return self.layers * length * columns
 
-    def module(self, site: Site) -> nn.Module | None:
-        """The module that the site's line calls, if it calls one."""
-        owner, _, name = (self.steps[site.step].assignment.callee or "").partition(".")
-        if owner == "block" and site.layer is not None:
-            return self.network.blocks[site.layer].get_submodule(name)
+    def kv_memory(self, batch: int, positions: int) -> Tensor:
+        """Unfilled memory for a `KVCache` that holds every head."""
+        size = getattr(self.network.config, "head_size", 0)
+        weight = next(self.network.parameters())
+        return weight.new_empty(self.layers, 2, batch, self.heads, positions, size)
+
+    def module(self, point: HookPoint) -> nn.Module | None:
+        """The module that the point's line calls, if it calls one."""
+        owner, _, name = (self.steps[point.step].assignment.callee or "").partition(".")
+        if owner == "block" and point.layer is not None:
+            return self.network.blocks[point.layer].get_submodule(name)
         return self.network.get_submodule(name) if owner == "self" else None

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from gptwalk.model.assembly.networks import predicting
 from gptwalk.model.attention import BlockLike, attention
-from gptwalk.model.networks import predicting
+from gptwalk.model.parts.kv_cache import KVCache
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tables import ATTENTION
 
 BAND = 96  # queries at a time: the T × T matrices of a band then stay in the processor's cache
@@ -20,18 +22,19 @@ _ATTENTION_STEPS = [placed.step.name for placed in ATTENTION.placed()]
 class Recorder:
     program: Program
     edits: Sequence[Edit]
-    keep: Container[Site]
+    keep: Container[HookPoint]
     layers: range  # the blocks to run
     stream: Tensor | None = None  # if given, enters the first of them in place of the embeddings
     pause: Callable[[], None] = lambda: None  # may run other work, or raise to abandon the run
-    borrow: Callable[[Edit, Site], Tensor] | None = None  # finds a patch's values
-    kept: dict[Site, Tensor] = field(default_factory=dict)
+    borrow: Callable[[Edit, HookPoint], Tensor] | None = None  # finds a patch's values
+    past: KVCache | None = None  # if the tokens that run follow others
+    kept: dict[HookPoint, Tensor] = field(default_factory=dict)
     _layer: int | None = None
     _latest: dict[str, Tensor] = field(default_factory=dict)  # by variable
     _entered: Tensor | None = None  # the stream, as it entered the running block
 
     @torch.inference_mode()
-    def run(self, ids: Tensor, positions: Tensor, rows: slice) -> dict[Site, Tensor]:
+    def run(self, ids: Tensor, positions: Tensor, rows: slice) -> dict[HookPoint, Tensor]:
         """The kept values, on the CPU. Logits are computed at `rows` only."""
         forward = self.program.forward.bind(self._hook, self._each_block)
         forward(predicting(self.program.network, rows), ids, positions, self._attend)
@@ -39,34 +42,34 @@ class Recorder:
 
     def _hook(self, step: str, value: Tensor) -> Tensor:
         self.pause()
-        site = Site(step, self._layer)
-        if self.stream is not None and site == self.program.boundaries[0]:
+        point = HookPoint(step, self._layer)
+        if self.stream is not None and point == self.program.boundaries[0]:
             value = self.stream.to(value.device)
         else:
             for edit in self.edits:
-                if edit.touches(site):
+                if edit.touches(point):
                     self.pause()
-                    value = edit.apply(value, self._replacement(edit, site, value))
-            if site in self.keep:
-                self.kept[site] = value.cpu()  # safe to share: no line of a listing works in place
+                    value = edit.apply(value, self._replacement(edit, point, value))
+            if point in self.keep:
+                self.kept[point] = value.cpu()  # safe to share: no line of a listing works in place
         self._latest[self.program.steps[step].step.variable] = value
         return value
 
-    def _replacement(self, edit: Edit, site: Site, value: Tensor) -> Tensor | float:
-        reads = self.program.steps[site.step].assignment.reads
+    def _replacement(self, edit: Edit, point: HookPoint, value: Tensor) -> Tensor | float:
+        reads = self.program.steps[point.step].assignment.reads
         match edit.op:
             case "zero" | "set":
                 return edit.value or 0.0
             case "skip" | "drop_residual":  # a function's argument, or a sum's second term
                 return [self._latest[name] for name in reads if name in self._latest][-1]
             case "unscale":
-                return value / self.program.network.blocks[site.layer or 0].scale
+                return value / self.program.network.blocks[point.layer or 0].scale
             case "skip_block":
                 assert self._entered is not None
                 return self._entered
             case "patch":
                 assert self.borrow is not None
-                return self.borrow(edit, site)
+                return self.borrow(edit, point)
 
     def _each_block(self, blocks: Sequence[BlockLike]) -> Iterator[BlockLike]:
         for layer in self.layers:
@@ -77,8 +80,10 @@ class Recorder:
         self._layer = None
 
     def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        sites = [Site(step, self._layer) for step in _ATTENTION_STEPS]
-        watched = any(s in self.keep or any(e.touches(s) for e in self.edits) for s in sites)
+        if self.past:
+            k, v = self.past.extend(block.index, k, v)
+        points = [HookPoint(step, self._layer) for step in _ATTENTION_STEPS]
+        watched = any(s in self.keep or any(e.touches(s) for e in self.edits) for s in points)
         attend = ATTENTION.bind(self._hook) if watched else self._attend_in_bands
         return attend(block, q, k, v)
 

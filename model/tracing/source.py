@@ -24,7 +24,7 @@ class Assignment:
     in_loop: bool
 
 
-class Source:
+class SourceCode:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         path = Path(inspect.getfile(function))
@@ -40,10 +40,11 @@ class Source:
         self.assignments = tuple(_assignments(self._tree.body, in_loop=False))
 
     def lines(self) -> dict[int, str]:
-        """The text by line number, with annotations and the docstring folded away."""
+        """The text by line number, without annotations, the docstring or arguments' defaults."""
         tree = self._tree
         names = ", ".join(argument.arg for argument in tree.args.args)
-        first = tree.body[1 if ast.get_docstring(tree) else 0].lineno
+        statements = tree.body[1 if ast.get_docstring(tree) else 0 :]
+        first = next(each for each in statements if not _fills_default(each)).lineno
         body = range(first, (tree.end_lineno or first) + 1)
         return {
             tree.lineno: f"def {tree.name}({names}):",
@@ -97,6 +98,11 @@ class _Hooker(ast.NodeTransformer):
         each = ast.copy_location(ast.Name("__each", ast.Load()), node.iter)
         node.iter = ast.copy_location(ast.Call(each, [node.iter], []), node.iter)
         return self.generic_visit(node)
+
+
+def _fills_default(node: ast.stmt) -> bool:
+    """Such as `if positions is None:`, which a trace never enters, since it passes everything."""
+    return isinstance(node, ast.If) and ast.unparse(node.test).endswith(" is None")
 
 
 def _relocate(new: ast.AST, old: ast.AST) -> None:

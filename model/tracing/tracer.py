@@ -10,13 +10,15 @@ import torch
 from cachetools import LRUCache, cachedmethod
 from torch import Tensor
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel, Prompt
-from gptwalk.model.settings import Settings
+from gptwalk.model.assembly.language_model import LanguageModel, Prompt
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.forward_pass import LOGITS, ForwardPass
-from gptwalk.model.tracing.program import Program, Site
-from gptwalk.model.tracing.store import Store
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.tables import LOGITS
+from gptwalk.model.tracing.tensor_cache import TensorCache
 
 MAX_TOKENS = 1024  # in a traced pass: one block's attention grows with their square
 WHOLE_BELOW = 96 * 2**20
@@ -38,16 +40,16 @@ class Trace:
     @property
     def ids(self) -> list[int]:
         """All the ids so far, those cropped from the window included."""
-        ids: list[int] = self.around["tokenize"]
+        ids: list[int] = self.around[self.program.at("ids").step]
         return ids
 
-    def shape(self, site: Site) -> tuple[int, ...]:
+    def shape(self, point: HookPoint) -> tuple[int, ...]:
         """The value's shape, less the batch axis."""
-        if site == LOGITS:
+        if point == LOGITS:
             return len(self.forward.window), self.forward.model.tokenizer.size
-        if site.step in self.around:
-            return tuple(torch.as_tensor(self.around[site.step]).shape)
-        return tuple(self.forward.value(site).shape)
+        if point.step in self.around:
+            return tuple(torch.as_tensor(self.around[point.step]).shape)
+        return tuple(self.forward.value(point).shape)
 
     def tensor(
         self,
@@ -61,8 +63,8 @@ class Trace:
 
         Without a head, queries, keys, values and their blend show all heads side by side.
         """
-        site = self.program.site(step, layer, head)
-        if site == LOGITS:
+        point = self.program.point(step, layer, head)
+        if point == LOGITS:
             start, stop, _ = rows.indices(len(self.forward.window))
             starts = range(start, stop, _LOGIT_ROWS)
             chunks = (slice(first, min(first + _LOGIT_ROWS, stop)) for first in starts)
@@ -71,7 +73,7 @@ class Trace:
             value = torch.as_tensor(self.around[step], dtype=torch.float32)
             is_ids = self.program.steps[step].step.axis == "id"
             return (value.reshape(-1, 1) if is_ids else value[None])[rows, cols]
-        value = self.forward.value(site)
+        value = self.forward.value(point)
         if value.ndim == 2:
             return value[rows, cols]
         if head is not None:
@@ -99,17 +101,17 @@ class Tracer:
     def __init__(
         self,
         model: LanguageModel,
-        store: Store | None = None,
+        cache: TensorCache | None = None,
         whole_below: int = WHOLE_BELOW,
         pause: Callable[[], None] = lambda: None,
     ) -> None:
         """`pause` is called between lines. It may run other work, or raise to abandon the pass."""
         self.model = model
         self.program = Program(model.network)
-        self.store = store or Store()
+        self.cache = cache or TensorCache()
         self._rounds: LRUCache[Any, Trace] = LRUCache(_KEPT_VALUES, _values_in)
         self._lock = threading.Lock()
-        self._shared = (self.store, whole_below, pause)
+        self._shared = (self.cache, whole_below, pause)
 
     def forward(self, window: Sequence[int], edits: Sequence[Edit] = ()) -> ForwardPass:
         """One pass by itself. Nothing runs until a value is asked for."""
@@ -147,7 +149,7 @@ class Tracer:
 
         def hook(step: str, value: Any) -> Any:
             # The ids are the loop's only state, so adding to them resumes it at a later round.
-            around[step] = [*value, *generated] if step == "tokenize" else value
+            around[step] = [*value, *generated] if self.program.role(step) == "ids" else value
             return around[step]
 
         def next_logits(window: list[int]) -> Tensor:

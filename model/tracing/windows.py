@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 
 _LOWEST = torch.finfo(torch.float32).min
 

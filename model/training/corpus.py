@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.tokenizer import Tokenizer
 from gptwalk.model.training.texts import Text

@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gptwalk.model.devices import pick_device
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel
+from gptwalk.model.assembly.devices import pick_device
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.training import start
 from gptwalk.model.training.corpus import Corpus
 from gptwalk.model.training.loss import mean_loss

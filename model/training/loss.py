@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.attention import fused_attention
-from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.training.corpus import Corpus, Ids, windows_at
 
 _TOKENS_A_PASS = 2048  # bounds memory: GPT-2's logits for this many are 400 MB

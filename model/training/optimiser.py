@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.nn.utils import clip_grad_norm_
 
-from gptwalk.model.networks import Network
+from gptwalk.model.assembly.networks import Network
 from gptwalk.model.training.muon import Muon
 from gptwalk.model.training.precision import loss_scaler
 from gptwalk.model.training.recipe import Recipe

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from gptwalk.model.assembly.networks import Network
 from gptwalk.model.attention import BlockLike, fused_attention
-from gptwalk.model.networks import Network
 
 _BAND = 128
 

@@ -1,6 +1,6 @@
 """Named recipes. Imports no torch."""
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.training.recipe import Recipe
 
 DEFAULT_PRESET = "default"

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from gptwalk.model.config import Activation, BigramConfig, Config, GPTConfig
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.config import Activation, BigramConfig, Config, GPTConfig
 
 _HUGE = 1e30  # still fits in float32
 

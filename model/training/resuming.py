@@ -9,12 +9,12 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from gptwalk.model import catalog
-from gptwalk.model.atomic import write_atomically
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.atomic import write_atomically
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
+from gptwalk.model.formats.layout import MANIFEST
+from gptwalk.model.library.destination import RESUME_FILE, unfinished
 from gptwalk.model.training.corpus import encode
-from gptwalk.model.training.destination import RESUME_FILE, unfinished
 from gptwalk.model.training.loop import Trainer
 from gptwalk.model.training.recipe import Recipe
 from gptwalk.model.training.texts import DEFAULT_ENCODING, Text
@@ -74,7 +74,7 @@ def read(folder: Path) -> Paused:
     if not path.is_file():
         advice = (
             "Its run has ended. To train it further, use --init and a new name."
-            if (folder / catalog.MANIFEST).exists()
+            if (folder / MANIFEST).exists()
             else "Check the name, or leave out --resume to start one."
         )
         raise UserError(f"There is no unfinished run in {folder}. {advice}", param="resume")

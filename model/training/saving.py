@@ -9,12 +9,13 @@ from pathlib import Path
 import torch
 from pydantic import JsonValue
 
-from gptwalk.model.atomic import write_atomically
-from gptwalk.model.catalog import MANIFEST
-from gptwalk.model.errors import DiskError
+from gptwalk.model.base.atomic import write_atomically
+from gptwalk.model.base.errors import DiskError
 from gptwalk.model.formats import native
-from gptwalk.model.training import destination, resuming
-from gptwalk.model.training.destination import RESUME_FILE
+from gptwalk.model.formats.layout import MANIFEST
+from gptwalk.model.library import destination
+from gptwalk.model.library.destination import RESUME_FILE
+from gptwalk.model.training import resuming
 from gptwalk.model.training.loop import DivergedError, Progress, Trainer
 from gptwalk.model.training.loss import text_loss
 from gptwalk.model.training.recipe import Shape

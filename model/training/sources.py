@@ -5,9 +5,9 @@ from pathlib import Path
 
 import httpx
 
-from gptwalk.model import catalog
-from gptwalk.model.atomic import changing, write_atomically
-from gptwalk.model.errors import DownloadError
+from gptwalk.model.base.atomic import changing, write_atomically
+from gptwalk.model.base.errors import DownloadError
+from gptwalk.model.library import catalog
 from gptwalk.model.training.texts import Text, from_files, from_string
 
 SHAKESPEARE_URL = (

@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
+from gptwalk.model.assembly.networks import Network, build
 from gptwalk.model.gpt import GPT
-from gptwalk.model.layers import Update
-from gptwalk.model.networks import Network, build
+from gptwalk.model.parts.layers import Update
 from gptwalk.model.training.recipe import Recipe
 
 _GPT2_DEVIATION = 0.02

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.filenames import readable
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.base.filenames import readable
 
 DEFAULT_ENCODING = "utf-8"
 PIECE = 2**16  # characters read at a time

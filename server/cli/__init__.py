@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from gptwalk.model.errors import UserError, describe
+from gptwalk.model.base.errors import UserError, describe
 from gptwalk.server.cli.check import check
 from gptwalk.server.cli.evaluate import evaluate
 from gptwalk.server.cli.export import export

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library import catalog
 from gptwalk.server.cli.options import Device, DeviceOption
 
 
@@ -21,7 +21,7 @@ def check(
     """Fetch what a talk needs, then run every scene with the network off."""
     from functools import lru_cache, partial
 
-    from gptwalk.model import hub
+    from gptwalk.model.library import hub
     from gptwalk.model.loading import load_entry
     from gptwalk.model.tracing.tracer import Tracer
     from gptwalk.model.training import sources

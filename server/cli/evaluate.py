@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from gptwalk.model.catalog import DEFAULT_MODEL
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library.catalog import DEFAULT_MODEL
 from gptwalk.model.training.texts import DEFAULT_ENCODING
 from gptwalk.server.cli.options import Device, DeviceOption, ModelOption
 from gptwalk.server.cli.texts import EncodingOption, FilesArgument, PythonDocsOption, open_text
@@ -24,8 +24,8 @@ def evaluate(
 ) -> None:
     """Print a model's mean loss on a text. The same input always gives the same number."""
     from gptwalk.model.engine.linears import accelerated
+    from gptwalk.model.library.summaries import weights_of
     from gptwalk.model.loading import load
-    from gptwalk.model.summaries import weights_of
     from gptwalk.model.training.corpus import encode_strictly
     from gptwalk.model.training.loss import loss_window, text_loss
 

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 import typer
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library import catalog
 from gptwalk.server.cli.options import Device, DeviceOption, ModelOption
 
 
@@ -27,28 +27,28 @@ def export(
     if output.exists() and not overwrite:
         raise UserError(f"{output} exists. Name another file, or add --overwrite.")
 
-    import asyncio
-
-    from fastapi import Request
+    import torch
     from pydantic import ValidationError
 
-    from gptwalk.model.atomic import write_atomically
-    from gptwalk.server.registry import Registry
-    from gptwalk.server.routes import export as route
+    from gptwalk.model.base.atomic import write_atomically
+    from gptwalk.server.export.bundle import Bundle
+    from gptwalk.server.export.document import document
+    from gptwalk.server.export.passes import add_pass
+    from gptwalk.server.hosting.registry import Registry
+    from gptwalk.server.schemas.export import Wanted
     from gptwalk.server.schemas.tracing import TraceAsk
 
     sampling = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "seed": seed}
     state = {"model": entry.name, "prompt": prompt, **sampling}
     try:
-        wanted = route.Wanted(trace=TraceAsk.model_validate(state))
+        wanted = Wanted(trace=TraceAsk.model_validate(state))
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"The {first['loc'][0]} cannot be used: {first['msg']}.") from None
-    models = Registry([entry], device.value)
-    models.load(entry.name)
-    patient = Request({"type": "http"}, asyncio.Future)  # a client that never hangs up
-    ask = route.ExportAsk(passes=[wanted], start=f"#{urlencode(state)}")
-    data = bytes(asyncio.run(route.export(ask, models, patient)).body)
+    served, bundle = Registry([entry], device.value).load(entry.name).result.result(), Bundle()
+    with torch.inference_mode():
+        add_pass(bundle, wanted, served)
+    data = document(bundle, f"#{urlencode(state)}").encode()
     try:
         write_atomically(output, data)
     except OSError as error:

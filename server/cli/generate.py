@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gptwalk.model.catalog import DEFAULT_MODEL
+from gptwalk.model.library.catalog import DEFAULT_MODEL
 from gptwalk.server.cli.options import PRECISION_HELP, Device, DeviceOption, ModelOption, Precision
 
 
@@ -24,7 +24,7 @@ def generate(
     precision: Annotated[Precision, typer.Option(help=PRECISION_HELP)] = Precision.exact,
 ) -> None:
     """Print a prompt and its continuation, as it is written."""
-    from gptwalk.model.settings import Settings, fresh_seed
+    from gptwalk.model.parts.settings import Settings, fresh_seed
 
     settings = Settings(temperature, top_k, top_p, fresh_seed() if seed is None else seed)
 

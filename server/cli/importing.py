@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from gptwalk.model import catalog
-from gptwalk.model.config import Activation
 from gptwalk.model.formats.hints import Hints, Placement, Scale
+from gptwalk.model.library import catalog
+from gptwalk.model.parts.config import Activation
 
 _FILE_HELP = "A checkpoint, a model's folder, or a Hugging Face id."
 _VOCAB_HELP = "Its meta.pkl, tokenizer.json or tokenizer.model, or the text that it was trained on."
@@ -37,8 +37,8 @@ def import_(
     """Keep a model that another program trained, under a name of your own."""
     entry = catalog.resolve(file)
 
-    from gptwalk.model.importing import import_model
-    from gptwalk.model.loading import on_disk
+    from gptwalk.model.library.importing import import_model
+    from gptwalk.model.library.opening import on_disk
 
     hints = Hints(vocab, encoding, scale, norm, activation, heads, text)
     model = import_model(on_disk(entry), name, hints, overwrite)

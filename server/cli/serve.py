@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 import typer
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import UserError
-from gptwalk.server import limits
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library import catalog
 from gptwalk.server.cli.options import PRECISION_HELP, SPEC_HELP, Device, DeviceOption, Precision
+from gptwalk.server.web import limits
 
 
 def serve(
@@ -49,17 +49,18 @@ def serve(
     if public_url and urlsplit(public_url).scheme not in ("http", "https"):
         raise UserError(f"--public-url must start with http:// or https://, not {public_url!r}.")
 
-    from gptwalk.model.devices import pick_device
-    from gptwalk.server import launch
-    from gptwalk.server.access import Keys
-    from gptwalk.server.guards import is_loopback
-    from gptwalk.server.registry import Registry
-    from gptwalk.server.site import Site
+    from gptwalk.model.assembly.devices import pick_device
+    from gptwalk.server.cli import launch
+    from gptwalk.server.hosting.registry import Registry
+    from gptwalk.server.web.access import Keys
+    from gptwalk.server.web.guards import is_loopback
+    from gptwalk.server.web.options import ServerOptions
+    from gptwalk.server.web.sockets import listen
 
     shared = public_url or not is_loopback(host)
     keys = Keys(key) if key is not None else Keys.remembered() if shared else None
     pick_device(device)
     registry = Registry(entries, device, precision == Precision.fast, model_memory)
-    listeners = launch.listen(host, port)
-    site = Site(host, listeners[0].getsockname()[1], public_url, keys)
-    launch.run(registry, site, listeners, browser, print_key=key is None)
+    listeners = listen(host, port)
+    options = ServerOptions(host, listeners[0].getsockname()[1], public_url, keys)
+    launch.run(registry, options, listeners, browser, print_key=key is None)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gptwalk.model.errors import DownloadError, UserError
+from gptwalk.model.base.errors import DownloadError, UserError
 from gptwalk.model.training.texts import Text, from_files
 
 FilesArgument = Annotated[

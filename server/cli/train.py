@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.training.presets import DEFAULT_PRESET, FINE_TUNE_PRESET, PRESETS
 from gptwalk.model.training.texts import DEFAULT_ENCODING
 from gptwalk.server.cli.knobs import with_knobs

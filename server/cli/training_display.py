@@ -13,9 +13,9 @@ from rich import progress as bars
 from rich.console import Console
 
 from gptwalk.model.formats import native
+from gptwalk.model.library.destination import unfinished
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
-from gptwalk.model.training.destination import unfinished
 from gptwalk.model.training.loop import Progress, Trainer
 from gptwalk.model.training.resuming import Plan
 from gptwalk.model.training.saving import run_and_save

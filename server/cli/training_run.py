@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import DownloadError, UserError
+from gptwalk.model.base.errors import DownloadError, UserError
+from gptwalk.model.library import catalog, destination
 from gptwalk.model.loading import load_entry
-from gptwalk.model.training import destination, resuming
+from gptwalk.model.training import resuming
 from gptwalk.model.training.corpus import encode
 from gptwalk.model.training.loop import Trainer
 from gptwalk.model.training.presets import DEFAULT_PRESET, FINE_TUNE_PRESET, preset

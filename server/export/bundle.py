@@ -1,4 +1,4 @@
-"""The data of an export. static/js/export/embedded.js reads it."""
+"""The data of an export. static/js/data/embedded.js reads it."""
 
 import base64
 import gzip

@@ -4,8 +4,8 @@ import posixpath
 import re
 from urllib.parse import quote
 
-from gptwalk.server import assets
 from gptwalk.server.export.bundle import Bundle
+from gptwalk.server.web import assets
 
 _IMPORT = re.compile(r'^((?:import .*|\}) from )"(\.[^"]+)";$', re.MULTILINE)
 _FONT = re.compile(r'url\("\.\./\.\./fonts/(\w+)/([^"]+)"\)')

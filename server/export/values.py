@@ -1,12 +1,14 @@
 """A pass's tensors, and enough of each row's arithmetic for the page to explain its cells."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from gptwalk.model.analysis.arithmetic import Arithmetic, Operand, explain
 from gptwalk.model.text.pieces import piece
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.tracer import Trace
 from gptwalk.server.export.bundle import Bundle
 
@@ -17,21 +19,23 @@ def is_kept(trace: Trace, step: str) -> bool:
     return trace.program.columns(step, len(trace.forward.window)) <= _WIDEST
 
 
-def add_site(bundle: Bundle, trace: Trace, site: Site, selected: tuple[int, int]) -> dict[str, Any]:
+def add_point(
+    bundle: Bundle, trace: Trace, point: HookPoint, selected: tuple[int, int]
+) -> dict[str, Any]:
     """`selected` is the head and the row whose arithmetic is kept in full."""
-    step, kept = trace.program.steps[site.step].step, is_kept(trace, site.step)
+    step, kept = trace.program.steps[point.step].step, is_kept(trace, point.step)
     heads: list[int | None] = [*range(trace.program.heads)] if step.has_heads else [None]
-    height, width = trace.size(*site, heads[0])
-    follows = _follows(trace, site, heads[0], height - 1) if width > 1 else {}
+    height, width = trace.size(*point, heads[0])
+    follows = _follows(trace, point, heads[0], height - 1) if width > 1 else {}
 
     def cell(head: int | None, row: int) -> dict[str, Any]:
         # A column of weights for every row would be larger than all the rest.
         spelled_out = (
             follows is not None
-            or site.layer is None
+            or point.layer is None
             or selected == (selected[0] if head is None else head, row)
         )
-        found = explain(trace, *site, head, row, None, spelled_out)
+        found = explain(trace, *point, head, row, None, spelled_out)
         token = (
             piece(trace.forward.model.tokenizer, found.col) if step.axis == "vocabulary" else None
         )
@@ -45,14 +49,23 @@ def add_site(bundle: Bundle, trace: Trace, site: Site, selected: tuple[int, int]
             "token": token,
         }
 
-    values = torch.stack([trace.tensor(*site, head) for head in heads]) if kept else None
+    pieces = _pieces(trace, point, heads) if kept else []
     return {
-        "values": None if values is None else bundle.add_floats(values),
-        "size": [len(heads), height, width],
-        "shape": trace.shape(site),
+        "values": [bundle.add_floats(each) for each in pieces],
+        "size": [sum(map(len, pieces)), *pieces[0].shape[1:]] if pieces else None,
+        "shape": trace.shape(point),
         "follows": follows,
         "cells": bundle.add_json([[cell(head, row) for row in range(height)] for head in heads]),
     }
+
+
+def _pieces(trace: Trace, point: HookPoint, heads: list[int | None]) -> Sequence[Tensor]:
+    """Each (heads, rows, columns). qkv is cut as q, k and v are, so its bytes are kept once."""
+    values = torch.stack([trace.tensor(*point, head) for head in heads])
+    if trace.program.steps[point.step].step.axis != "qkv":
+        return [values]
+    counts = trace.program.head_counts
+    return torch.unflatten(values[0], 1, (sum(counts), -1)).transpose(0, 1).split_with_sizes(counts)
 
 
 def _operand(bundle: Bundle, trace: Trace, operand: Operand) -> dict[str, Any]:
@@ -64,15 +77,15 @@ def _operand(bundle: Bundle, trace: Trace, operand: Operand) -> dict[str, Any]:
     return vars(operand)
 
 
-def _follows(trace: Trace, site: Site, head: int | None, row: int) -> dict[str, str] | None:
+def _follows(trace: Trace, point: HookPoint, head: int | None, row: int) -> dict[str, str] | None:
     """For each operand that moves with the cell's column, whether its row or its column does.
 
     None if a row's other cells need operands of their own, such as other weights.
     """
-    step = trace.program.steps[site.step].step
-    if step.axis == "vocabulary" or any(edit.touches(site) for edit in trace.forward.edits):
+    step = trace.program.steps[point.step].step
+    if step.axis == "vocabulary" or any(edit.touches(point) for edit in trace.forward.edits):
         return None
-    cells: list[Arithmetic] = [explain(trace, *site, head, row, col) for col in (0, 1)]
+    cells: list[Arithmetic] = [explain(trace, *point, head, row, col) for col in (0, 1)]
     follows: dict[str, str] = {}
     for name, first in cells[0].operands.items():
         second = cells[1].operands[name]

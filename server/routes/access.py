@@ -3,14 +3,15 @@
 import segno
 from fastapi import APIRouter, Request
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import UserError
-from gptwalk.server.callers import CALLER, DEMOTED, Role, is_presenter
-from gptwalk.server.registry import Models, Registry
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library import catalog
+from gptwalk.server.hosting.registry import Registry
+from gptwalk.server.hosting.sharing import share, shared
+from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.base import Ask, Reply
-from gptwalk.server.sharing import share, shared
-from gptwalk.server.site import Site
 from gptwalk.server.talks import library
+from gptwalk.server.web.callers import CALLER, DEMOTED, Role, is_presenter
+from gptwalk.server.web.options import ServerOptions
 
 router = APIRouter(prefix="/api", tags=["access"])
 
@@ -38,11 +39,11 @@ class ShareAsk(Ask, frozen=True):
 
 @router.get("/access")
 async def access(request: Request) -> AccessReply:
-    site: Site = request.app.state.site
+    options: ServerOptions = request.app.state.options
     caller = CALLER.get()
-    if not (keys := site.keys):
+    if not (keys := options.keys):
         return AccessReply(role=caller.role)
-    link = f"{site.audience_url}#key={keys.audience}"
+    link = f"{options.audience_url}#key={keys.audience}"
     return AccessReply(
         role=caller.role,
         note=DEMOTED if caller.demoted else None,

@@ -8,15 +8,16 @@ from fastapi import APIRouter, Request, Response
 
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import joined
-from gptwalk.server.feeds import Feed
-from gptwalk.server.hangups import unless_hung_up
-from gptwalk.server.registry import Models, Served
+from gptwalk.server.hosting.feeds import Feed
+from gptwalk.server.hosting.registry import Served
+from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.chat import ChatAsk
 from gptwalk.server.schemas.completions import CompletionAsk
 from gptwalk.server.schemas.generation import EVENT, GenerationAsk, Wording
 from gptwalk.server.schemas.responses import ResponseAsk
-from gptwalk.server.streams import LiveResponse
+from gptwalk.server.web.hangups import unless_hung_up
+from gptwalk.server.web.streams import LiveResponse
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
 _STARTED = int(time.time())

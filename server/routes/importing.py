@@ -12,17 +12,18 @@ from pydantic import PositiveInt, ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 
-from gptwalk.model.config import Activation
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats.hints import Hints, Placement, Scale
 from gptwalk.model.formats.pickles import is_checkpoint
 from gptwalk.model.formats.reading import vocabulary_among
-from gptwalk.model.importing import free_name, import_model
-from gptwalk.server import limits
-from gptwalk.server.errors import BusyError
-from gptwalk.server.registry import Models, Registry
+from gptwalk.model.library.importing import free_name, import_model
+from gptwalk.model.parts.config import Activation
+from gptwalk.server.hosting.registry import Registry
+from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.routes.models import ModelView, model_view
 from gptwalk.server.schemas.base import Ask, Reply
+from gptwalk.server.web import limits
+from gptwalk.server.web.errors import BusyError
 
 router = APIRouter(tags=["models"])
 PATH = "/api/models/import"

@@ -7,15 +7,16 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
-from gptwalk.model.catalog import Entry
-from gptwalk.model.errors import UserError
-from gptwalk.model.summaries import summary
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library.catalog import Entry
+from gptwalk.model.library.summaries import summary
 from gptwalk.model.text.chat import Message
-from gptwalk.server.callers import refuse_audience
-from gptwalk.server.errors import error_body, error_response
-from gptwalk.server.examples import Example, examples_for
-from gptwalk.server.registry import Loading, Models, Registry
+from gptwalk.server.hosting.examples import Example, examples_for
+from gptwalk.server.hosting.registry import Loading, Registry
+from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.base import Ask, Reply, Text
+from gptwalk.server.web.callers import refuse_audience
+from gptwalk.server.web.errors import error_body, error_response
 
 router = APIRouter(tags=["models"])
 _REPORT_EVERY = 0.2  # seconds

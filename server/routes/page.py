@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, FastAPI, Request, Response
 
-from gptwalk.server import assets
-from gptwalk.server.files import Files
+from gptwalk.server.web import assets
+from gptwalk.server.web.files import Files
 
 router = APIRouter(include_in_schema=False)
 

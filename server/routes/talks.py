@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response
 
-from gptwalk.server.callers import is_audience
 from gptwalk.server.schemas.base import Ask
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Talk, render
+from gptwalk.server.web.callers import is_audience
 
 router = APIRouter(prefix="/api/talks", tags=["talks"])
 

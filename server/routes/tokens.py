@@ -4,7 +4,7 @@ import asyncio
 
 from fastapi import APIRouter
 
-from gptwalk.server.registry import Models
+from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.base import Ids, Reply, Text
 from gptwalk.server.schemas.generation import OpenAIAsk
 

@@ -1,23 +1,17 @@
-"""/api/training: runs that train in their own process, and one step of training line by line."""
+"""/api/training: runs that train in their own process."""
 
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.summaries import weights_of
-from gptwalk.model.tracing.tables import TRAIN_STEP
-from gptwalk.model.training.lesson import teach
-from gptwalk.server import limits
-from gptwalk.server.callers import is_audience, refuse_audience
-from gptwalk.server.hangups import unless_hung_up
-from gptwalk.server.outline import source_view, step_view
-from gptwalk.server.registry import Models
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library.summaries import weights_of
 from gptwalk.server.schemas import training as schemas
-from gptwalk.server.streams import json_lines
 from gptwalk.server.training import history
 from gptwalk.server.training.runs import Runs, card_of
+from gptwalk.server.web.callers import is_audience
+from gptwalk.server.web.streams import json_lines
 
 router = APIRouter(prefix="/api/training", tags=["training"])
 
@@ -67,20 +61,3 @@ def stop(ask: schemas.RunAsk, runs: TheRuns) -> None:
 def delete(ask: schemas.RunAsk, runs: TheRuns) -> None:
     """Remove a run with its model and snapshots."""
     runs.delete(ask.name)
-
-
-@router.post("/step", response_model=schemas.LessonReply)
-async def step(ask: schemas.LessonAsk, models: Models, request: Request) -> Response:
-    """One step of training on windows of the prompt. A copy learns; the served model does not."""
-    served = await models.get(ask.model)
-    if served.model.parameter_count > limits.AUDIENCE_LESSON_PARAMETERS:
-        refuse_audience("walk a training step on a model this large")
-
-    def reply() -> Response:
-        return schemas.LessonReply(
-            listing=source_view(TRAIN_STEP.source),
-            steps=[step_view(None, placed) for placed in TRAIN_STEP.placed()],
-            lesson=teach(served.model, ask.prompt, ask.seed, ask.boost, served.worker.pause),
-        ).response()
-
-    return await unless_hung_up(request, served.worker.run(reply))

@@ -5,16 +5,17 @@ from collections.abc import AsyncIterable, AsyncIterator
 
 from fastapi import APIRouter, Request, Response
 
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine import requests
 from gptwalk.model.engine.completion import Completion
 from gptwalk.model.engine.requests import Chunk
-from gptwalk.model.errors import UserError
 from gptwalk.model.tracing.growing import last_logits
-from gptwalk.server.feeds import Feed
-from gptwalk.server.hangups import unless_hung_up
-from gptwalk.server.registry import Models, Served
+from gptwalk.server.hosting.feeds import Feed
+from gptwalk.server.hosting.registry import Served
+from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.writing import DoneLine, WriteAsk, WrittenLine
-from gptwalk.server.streams import json_lines
+from gptwalk.server.web.hangups import unless_hung_up
+from gptwalk.server.web.streams import json_lines
 
 router = APIRouter(prefix="/api", tags=["writing"])
 _ALTERNATIVES = 8

@@ -1,11 +1,10 @@
 """What all schemas share."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
-from fastapi import Response
 from pydantic import BaseModel, Field, StrictInt
 
-from gptwalk.server import limits
+from gptwalk.server.web import limits
 
 Text = Annotated[str, Field(max_length=limits.PROMPT_LENGTH)]
 Ids = Annotated[list[StrictInt], Field(max_length=limits.PROMPT_LENGTH, fail_fast=True)]
@@ -18,5 +17,7 @@ class Ask(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 class Reply(BaseModel, ser_json_inf_nan="strings"):
     """A response. JSON has no infinity, so masked values travel as "-Infinity"."""
 
-    def response(self) -> Response:
-        return Response(self.model_dump_json(), media_type="application/json")
+    media_type: ClassVar[str] = "application/json"
+
+    def body(self) -> bytes:
+        return self.model_dump_json().encode()

@@ -7,12 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.requests import Chunk, Finish, Request, Score, Token
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.text.chat import Message
 from gptwalk.model.text.tokenizer import Tokenizer
-from gptwalk.server import limits
 from gptwalk.server.schemas.base import Reply, Text
 from gptwalk.server.schemas.generation import (
     Choices,
@@ -22,6 +21,7 @@ from gptwalk.server.schemas.generation import (
     OpenAIAsk,
     spelling,
 )
+from gptwalk.server.web import limits
 
 Nothing = Annotated[list[Any], Field(max_length=0)]
 

@@ -7,11 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator
 
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.requests import Chunk, Finish, Request, Token
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.text.tokenizer import Tokenizer
-from gptwalk.server import limits
 from gptwalk.server.schemas.base import Ids, Reply, Text
 from gptwalk.server.schemas.generation import (
     Choices,
@@ -20,6 +19,7 @@ from gptwalk.server.schemas.generation import (
     MaxTokens,
     spelling,
 )
+from gptwalk.server.web import limits
 
 
 class TokenLogprobs(Reply):

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import Field, model_validator
 
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.requests import Chunk, Request
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.settings import Settings, fresh_seed
+from gptwalk.model.parts.settings import Settings, fresh_seed
 from gptwalk.model.text.tokenizer import Tokenizer
-from gptwalk.server import limits
 from gptwalk.server.schemas.base import Ask, Reply, Text
+from gptwalk.server.web import limits
 
 EVENT = "data: {}\n\n"
 Stop = Annotated[str, Field(max_length=limits.STOP_LENGTH)]

@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.requests import Chunk, Request, joined
-from gptwalk.model.errors import UserError
-from gptwalk.model.language_model import LanguageModel
 from gptwalk.model.text.chat import Message
 from gptwalk.model.text.tokenizer import Tokenizer
-from gptwalk.server import limits
 from gptwalk.server.schemas.base import Text
 from gptwalk.server.schemas.chat import ConversationAsk, MessageAsk, Nothing, TextFormat
 from gptwalk.server.schemas.generation import EVENT, MaxTokens, OpenAIAsk
+from gptwalk.server.web import limits
 
 Json = dict[str, Any]
 

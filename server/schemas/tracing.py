@@ -6,14 +6,14 @@ from pydantic import Field, PositiveInt, StrictInt
 
 from gptwalk.model.analysis.arithmetic import Operands
 from gptwalk.model.analysis.predictions import Draw, Guess, Position
-from gptwalk.model.config import Config
-from gptwalk.model.settings import Settings
+from gptwalk.model.parts.config import Config
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.text.pieces import Piece
 from gptwalk.model.tracing.edits import Edit, Op
 from gptwalk.model.tracing.tracer import DEFAULT_SETTINGS, Trace, Tracer
-from gptwalk.server import limits
-from gptwalk.server.outline import ListingView, Moment, StepView
 from gptwalk.server.schemas.base import Ask, Ids, Reply, Text
+from gptwalk.server.schemas.outline import HookPointView, ListingView, StepView
+from gptwalk.server.web import limits
 
 Bounds = tuple[StrictInt, StrictInt]  # [start, stop)
 Fit = tuple[PositiveInt, PositiveInt]  # the most rows and columns wanted
@@ -113,7 +113,7 @@ class TraceReply(Reply):
     cropped: int  # how many leading tokens fall outside the context
     listings: list[ListingView]
     steps: list[StepView]
-    timeline: list[Moment]
+    timeline: list[HookPointView]
     lens: list[Guess]
     draw: Draw
 

@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
+from gptwalk.model.lessons.descent import Lesson
 from gptwalk.model.training import sources
-from gptwalk.model.training.lesson import Lesson
 from gptwalk.model.training.presets import DEFAULT_PRESET, PRESETS
 from gptwalk.model.training.recipe import Recipe
 from gptwalk.model.training.texts import Text, from_string
-from gptwalk.server.outline import ListingView, StepView
 from gptwalk.server.schemas import base
 from gptwalk.server.schemas.base import Ask, Ids, Reply
+from gptwalk.server.schemas.outline import ListingView, StepView
 
 # Counted in steps, not in seconds, so that a run goes as it did in rehearsal.
 _RECIPES = {

@@ -6,7 +6,7 @@ from gptwalk.model.analysis.kinds import Kind
 from gptwalk.model.analysis.lens import Standing
 from gptwalk.model.analysis.patching import Patched
 from gptwalk.model.analysis.predictions import Guess
-from gptwalk.model.errors import UserError, check_index
+from gptwalk.model.base.errors import UserError, check_index
 from gptwalk.model.text.pieces import Piece
 from gptwalk.model.tracing.tracer import Trace
 from gptwalk.server.schemas.base import Ask, Ids, Reply, Text

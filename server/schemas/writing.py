@@ -9,9 +9,9 @@ from gptwalk.model.analysis.predictions import Guess
 from gptwalk.model.engine.requests import Chunk, Finish
 from gptwalk.model.text.pieces import Piece, piece
 from gptwalk.model.text.tokenizer import Tokenizer
-from gptwalk.server import limits
 from gptwalk.server.schemas.base import Ids, Reply
 from gptwalk.server.schemas.tracing import TraceAsk
+from gptwalk.server.web import limits
 
 
 class WriteAsk(TraceAsk, frozen=True):

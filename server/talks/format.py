@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import tomli_w
 from pydantic import BaseModel, Field, ValidationError
 
-from gptwalk.model.errors import UserError
-from gptwalk.server import limits
+from gptwalk.model.base.errors import UserError
 from gptwalk.server.schemas.base import Ask, Ids, Text
 from gptwalk.server.schemas.tracing import Bounds, EditAsk
+from gptwalk.server.web import limits
 
 FORMAT, VERSION = "gptwalk-talk", 1
 _SAFE = 2**53 - 1  # the largest whole number that the page holds exactly

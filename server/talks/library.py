@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from gptwalk.model import catalog
-from gptwalk.model.atomic import changing, write_atomically
-from gptwalk.model.errors import NotFoundError, UserError
-from gptwalk.model.filenames import readable
-from gptwalk.server import limits
-from gptwalk.server.callers import is_audience
-from gptwalk.server.sharing import share, shared
+from gptwalk.model.base.atomic import changing, write_atomically
+from gptwalk.model.base.errors import NotFoundError, UserError
+from gptwalk.model.base.filenames import readable
+from gptwalk.model.library import catalog
+from gptwalk.server.hosting.sharing import share, shared
 from gptwalk.server.talks.format import Talk, parse, render
+from gptwalk.server.web import limits
+from gptwalk.server.web.callers import is_audience
 
 TOUR = "tour"
 

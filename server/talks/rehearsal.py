@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import torch
 
-from gptwalk.model import catalog
 from gptwalk.model.analysis import kinds, lens
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.analysis.attribution import attribute
 from gptwalk.model.analysis.patching import Patching
-from gptwalk.model.errors import UserError
-from gptwalk.model.figures.figure import Bench
-from gptwalk.model.figures.index import compute
-from gptwalk.model.tracing.forward_pass import LOGITS
-from gptwalk.model.tracing.tables import TRAIN_STEP
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.lessons.descent import teach
+from gptwalk.model.lessons.figure import Bench
+from gptwalk.model.lessons.figures import compute
+from gptwalk.model.lessons.tables import TRAIN_STEP
+from gptwalk.model.library import catalog
+from gptwalk.model.tracing.tables import LOGITS, STEP_OF
 from gptwalk.model.tracing.tracer import Trace, Tracer
 from gptwalk.model.training import sources
-from gptwalk.model.training.lesson import teach
-from gptwalk.server.examples import examples_for
+from gptwalk.server.hosting.examples import examples_for
 from gptwalk.server.talks.format import Moment, Scene
 from gptwalk.server.training import history
 
@@ -65,7 +65,9 @@ def rehearse(moment: Moment, tracer: Tracer) -> None:
         raise UserError(f"The {view} view has no tab {moment.tab!r}.")
     match view:
         case "walk" | "heads":
-            step = "attn.weights" if view == "heads" else moment.step or "tokenize"
+            step = (
+                STEP_OF["attention weights"] if view == "heads" else moment.step or STEP_OF["ids"]
+            )
             height, _ = trace.size(step, layer, head)
             explain(trace, step, layer, head, row if height > 1 else 0, moment.col)
             if view == "heads":
@@ -88,7 +90,7 @@ def _ask_why(moment: Moment, trace: Trace, row: int) -> None:
     token = int(forward.value(LOGITS).argmax()) if moment.token is None else moment.token
     rival = None if moment.rival in (None, -1) else moment.rival
     forward.model.check_ids([token, rival or 0], "token")
-    explain(trace, "final.norm", None, None, row, None)
+    explain(trace, *trace.program.at("final norm"), None, row, None)
     if moment.tab == "attribution":
         attribute(forward, row, token, rival)
     elif moment.tab != "patching":

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library.destination import HISTORY_FILE
 from gptwalk.model.text.pieces import Piece
-from gptwalk.model.training.destination import HISTORY_FILE
 from gptwalk.model.training.recipe import Recipe
 
 

@@ -18,16 +18,15 @@ import torch
 import torch._dynamo  # the optimiser would import it later, while the user waits
 from pydantic import JsonValue
 
-from gptwalk.model.catalog import SNAPSHOTS
-from gptwalk.model.errors import DiskError, UserError
+from gptwalk.model.base.errors import DiskError, UserError
 from gptwalk.model.formats import native
+from gptwalk.model.library.catalog import SNAPSHOTS
+from gptwalk.model.library.destination import TEXT_FILE
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 from gptwalk.model.text.pieces import pieces
-from gptwalk.model.tracing.program import Site
 from gptwalk.model.tracing.tracer import Tracer
 from gptwalk.model.training.corpus import encode
-from gptwalk.model.training.destination import TEXT_FILE
 from gptwalk.model.training.loop import Progress, Trainer
 from gptwalk.model.training.loss import bigram_loss, mean_loss, uniform_loss
 from gptwalk.model.training.resuming import Plan
@@ -91,7 +90,10 @@ def _record(trainer: Trainer, progress: Progress, folder: Path, probe: list[int]
     model = replace(trainer.model, card=card)
     native.write(model, folder / SNAPSHOTS / str(step))
     forward = Tracer(model).trace(probe).forward
-    layers = [forward.value(Site("attn.weights", n)) for n in range(forward.program.layers)]
+    layers = [
+        forward.value(forward.program.at("attention weights", n))
+        for n in range(forward.program.layers)
+    ]
     attention = [
         [[row[: n + 1] for n, row in enumerate(head)] for head in heads]
         for heads in (weights.double().round(decimals=4).tolist() for weights in layers)

@@ -14,18 +14,18 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import JsonValue
 
-from gptwalk.model import catalog
-from gptwalk.model.catalog import Entry
-from gptwalk.model.errors import DiskError, NotFoundError, UserError
-from gptwalk.model.filenames import readable
+from gptwalk.model.base.errors import DiskError, NotFoundError, UserError
+from gptwalk.model.base.filenames import readable
 from gptwalk.model.formats import native
+from gptwalk.model.library import catalog
+from gptwalk.model.library.catalog import Entry
+from gptwalk.model.library.destination import HISTORY_FILE, LOCK_FILE, TEXT_FILE
 from gptwalk.model.training.corpus import encode
-from gptwalk.model.training.destination import HISTORY_FILE, LOCK_FILE, TEXT_FILE
 from gptwalk.model.training.recipe import Recipe
 from gptwalk.model.training.texts import Text
-from gptwalk.server.errors import for_caller
-from gptwalk.server.sharing import share
+from gptwalk.server.hosting.sharing import share
 from gptwalk.server.training import history
+from gptwalk.server.web.errors import for_caller
 
 _LOOK_EVERY = 0.05  # seconds
 _CUT_SHORT = "The training process was killed, or the disk is full. What it had saved is kept."

@@ -1,17 +1,17 @@
 /** The page: whenever the state changes, open its pass and let the chosen view draw it. */
 
+import { byId, markBusy, RECORDER } from "./core/dom.js";
+import { Store } from "./core/store.js";
+import { Api } from "./data/api.js";
+import { bundle } from "./data/embedded.js";
 import { isAbort } from "./data/http.js";
 import { Pass } from "./data/pass.js";
-import { Source } from "./data/source.js";
-import { byId, markBusy, RECORDER } from "./dom.js";
-import { EditsBar } from "./edits/bar.js";
-import { BreakMenu } from "./edits/menu.js";
-import { bundle } from "./export/embedded.js";
 import { Exporter } from "./export/exporter.js";
 import { attachImageSaving } from "./export/images.js";
 import { record } from "./export/recording.js";
-import { FigureView } from "./figure/view.js";
 import { Editor } from "./frame/editor.js";
+import { EditsBar } from "./frame/edits/bar.js";
+import { BreakMenu } from "./frame/edits/menu.js";
 import { attachHeader, markView } from "./frame/header.js";
 import { attachImporting } from "./frame/importing.js";
 import { Invitation } from "./frame/invitation.js";
@@ -21,22 +21,22 @@ import { clearNotice, showUnread } from "./frame/notice.js";
 import { showProblem } from "./frame/problems.js";
 import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
-import { HeadsView } from "./heads/view.js";
-import { Store } from "./state/store.js";
 import { TalksDialog } from "./talk/dialog.js";
 import { Guide } from "./talk/guide.js";
 import { Presenter } from "./talk/presenter.js";
 import { Script } from "./talk/script.js";
-import { TrainView } from "./train/view.js";
-import { WalkView } from "./walk/view.js";
-import { WhyView } from "./why/view.js";
-import { WriteView } from "./write/view.js";
+import { FigureView } from "./views/figure/view.js";
+import { HeadsView } from "./views/heads/view.js";
+import { TrainView } from "./views/train/view.js";
+import { WalkView } from "./views/walk/view.js";
+import { WhyView } from "./views/why/view.js";
+import { WriteView } from "./views/write/view.js";
 
 if (bundle && !location.hash) history.replaceState(null, "", bundle.start);
 document.documentElement.classList.toggle("exported", bundle !== null);
 const store = new Store();
-const source = new Source();
-const models = new Models(store, source);
+const api = new Api();
+const models = new Models(store, api);
 const editor = new Editor(store);
 const strip = new Strip(store);
 const breaker = new BreakMenu(store);
@@ -47,13 +47,13 @@ const views = {
   heads: new HeadsView(store, strip),
   write: new WriteView(store, strip, models),
   why: new WhyView(store, strip, editor),
-  train: new TrainView(store, strip, source),
+  train: new TrainView(store, strip, api),
   figure: new FigureView(store, strip),
 };
 const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
-const script = new Script(store, source, () => views[viewName()].keys);
+const script = new Script(store, api, () => views[viewName()].keys);
 const guide = new Guide(store, script);
-const invitation = new Invitation(source, () => now());
+const invitation = new Invitation(api, () => now());
 const presenter = new Presenter(store, script, editor, invitation);
 // A canvas does not redraw when a font arrives, so the first picture waits for them.
 const fonts = Promise.allSettled(
@@ -66,7 +66,7 @@ async function render() {
   const stale = () => ticket !== latest;
   const [name, view] = [viewName(), views[viewName()]];
   markBusy(true);
-  source.moveOn();
+  api.moveOn();
   presenter.dress();
   markView(store.state.talk === "tour" ? "tour" : name);
   for (const other of Object.values(views)) if (other !== view) other.leave();
@@ -111,7 +111,7 @@ async function showPass(name, stale) {
 function openPass(state, model, examples) {
   const prompt = state.prompt ?? examples[0].prompt;
   const generated = views[viewName(state)].promptOnly ? [] : state.generated;
-  return Pass.open(source, { model, prompt, generated, edits: state.edits }, state);
+  return Pass.open(api, { model, prompt, generated, edits: state.edits }, state);
 }
 
 async function preloadNextScene() {
@@ -132,13 +132,13 @@ function uncover(name) {
 /** The state, with its defaults spelled out as they stand on this server. */
 const now = () => ({ ...store.state, model: models.current, prompt: editor.prompt });
 const exporter = new Exporter(now);
-new TalksDialog(store, source, script, {
+new TalksDialog(store, api, script, {
   now,
   present: () => presenter.start(),
   exportTalk: () => exporter.talk(),
 });
 attachHeader(store);
-attachShare(now, () => views[viewName()].scene ?? null, invitation);
+attachShare(now, () => views[viewName()].subject ?? null, invitation);
 attachKeys(
   () => ({ ...views[viewName()].keys, ...presenter.keys }),
   (erasing) => store.state.present || editor.startTyping(erasing),

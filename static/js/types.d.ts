@@ -64,13 +64,40 @@ type State = Sampling & {
   present: boolean;
 };
 
+/** What a value is for, in any model. */
+type Role =
+  | "scores"
+  | "masked scores"
+  | "attention weights"
+  | "blend"
+  | "position embedding"
+  | "attention norm"
+  | "attention update"
+  | "attention residual"
+  | "MLP update"
+  | "MLP residual"
+  | "logits"
+  | "turned keys"
+  | "temperature"
+  | "top-k"
+  | "top-p"
+  | "probabilities"
+  | "drawn token"
+  | "ids"
+  | "window"
+  | "weight update"
+  | "token embedding"
+  | "final norm";
+
 type Step = {
   name: string;
   variable: string;
   kind: string;
-  axis: "id" | "channel" | "head" | "key" | "neuron" | "vocabulary";
+  axis: "id" | "channel" | "qkv" | "head" | "key" | "neuron" | "vocabulary";
   headline: string;
   label: string;
+  role: Role | null;
+  minor: boolean; // a scene's clicks pass over it
   has_heads: boolean;
   listing: string;
   line: number;
@@ -85,7 +112,7 @@ type Step = {
 };
 
 /** One step at one layer. */
-type Moment = { index: number; step: Step; layer: number | null; inputs: Moment[] };
+type HookPoint = { index: number; step: Step; layer: number | null; inputs: HookPoint[] };
 
 type Listing = {
   name: string;
@@ -166,17 +193,17 @@ type ModelEntry = {
 type Written = { token: Piece; text: string; probability: number; alternatives: Guess[] };
 
 /** A colour with a meaning. It is the same in code, prose and picture. */
-type Role = "ink" | "soft" | "accent" | "q" | "k" | "v";
-type Word = string | { text: string; role: Role; mono?: boolean };
+type Tone = "ink" | "soft" | "accent" | "q" | "k" | "v";
+type Word = string | { text: string; tone: Tone; mono?: boolean };
 
 /** What the pointer is on: something to say, a cell to explain, somewhere to go. */
 type Target = { tip?: string; cell?: { row: number; col: number }; go?: Partial<State> };
 
-/** The Walk view's state with its defaults filled in, and the selected cell. */
-type Scene = {
+/** What a picture is about: a step of a pass, with the selected head, token and cell. */
+type Subject = {
   pass: import("./data/pass.js").Pass;
   state: State;
-  moment: Moment;
+  hookPoint: HookPoint;
   head: number;
   row: number;
   cell: Cell;
@@ -195,13 +222,14 @@ type View = {
   show: (pass: import("./data/pass.js").Pass, state: State, stale: () => boolean) => Promise<void>;
   /** Stop whatever is moving: another view or an error is taking its place. */
   leave: () => void;
-  keys: Record<string, () => void>;
+  /** PageDown and PageUp are given the scene whose click they are, if there is one. */
+  keys: Record<string, (scene?: Scene) => void>;
   /** Fetch what `show` will need. */
   preload?: (pass: import("./data/pass.js").Pass, state: State) => Promise<unknown>;
   /** Numbers on screen that a talk's text may quote, by name. */
   facts?: Record<string, number>;
   /** If a number of the pass is selected, which. */
-  scene?: Scene | null;
+  subject?: Subject | null;
   /** Whether it reads the prompt alone, without the tokens that Walk has added. */
   promptOnly?: boolean;
   /** Shows a state that needs no model or prompt. Null if this state does need them. */

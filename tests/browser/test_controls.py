@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browsers import PHONE, moment_of
+from tests.support.browsers import PHONE, place_of
 
 
 def progress(tab):
@@ -14,26 +14,26 @@ def test_each_press_is_one_step_even_in_mid_animation(tab, on, back):
     tab.open(step="attn.norm", layer=1, t=0.4, speed=0.25)
     for _ in range(4):
         tab.page.keyboard.press(on)
-    assert moment_of(tab.drawn().state) == ("attn.scores", 1)
+    assert place_of(tab.drawn().state) == ("attn.scores", 1)
     assert progress(tab) < 1
-    assert moment_of(tab.press(*[back] * 5).state) == ("mlp.residual", 0)
+    assert place_of(tab.press(*[back] * 5).state) == ("mlp.residual", 0)
 
 
 def test_a_block_is_skipped_to_the_same_line(tab):
     tab.open(step="attn.weights").press("Shift+ArrowRight")
-    assert moment_of(tab.state) == ("attn.weights", 1)
+    assert place_of(tab.state) == ("attn.weights", 1)
     tab.page.get_by_role("button", name="block 3").click()
-    assert moment_of(tab.state) == ("attn.weights", 3)
+    assert place_of(tab.state) == ("attn.weights", 3)
 
 
 def test_a_click_on_a_line_or_its_variable_goes_there(tab):
     tab.open(step="attn.norm", layer=2)
     tab.page.locator(".line", has_text="block.mlp_up").click()
-    assert moment_of(tab.state) == ("mlp.up", 2)
+    assert place_of(tab.state) == ("mlp.up", 2)
     tab.page.locator(".line", has_text="block.qkv").get_by_text("v", exact=True).click()
-    assert moment_of(tab.state) == ("attn.v", 2)
+    assert place_of(tab.state) == ("attn.v", 2)
     tab.page.locator(".line", has_text="= attend(").click()
-    assert moment_of(tab.drawn().state) == ("attn.scores", 2)
+    assert place_of(tab.drawn().state) == ("attn.scores", 2)
     assert "attend(" in tab.text(".line.caller")
 
 

@@ -114,7 +114,7 @@ def test_a_talk_exports_whole_and_without_the_speakers_notes(new_tab, tmp_path):
         assert copy.page.is_hidden("#notice")
         for tab in (copy, live):
             tab.press("PageDown")
-    asked = "import('gptwalk/js/export/embedded.js').then((e) => e.answer('api/talks/open', arg))"
+    asked = "import('gptwalk/js/data/embedded.js').then((e) => e.answer('api/talks/open', arg))"
     talk = copy.page.evaluate(f"(arg) => {asked}.then((r) => r.text())", f'{{"name":"{name}"}}')
     assert "Exported" in talk
     assert "secret" not in talk

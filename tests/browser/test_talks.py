@@ -156,6 +156,6 @@ def test_moments_become_a_talk_that_replays_them_with_markup_as_text(tab):
 
 
 def test_a_scene_can_hold_every_key_of_the_pages_state(tab):
-    script = "import('./static/js/state/url.js').then((url) => Object.keys(url.DEFAULTS))"
+    script = "import('./static/js/core/url.js').then((url) => Object.keys(url.DEFAULTS))"
     of_the_talk = {"talk", "scene", "beat", "aside", "present"}
     assert set(tab.open().page.evaluate(script)) - of_the_talk == set(Moment.model_fields)

@@ -1,7 +1,7 @@
 import inspect
 from pathlib import Path
 
-from gptwalk.model.training.lesson import teach
+from gptwalk.model.lessons.descent import teach
 from gptwalk.model.training.step import train_step
 
 TEXT = "to be, or not to be: that is the question\n" * 50

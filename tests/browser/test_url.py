@@ -34,7 +34,7 @@ CHANGES = st.fixed_dictionaries(
 @pytest.fixture(scope="module")
 def url(browser, server):
     with opened_tab(browser, server.url) as tab:
-        yield tab.open().page.evaluate_handle("import('./static/js/state/url.js')")
+        yield tab.open().page.evaluate_handle("import('./static/js/core/url.js')")
 
 
 @given(CHANGES)

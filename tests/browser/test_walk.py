@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
-from tests.support.browsers import moment_of
+from tests.support.browsers import place_of
 
 ROOT = Path(__file__).parents[2]
 STORE = "When Mary and John went to the store, John gave a drink to"
@@ -58,7 +58,7 @@ def test_a_whole_pass_shows_the_real_lines_and_the_real_numbers(new_tab, server,
     for moment in trace["timeline"]:
         step, screen = steps[moment["step"]], tab.page.evaluate(ON_SCREEN)
         assert tab.state["step"] == step["name"]
-        assert moment["layer"] in (None, moment_of(tab.state)[1])
+        assert moment["layer"] in (None, place_of(tab.state)[1])
 
         file, line = screen["file"].split(":")
         source = (ROOT / file).read_text().splitlines()[int(line) - 1]
@@ -109,7 +109,7 @@ def test_an_operand_leads_to_the_line_that_made_it(tab):
     update = tab.text("#arithmetic").split(" + ")[1].split(" = ")[0].replace("−", "-")
     tab.page.get_by_role("button", name=re.compile("attention's update .* go to the line")).click()
     tab.drawn()
-    assert moment_of(tab.state) == ("attn.out", 1)
+    assert place_of(tab.state) == ("attn.out", 1)
     assert tab.text("#cell-name") == "update[3, 7] ="
     assert float(tab.text("#cell-value")) == pytest.approx(float(update), rel=1e-3)
     tab.page.go_back()

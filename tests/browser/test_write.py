@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 
 SAMPLING = {"temperature": 1.1, "top_k": 20, "top_p": 0.9, "seed": 8}
 SETTINGS = Settings(**SAMPLING)

@@ -1,8 +1,8 @@
 import pytest
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import NotFoundError, UserError
+from gptwalk.model.base.errors import NotFoundError, UserError
 from gptwalk.model.formats import native
+from gptwalk.model.library import catalog
 from gptwalk.model.loading import load
 from tests.support.toys import toy_model
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from gptwalk.model.drawing import LEADERS, draw
+from gptwalk.model.parts.drawing import LEADERS, draw
 
 
 class Loaded:

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from gptwalk.model.errors import UserError
-from gptwalk.model.figures.figure import Bench
-from gptwalk.model.figures.index import FIGURES, compute
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.lessons.figure import Bench
+from gptwalk.model.lessons.figures import FIGURES, compute
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import TOYS, letters, toy_model
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
-from gptwalk.model.filters import keep_top_k, keep_top_p
+from gptwalk.model.parts.filters import keep_top_k, keep_top_p
 
 
 @st.composite

@@ -5,10 +5,10 @@ from torch.testing import assert_close
 from gptwalk import lab
 from gptwalk.model.analysis.parameters import parameters_of
 from gptwalk.model.attention import attention
-from gptwalk.model.errors import UserError
-from gptwalk.model.loading import read
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.library.opening import read
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.tracer import MAX_TOKENS, Tracer
 from gptwalk.model.training.corpus import encode
 from gptwalk.model.training.loop import Trainer
@@ -33,7 +33,7 @@ def test_a_group_of_heads_shares_its_keys_and_their_weights():
     keys = [trace.tensor("attn.k", 1, head) for head in range(4)]
     assert [torch.equal(keys[n], keys[n + 1]) for n in range(3)] == [True, False, True]
     for step in ("attn.q", "attn.k", "attn.v"):
-        weight = parameters_of(trace.program, Site(step, 1)).weight
+        weight = parameters_of(trace.program, HookPoint(step, 1)).weight
         assert_close(trace.tensor("attn.norm", 1) @ weight.T, trace.tensor(step, 1))
 
 
@@ -46,9 +46,9 @@ def test_skipping_a_turn_leaves_that_head_as_it_was():
 def test_a_replayed_block_equals_the_whole_pass():
     model, edits = toy_llama(), [Edit("zero", "mlp.open", 1), Edit("zero", "embed.token", row=1)]
     whole, replayed = (Tracer(model, whole_below=n).forward(IDS, edits) for n in (2**40, 0))
-    for site in whole.program.inputs:
-        if site.step in whole.program.forward_steps:
-            assert_close(replayed.value(site), whole.value(site))
+    for point in whole.program.inputs:
+        if point.step in whole.program.forward_steps:
+            assert_close(replayed.value(point), whole.value(point))
 
 
 def test_a_trace_past_the_limit_is_refused_before_any_block_runs():

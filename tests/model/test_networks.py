@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from gptwalk.model.assembly.networks import predicting
 from gptwalk.model.attention import attention, fused_attention
-from gptwalk.model.networks import predicting
 from tests.support.toys import TOYS, letters, plain_logits, toy_bigram, toy_model
 
 each_toy = pytest.mark.parametrize("make", TOYS.values(), ids=TOYS)

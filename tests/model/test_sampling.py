@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 import torch
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.settings import MAX_SEED, MIN_SEED, Settings
 from gptwalk.model.sampling import generate, sample
-from gptwalk.model.settings import MAX_SEED, MIN_SEED, Settings
 from tests.support.toys import letters, plain_logits, toy_model
 
 

@@ -6,12 +6,12 @@ import openai
 import pytest
 from starlette.responses import Response
 
-from gptwalk.model import catalog
-from gptwalk.server import limits
-from gptwalk.server.access import Gate, Keys
+from gptwalk.model.library import catalog
 from gptwalk.server.app import create_app
-from gptwalk.server.registry import Registry
-from gptwalk.server.site import Site
+from gptwalk.server.hosting.registry import Registry
+from gptwalk.server.web import limits
+from gptwalk.server.web.access import Gate, Keys
+from gptwalk.server.web.options import ServerOptions
 from tests.support.servers import running_server
 
 KEYS = Keys("a-presenters-key")
@@ -126,7 +126,7 @@ def test_the_presenters_key_counts_only_where_it_cannot_be_overheard(
     address, public_url, headers, role
 ):
     app = create_app(
-        Registry([catalog.resolve("bigram")], "cpu"), Site("0.0.0.0", 80, public_url, KEYS)
+        Registry([catalog.resolve("bigram")], "cpu"), ServerOptions("0.0.0.0", 80, public_url, KEYS)
     )
 
     async def ask():
@@ -143,7 +143,9 @@ def test_the_presenters_key_counts_only_where_it_cannot_be_overheard(
 
 
 def test_the_presenters_link_is_on_loopback_whatever_the_host():
-    assert {Site(host, 80).own_url for host in ("0.0.0.0", "192.0.2.1")} == {"http://127.0.0.1:80/"}
+    assert {ServerOptions(host, 80).own_url for host in ("0.0.0.0", "192.0.2.1")} == {
+        "http://127.0.0.1:80/"
+    }
 
 
 def test_a_client_in_a_container_is_let_in_only_with_a_key(shared, toy_server):

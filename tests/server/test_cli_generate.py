@@ -3,7 +3,7 @@ import subprocess
 
 from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.engine.requests import Request
-from gptwalk.model.settings import Settings
+from gptwalk.model.parts.settings import Settings
 from tests.support.clients import plain_continuation
 from tests.support.servers import GPTWALK
 

@@ -9,11 +9,11 @@ import sys
 
 import pytest
 
-from gptwalk.model import catalog
-from gptwalk.model.errors import DownloadError
+from gptwalk.model.base.errors import DownloadError
 from gptwalk.model.formats import native
+from gptwalk.model.library import catalog
+from gptwalk.model.library.summaries import summary
 from gptwalk.model.loading import load
-from gptwalk.model.summaries import summary
 from gptwalk.model.training import sources
 from gptwalk.server.cli import main
 from tests.support.training import PROSE, SMALL

@@ -14,12 +14,12 @@ import pytest
 import torch
 import uvicorn
 
-from gptwalk.model import catalog
 from gptwalk.model.formats import native
-from gptwalk.server import launch, limits
+from gptwalk.model.library import catalog
 from gptwalk.server.app import create_app
-from gptwalk.server.registry import Registry
-from gptwalk.server.site import Site
+from gptwalk.server.hosting.registry import Registry
+from gptwalk.server.web import limits, sockets
+from gptwalk.server.web.options import ServerOptions
 from tests.support.clients import openai_client, plain_continuation, refusal
 from tests.support.servers import running_server, wait_for
 from tests.support.toys import toy_model
@@ -38,10 +38,10 @@ def inside(tmp_path):
     """A real server in this process, so that its engine can be watched."""
     native.write(toy_model(), tmp_path / "toy")
     registry = Registry([catalog.resolve(str(tmp_path / "toy"))], "cpu")
-    served, [listener] = registry.load("toy").result.result(), launch.listen("127.0.0.1", 0)
+    served, [listener] = registry.load("toy").result.result(), sockets.listen("127.0.0.1", 0)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    app = create_app(registry, Site("127.0.0.1", 0))
+    app = create_app(registry, ServerOptions("127.0.0.1", 0))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
     thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()

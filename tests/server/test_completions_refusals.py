@@ -5,7 +5,7 @@ import json
 import openai
 import pytest
 
-from gptwalk.server import limits
+from gptwalk.server.web import limits
 from tests.support.clients import openai_client, refusal
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")

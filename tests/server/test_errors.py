@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gptwalk.model.formats import native
-from gptwalk.server import limits
+from gptwalk.server.web import limits
 from tests.support.toys import toy_model
 
 PASS = {"model": "toy", "prompt": "abc"}

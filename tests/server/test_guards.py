@@ -6,8 +6,8 @@ import httpx
 import pytest
 from starlette.responses import Response
 
-from gptwalk.server import assets
-from gptwalk.server.guards import SameSiteOnly
+from gptwalk.server.web import assets
+from gptwalk.server.web.guards import SameSiteOnly
 
 ASK = {"model": "toy", "prompt": "abc"}
 
@@ -47,7 +47,7 @@ def test_another_site_cannot_call_the_server(headers, expected, toy_server):
     responses = [
         toy_server.http.post("/api/trace", json=ASK, headers=headers),
         toy_server.http.get("/healthz", headers=headers),
-        toy_server.http.get("/static/js/dom.js", headers=headers),
+        toy_server.http.get("/static/js/core/dom.js", headers=headers),
     ]
     assert [response.status_code for response in responses] == [expected] * 3
     assert not any("access-control-allow-origin" in response.headers for response in responses)
@@ -76,7 +76,7 @@ def test_only_the_pages_own_files_are_served(path, toy_server):
 
 
 def test_the_pages_files_come_packed_or_plain_and_are_asked_about_before_reuse(toy_server):
-    path, own = "/static/js/dom.js", (assets.STATIC / "js/dom.js").read_bytes()
+    path, own = "/static/js/core/dom.js", (assets.STATIC / "js/core/dom.js").read_bytes()
     packed, plain = (
         toy_server.http.get(path, headers={"Accept-Encoding": each})
         for each in ("gzip", "identity")

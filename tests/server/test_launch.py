@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.server import launch
-from gptwalk.server.cli import main
+from gptwalk.server.web import main, sockets
 from tests.support.servers import GPTWALK, wait_for
 from tests.support.toys import toy_model
 
@@ -47,11 +46,11 @@ def test_with_no_command_it_serves_on_loopback_opens_the_browser_and_ends_on_ctr
 
 
 def test_a_port_in_use_is_passed_over_unless_it_was_asked_for(taken, monkeypatch):
-    monkeypatch.setattr(launch, "FIRST_PORT", taken)
-    with launch.listen("127.0.0.1", None)[0] as listener:
+    monkeypatch.setattr(sockets, "FIRST_PORT", taken)
+    with sockets.listen("127.0.0.1", None)[0] as listener:
         assert listener.getsockname()[1] > taken
     with pytest.raises(UserError, match=f"port {taken}: Address already in use.*--port"):
-        launch.listen("127.0.0.1", taken)
+        sockets.listen("127.0.0.1", taken)
 
 
 @pytest.mark.parametrize(

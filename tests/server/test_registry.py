@@ -6,14 +6,14 @@ import weakref
 import pytest
 import torch
 
-from gptwalk.model import catalog
-from gptwalk.model.engine.cache import Cache
+from gptwalk.model.base.errors import NotFoundError
 from gptwalk.model.engine.linears import bytes_held
-from gptwalk.model.errors import NotFoundError
+from gptwalk.model.engine.slots import Slots
 from gptwalk.model.formats import native
-from gptwalk.server.callers import CALLER, Caller
-from gptwalk.server.registry import Registry
-from gptwalk.server.sharing import share
+from gptwalk.model.library import catalog
+from gptwalk.server.hosting.registry import Registry
+from gptwalk.server.hosting.sharing import share
+from gptwalk.server.web.callers import CALLER, Caller
 from tests.support.toys import toy_model
 
 
@@ -24,7 +24,7 @@ def registry(tmp_path, monkeypatch):
     for name in "abcd":
         native.write(toy_model(), catalog.user_models() / name)
     weights = bytes_held(toy_model().parameter_count, torch.device("cpu"))
-    room = 3.5 * (weights + Cache(toy_model()).bytes) / 1e9
+    room = 3.5 * (weights + Slots(toy_model()).bytes) / 1e9
     return Registry([catalog.resolve("a")], "cpu", memory_gb=room)
 
 

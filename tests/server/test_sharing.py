@@ -4,8 +4,8 @@ import pytest
 
 from gptwalk.model.formats import native
 from gptwalk.model.training.recipe import Recipe
-from gptwalk.server.access import Keys
 from gptwalk.server.training import history
+from gptwalk.server.web.access import Keys
 from tests.support.servers import running_server
 from tests.support.toys import toy_model
 

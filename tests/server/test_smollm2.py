@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from gptwalk.model.catalog import SMOLLM2
+from gptwalk.model.library.catalog import SMOLLM2
 from tests.support.servers import running_server
 
 QUESTION = "What is the capital of France?"

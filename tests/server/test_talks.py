@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Talk, parse, render
 from tests.support.servers import GPTWALK

@@ -9,15 +9,15 @@ import torch
 
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Request, joined
-from gptwalk.model.settings import Settings
+from gptwalk.model.lessons.descent import teach
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.store import Store
+from gptwalk.model.tracing.tensor_cache import TensorCache
 from gptwalk.model.tracing.tracer import Tracer
-from gptwalk.model.training.lesson import teach
-from gptwalk.server.callers import CALLER, Caller, is_presenter
-from gptwalk.server.feeds import Feed
-from gptwalk.server.turns import Turns
-from gptwalk.server.worker import Worker
+from gptwalk.server.hosting.feeds import Feed
+from gptwalk.server.hosting.turns import Turns
+from gptwalk.server.hosting.worker import Worker
+from gptwalk.server.web.callers import CALLER, Caller, is_presenter
 from tests.support.engines import expected_text, slot_bytes
 from tests.support.toys import letters, toy_model
 
@@ -41,15 +41,15 @@ def run(scene):
 @pytest.fixture
 def restless(monkeypatch):
     """A worker that offers the turn to another at every pause."""
-    monkeypatch.setattr("gptwalk.server.worker._TURN_SECONDS", 0)
-    monkeypatch.setattr("gptwalk.server.worker._LINGER_SECONDS", 0)
+    monkeypatch.setattr("gptwalk.server.hosting.worker._TURN_SECONDS", 0)
+    monkeypatch.setattr("gptwalk.server.hosting.worker._LINGER_SECONDS", 0)
     return Worker()
 
 
 @pytest.mark.parametrize("heavy", ["student", "presenter"])
 @pytest.mark.parametrize("light", ["presenter", "student", "another"])
 def test_a_job_that_never_ends_holds_nobody_up(heavy, light, monkeypatch):
-    monkeypatch.setattr("gptwalk.server.turns._PRESENTER_BURST", 0.1)
+    monkeypatch.setattr("gptwalk.server.hosting.turns._PRESENTER_BURST", 0.1)
     worker = Worker()
 
     def endless():
@@ -85,7 +85,7 @@ def test_time_is_shared_evenly_among_students_and_the_presenter_has_four_fifths(
 def test_a_class_that_asks_for_one_pass_has_it_run_once(restless):
     model, runs = toy_model(), []
     model.network.blocks[0].attn_norm.register_forward_pre_hook(lambda *_: runs.append(1))
-    tracer = Tracer(model, Store(wait_until=restless.wait_until), pause=restless.pause)
+    tracer = Tracer(model, TensorCache(wait_until=restless.wait_until), pause=restless.pause)
 
     async def scene():
         asks = [acting(name, lambda: restless.run(lambda: tracer.trace("abc"))) for name in "abcde"]
@@ -104,8 +104,8 @@ def test_passes_and_lessons_that_are_cut_into_each_other_give_what_they_give_alo
             lambda: (pause(), torch.is_inference_mode_enabled())[1] or pause != restless.pause,
         ]
 
-    store = Store(is_urgent=is_presenter, wait_until=restless.wait_until)
-    together = works(Tracer(TOY, store, pause=restless.pause), restless.pause)
+    cache = TensorCache(is_urgent=is_presenter, wait_until=restless.wait_until)
+    together = works(Tracer(TOY, cache, pause=restless.pause), restless.pause)
 
     async def scene():
         asks = [acting(str(n), lambda w=work: restless.run(w)) for n, work in enumerate(together)]
@@ -154,11 +154,11 @@ def test_long_prompts_neither_share_a_pass_with_others_nor_take_the_last_slot():
 
 def test_the_audience_cannot_push_the_presenters_pass_out_of_the_store():
     presenting = True
-    store = Store(2**20, is_urgent=lambda: presenting)
-    store.get("on stage", lambda: {"x": torch.zeros(2**14)})
+    cache = TensorCache(2**20, is_urgent=lambda: presenting)
+    cache.get("on stage", lambda: {"x": torch.zeros(2**14)})
     presenting = False
     for key in range(50):
-        store.get(key, lambda: {"x": torch.zeros(2**14)})
-    assert store.peek("on stage")
-    assert store.peek(49)
-    assert store.used <= 2**20
+        cache.get(key, lambda: {"x": torch.zeros(2**14)})
+    assert cache.peek("on stage")
+    assert cache.peek(49)
+    assert cache.used <= 2**20

@@ -9,14 +9,14 @@ import httpx
 import pytest
 import uvicorn
 
-from gptwalk.model import catalog
 from gptwalk.model.formats import native
-from gptwalk.server import launch, limits
+from gptwalk.model.library import catalog
 from gptwalk.server.app import create_app
-from gptwalk.server.errors import BusyError
-from gptwalk.server.registry import Registry
-from gptwalk.server.site import Site
-from gptwalk.server.worker import Worker
+from gptwalk.server.hosting.registry import Registry
+from gptwalk.server.hosting.worker import Worker
+from gptwalk.server.web import limits, sockets
+from gptwalk.server.web.errors import BusyError
+from gptwalk.server.web.options import ServerOptions
 from tests.support.servers import wait_for
 from tests.support.toys import toy_model
 
@@ -27,7 +27,7 @@ class Gated:
     def __init__(self, folder):
         native.write(toy_model(), folder)
         registry = Registry([catalog.resolve(str(folder))], "cpu")
-        self._app = create_app(registry, Site("127.0.0.1", 0))
+        self._app = create_app(registry, ServerOptions("127.0.0.1", 0))
         self.gate = threading.Event()
         self.blocks_run = []  # (tokens, layer)
         self.received = self.answered = 0
@@ -49,7 +49,7 @@ class Gated:
 
 @pytest.fixture
 def gated(tmp_path):
-    gated, [listener] = Gated(tmp_path / "toy"), launch.listen("127.0.0.1", 0)
+    gated, [listener] = Gated(tmp_path / "toy"), sockets.listen("127.0.0.1", 0)
     gated.port = listener.getsockname()[1]
     server = uvicorn.Server(uvicorn.Config(gated, lifespan="off", log_config=None))
     thread = threading.Thread(target=server.run, args=([listener],))
@@ -117,7 +117,7 @@ def test_a_full_queue_turns_work_away_and_then_recovers(monkeypatch):
 
 
 def test_an_idle_thread_ends_and_no_job_is_lost_as_it_does(monkeypatch):
-    monkeypatch.setattr("gptwalk.server.worker._IDLE_SECONDS", 0)
+    monkeypatch.setattr("gptwalk.server.hosting.worker._IDLE_SECONDS", 0)
     worker = Worker()
 
     async def scene():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gptwalk.server import limits
+from gptwalk.server.web import limits
 from tests.support.clients import refusal
 
 SETTINGS = {"model": "shakespeare", "temperature": 0.9, "top_p": 0.95, "seed": 11}

@@ -88,5 +88,5 @@ def opened_tab(browser, url, **options):
         context.close()
 
 
-def moment_of(state):
+def place_of(state):
     return state["step"], int(state.get("layer", 0))

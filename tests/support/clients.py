@@ -4,8 +4,8 @@ import json
 
 import openai
 
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 
 
 def openai_client(server):

@@ -2,8 +2,8 @@
 
 import torch
 
-from gptwalk.model.engine.cache import Cache
 from gptwalk.model.engine.requests import Request
+from gptwalk.model.engine.slots import Slots
 from gptwalk.model.sampling import generate
 
 
@@ -38,4 +38,4 @@ def decoded_logits(engine, ids):
 
 
 def slot_bytes(model):
-    return Cache(model, budget=0).bytes
+    return Slots(model, budget=0).bytes

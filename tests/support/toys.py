@@ -4,10 +4,10 @@ import random
 
 import torch
 
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import build
 from gptwalk.model.attention import attention
-from gptwalk.model.config import BigramConfig, GPTConfig, LlamaConfig
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.networks import build
+from gptwalk.model.parts.config import BigramConfig, GPTConfig, LlamaConfig
 from gptwalk.model.text.characters import CharacterTokenizer
 
 LETTERS = "\n abcdefghijklmnopqrstuvwxyzé🙂"

@@ -1,8 +1,8 @@
 /** Requests to our server. Addresses are relative, so the page works under a path prefix. */
 
-import { answer, bundle } from "../export/embedded.js";
+import { credentials } from "../core/key.js";
 import { parseJson } from "./decode.js";
-import { credentials } from "./key.js";
+import { answer, bundle } from "./embedded.js";
 
 export class ServerError extends Error {
   /** @param {{ message: string, code: string, param?: string | null, characters?: string[], suggestion?: string }} error */

@@ -1,11 +1,12 @@
 /** One traced pass, and every question that can be asked about it. */
 
-import { around, clamp, length, range } from "../numbers.js";
-import { same } from "../state/url.js";
+import { around, clamp, length, range } from "../core/numbers.js";
+import { needOf, stepOf } from "../core/steps.js";
+import { same } from "../core/url.js";
 import { decodeJson, decodeTensors } from "./decode.js";
 import { Tile } from "./tile.js";
 
-/** @import { Source } from "./source.js" */
+/** @import { Api } from "./api.js" */
 /** @typedef {{ model: string, prompt: string, generated: number[], edits: Edit[] }} Ask */
 
 /** @param {Sampling} from @returns {Sampling} */
@@ -14,17 +15,17 @@ export function samplingOf({ temperature, top_k, top_p, seed }) {
 }
 
 export class Pass {
-  /** @param {Source} source @param {Ask} ask @param {Sampling} settings */
-  static open(source, ask, settings) {
+  /** @param {Api} api @param {Ask} ask @param {Sampling} settings */
+  static open(api, ask, settings) {
     const sampling = samplingOf(settings);
     const decode = (/** @type {ArrayBuffer} */ bytes) =>
-      new Pass(source, ask, sampling, decodeJson(bytes));
-    return source.get("api/trace", { ...ask, ...sampling }, decode);
+      new Pass(api, ask, sampling, decodeJson(bytes));
+    return api.get("api/trace", { ...ask, ...sampling }, decode);
   }
 
-  /** @param {Source} source @param {Ask} ask @param {Sampling} sampling @param {Trace} trace */
-  constructor(source, ask, sampling, trace) {
-    this.source = source;
+  /** @param {Api} api @param {Ask} ask @param {Sampling} sampling @param {Trace} trace */
+  constructor(api, ask, sampling, trace) {
+    this.api = api;
     this.ask = ask;
     this.sampling = sampling;
     this.trace = trace;
@@ -32,39 +33,47 @@ export class Pass {
     this.tokens = trace.tokens.slice(trace.cropped);
     this.layers = trace.config.layers ?? 0;
     this.heads = trace.config.heads ?? 0;
+    /** Of heads that share their keys and values. */
+    this.groups = trace.config.kv_heads ?? this.heads;
     const steps = Object.fromEntries(trace.steps.map((step) => [step.name, step]));
-    /** @type {Moment[]} */
-    this.moments = [];
+    /** @type {HookPoint[]} */
+    this.hookPoints = [];
     for (const [index, { step, layer, inputs }] of trace.timeline.entries()) {
-      const read = inputs.map((input) => this.moments[input]);
-      this.moments.push({ index, step: steps[step], layer, inputs: read });
+      const read = inputs.map((input) => this.hookPoints[input]);
+      this.hookPoints.push({ index, step: steps[step], layer, inputs: read });
     }
   }
 
   /** The same prompt after other tokens were written. @param {number[]} generated */
   after(generated) {
-    return Pass.open(this.source, { ...this.ask, generated }, this.sampling);
+    return Pass.open(this.api, { ...this.ask, generated }, this.sampling);
   }
 
   /** The same tokens under other edits. @param {Edit[]} edits */
   under(edits) {
-    return Pass.open(this.source, { ...this.ask, edits }, this.sampling);
+    return Pass.open(this.api, { ...this.ask, edits }, this.sampling);
   }
 
   /** Whether edits have left the sampler no chances to draw from. */
   get broken() {
-    return Number.isNaN(this.trace.draw.chosen.chances.logits);
+    return Number.isNaN(this.trace.draw.chosen.chances[stepOf("logits")]);
   }
 
   /** A question that is answered in JSON. @param {string} path @param {object} [more] */
   question(path, more) {
-    return this.source.get(`api/${path}`, { ...this.ask, ...more }, decodeJson);
+    return this.api.get(`api/${path}`, { ...this.ask, ...more }, decodeJson);
   }
 
-  /** The nearest moment that this model has. @param {string} step @param {number | null} layer */
-  moment(step, layer) {
-    const named = this.moments.filter((moment) => moment.step.name === step);
-    return named[clamp(layer ?? 0, 0, named.length - 1)] ?? this.moments[0];
+  /** The nearest hook point that this model has. @param {string} step @param {number | null} layer */
+  hookPoint(step, layer) {
+    const named = this.hookPoints.filter((hookPoint) => hookPoint.step.name === step);
+    return named[clamp(layer ?? 0, 0, named.length - 1)] ?? this.hookPoints[0];
+  }
+
+  /** The step that plays a role, such as this block's attention weights.
+   * @param {Role} role @param {number | null} [layer] */
+  at(role, layer = null) {
+    return this.hookPoint(stepOf(role), layer);
   }
 
   /** The selection, held within what this pass has. @param {State} state */
@@ -78,6 +87,7 @@ export class Pass {
   /** @param {Step} step */
   columns(step) {
     const { width, head_size, mlp_width, vocab_size } = this.trace.config;
+    if (step.axis === "qkv") return (this.heads + 2 * this.groups) * (head_size ?? 0);
     const sizes = { channel: width, head: head_size, neuron: mlp_width, vocabulary: vocab_size };
     return { ...sizes, id: 1, key: this.tokens.length }[step.axis] ?? 0;
   }
@@ -89,79 +99,81 @@ export class Pass {
     const within = (span, total) =>
       span ? around((span[0] + span[1]) / 2, length(span), total) : [0, total];
     const cols = within(state.cols, this.columns(step));
-    if (state.hide_first && step.name === "attn.weights" && cols[1] > 1) cols[0] ||= 1;
+    if (state.hide_first && step.role === "attention weights" && cols[1] > 1) cols[0] ||= 1;
     return { rows: within(state.rows, this.tokens.length), cols };
   }
 
-  /** Whether the sampler's settings bear on a moment. @param {Moment} moment */
-  isSampled(moment) {
-    return moment.index > this.moment("logits", null).index;
+  /** Whether the sampler's settings bear on a hookPoint. @param {HookPoint} hookPoint */
+  isSampled(hookPoint) {
+    return hookPoint.index > this.at("logits").index;
   }
 
-  /** @param {Moment} moment @param {number | null} head */
-  #about(moment, head) {
-    const sampling = this.isSampled(moment) ? this.sampling : {};
-    const { name: step, has_heads } = moment.step;
-    return { ...this.ask, ...sampling, step, layer: moment.layer, head: has_heads ? head : null };
+  /** @param {HookPoint} hookPoint @param {number | null} head */
+  #about(hookPoint, head) {
+    const sampling = this.isSampled(hookPoint) ? this.sampling : {};
+    const { name: step, has_heads } = hookPoint.step;
+    return {
+      ...this.ask,
+      ...sampling,
+      step,
+      layer: hookPoint.layer,
+      head: has_heads ? head : null,
+    };
   }
 
-  /** @param {Moment} moment @param {number | null} head null: all heads side by side
+  /** @param {HookPoint} hookPoint @param {number | null} head null: all heads side by side
    * @param {Span} rows @param {Span} cols @param {[number, number]} fit */
-  tile(moment, head, rows, cols, fit) {
-    const ask = { ...this.#about(moment, head), rows, cols, fit };
-    return this.source.get("api/tensor", ask, (bytes) => {
+  tile(hookPoint, head, rows, cols, fit) {
+    const ask = { ...this.#about(hookPoint, head), rows, cols, fit };
+    return this.api.get("api/tensor", ask, (bytes) => {
       const { values, integers } = decodeTensors(bytes);
       return new Tile(values, rows, cols, integers.stride, integers.where);
     });
   }
 
   /** The whole matrix shrunk to `fit`, then the zoomed window if that shows more.
-   * @param {Moment} moment @param {number | null} head @param {{ rows: Span, cols?: Span }} view
+   * @param {HookPoint} hookPoint @param {number | null} head @param {{ rows: Span, cols?: Span }} view
    * @param {[number, number]} fit */
-  tiles(moment, head, view, fit) {
-    const joined = head === null && moment.step.has_heads ? this.heads : 1;
+  tiles(hookPoint, head, view, fit) {
+    const joined = head === null && hookPoint.step.has_heads ? this.heads : 1;
     /** @type {Span[]} */
     const [rows, cols] = [
       [0, this.tokens.length],
-      [0, this.columns(moment.step) * joined],
+      [0, this.columns(hookPoint.step) * joined],
     ];
     const wanted = [[rows, cols]];
     const zoomed = [view.rows, view.cols ?? cols];
     if (!same(zoomed, wanted[0]) && (rows[1] > fit[0] || cols[1] > fit[1])) wanted.push(zoomed);
-    return Promise.all(wanted.map(([r, c]) => this.tile(moment, head, r, c, fit)));
+    return Promise.all(wanted.map(([r, c]) => this.tile(hookPoint, head, r, c, fit)));
   }
 
-  /** @param {Moment} moment @param {number | null} head @param {number} row */
-  async row(moment, head, row) {
-    const ask = { ...this.#about(moment, head), rows: [row, row + 1] };
-    return (await this.source.get("api/tensor", ask, decodeTensors)).values;
+  /** @param {HookPoint} hookPoint @param {number | null} head @param {number} row */
+  async row(hookPoint, head, row) {
+    const ask = { ...this.#about(hookPoint, head), rows: [row, row + 1] };
+    return (await this.api.get("api/tensor", ask, decodeTensors)).values;
   }
 
-  /** @param {Moment} moment @param {number} head @param {number} row @param {number | null} col
+  /** @param {HookPoint} hookPoint @param {number} head @param {number} row @param {number | null} col
    * @returns {Promise<Cell>} */
-  cell(moment, head, row, col) {
-    return this.source.get("api/cell", { ...this.#about(moment, head), row, col }, decodeJson);
+  cell(hookPoint, head, row, col) {
+    return this.api.get("api/cell", { ...this.#about(hookPoint, head), row, col }, decodeJson);
   }
 
   /** An even sample of a step's weights, or of their rows `ids`.
-   * @param {Moment} moment @param {number | null} head @param {[number, number]} fit
-   * @param {number[]} [ids] */
-  weights(moment, head, fit, ids) {
-    const { model, step, layer, head: which } = this.#about(moment, head);
-    return this.source.get(
-      "api/weights",
-      { model, step, layer, head: which, fit, ids },
-      (bytes) => {
-        const { values, integers } = decodeTensors(bytes);
-        return new Tile(values, [0, integers.shape[0]], [0, integers.shape[1]], integers.stride);
-      },
-    );
+   * @param {HookPoint} hookPoint @param {number[]} [ids] */
+  weights(hookPoint, ids) {
+    const { model, step, layer } = this.#about(hookPoint, null);
+    const { fit } = needOf(hookPoint.step, "weights");
+    return this.api.get("api/weights", { model, step, layer, fit, ids }, (bytes) => {
+      const { values, integers } = decodeTensors(bytes);
+      return new Tile(values, [0, integers.shape[0]], [0, integers.shape[1]], integers.stride);
+    });
   }
 
   /** @param {Step} step @param {number} id @returns {Promise<Neighbour[]>} */
   async neighbours(step, id) {
-    const ask = { model: this.ask.model, step: step.name, id };
-    return (await this.source.get("api/neighbours", ask, decodeJson)).neighbours;
+    const ask = { model: this.ask.model, step: step.name, id, ...needOf(step, "neighbours") };
+    return (await this.api.get("api/neighbours", ask, decodeJson)).neighbours;
   }
 
   /** @param {number} row @param {Span} rows @returns {Promise<Predictions>} */
@@ -171,8 +183,8 @@ export class Pass {
 
   /** A small picture of each head. @param {number} layer @param {boolean} skipFirst */
   thumbnails(layer, skipFirst) {
-    const ask = { ...this.ask, layer, size: 32, skip_first: skipFirst };
-    return this.source.get("api/heads", ask, (bytes) => {
+    const ask = { ...this.ask, layer, ...needOf("heads", "thumbnails"), skip_first: skipFirst };
+    return this.api.get("api/heads", ask, (bytes) => {
       const { values, size } = decodeTensors(bytes);
       const [heads, side] = size;
       return range(0, heads).map((head) => {
@@ -187,11 +199,11 @@ export class Pass {
 
   /** @returns {Promise<HeadKinds>} */
   async kinds() {
-    return (await this.source.get("api/kinds", { model: this.ask.model }, decodeJson)).kinds;
+    return (await this.api.get("api/kinds", { model: this.ask.model }, decodeJson)).kinds;
   }
 
   /** One position's attention, averaged over every head. @param {number} row */
   async attended(row) {
-    return (await this.source.get("api/attended", { ...this.ask, row }, decodeTensors)).values;
+    return (await this.api.get("api/attended", { ...this.ask, row }, decodeTensors)).values;
   }
 }

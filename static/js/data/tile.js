@@ -1,6 +1,6 @@
 /** A window of a matrix, perhaps shrunk. Every value in it is a real cell, never an average. */
 
-import { length, percentile } from "../numbers.js";
+import { length, percentile } from "../core/numbers.js";
 
 export class Tile {
   /** @type {number | undefined} */

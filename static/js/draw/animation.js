@@ -1,6 +1,6 @@
 /** Runs `t` up to 1 once, for a picture that has no Play button. */
 
-import { reducedMotion } from "../dom.js";
+import { reducedMotion } from "../core/dom.js";
 
 const LASTS = 900; // ms
 

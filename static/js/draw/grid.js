@@ -1,7 +1,7 @@
 /** A heatmap's window placed in a box: where each cell lies, its labels, and what is under the pointer. */
 
-import { clamp, length, range } from "../numbers.js";
-import { count, exact, label } from "../words.js";
+import { clamp, length, range } from "../core/numbers.js";
+import { count, exact, label } from "../core/words.js";
 import { grown } from "./pen.js";
 
 /** @import { Heatmap } from "./heatmap.js" */

@@ -1,7 +1,7 @@
 /** A matrix as colours. Each tile is painted once, and frames only copy parts of that. */
 
-import { clamp, length } from "../numbers.js";
-import { number, percent } from "../words.js";
+import { clamp, length } from "../core/numbers.js";
+import { number, percent } from "../core/words.js";
 import { shadeIndex } from "./palette.js";
 
 /** @import { Tile } from "../data/tile.js" */

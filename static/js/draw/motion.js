@@ -1,6 +1,6 @@
 /** Motion as a function of `t`, from 0 to 1. Nothing here remembers the frame before. */
 
-import { clamp, length, range } from "../numbers.js";
+import { clamp, length, range } from "../core/numbers.js";
 
 /** How far `t` is through the stretch from `from` to `to`, eased.
  * @param {number} t @param {number} from @param {number} to */

@@ -1,7 +1,7 @@
 /** The stylesheet's colours, for canvases, and the colour scales made from them. */
 
-import { element } from "../dom.js";
-import { clamp, range } from "../numbers.js";
+import { element } from "../core/dom.js";
+import { clamp, range } from "../core/numbers.js";
 
 const NAMES = /** @type {const} */ ([
   "page",

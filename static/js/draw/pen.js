@@ -99,7 +99,7 @@ export class Pen {
       const max = (style.max ?? Infinity) - used;
       if (max < 8) break;
       const own =
-        typeof word === "string" ? {} : { colour: word.role, mono: word.mono, bold: true };
+        typeof word === "string" ? {} : { colour: word.tone, mono: word.mono, bold: true };
       const text = typeof word === "string" ? word : word.text;
       used += this.text(text, x + used, y, { ...style, ...own, max });
     }

@@ -1,7 +1,7 @@
 /** A box with numbered axes, for curves. */
 
-import { range } from "../numbers.js";
-import { count } from "../words.js";
+import { range } from "../core/numbers.js";
+import { count } from "../core/words.js";
 
 /** @import { Pen } from "./pen.js" */
 /** @typedef {{ marks?: number[], write?: (value: number) => string }} Axis */

@@ -1,12 +1,12 @@
 /** What the pointer does on a stage: hover, click, drag to pan, wheel to zoom, and swipe. */
 
-import { indexAt } from "../dom.js";
-import { hideTip, showTip } from "../frame/tooltip.js";
-import { clamp } from "../numbers.js";
+import { indexAt } from "../core/dom.js";
+import { clamp } from "../core/numbers.js";
+import { hideTip, showTip } from "../core/tooltip.js";
 import { contains } from "./pen.js";
 import { panned, zoomed } from "./zoom.js";
 
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 /** @import { Stage } from "./stage.js" */
 /** @import { Zoom } from "./zoom.js" */
 /** @import { Zoomable } from "./pen.js" */

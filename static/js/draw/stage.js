@@ -1,7 +1,7 @@
 /** A canvas that stays sharp at any size, with real buttons over whatever leads somewhere. */
 
-import { element, indexed } from "../dom.js";
-import { clamp } from "../numbers.js";
+import { element, indexed } from "../core/dom.js";
+import { clamp } from "../core/numbers.js";
 import { contains, Pen } from "./pen.js";
 
 const MAGNIFIED = 1.4;

@@ -1,8 +1,8 @@
 /** One vector: as a strip of colours, as bars about zero, or as a ranked list. */
 
+import { clamp, percentile } from "../core/numbers.js";
+import { exact, number } from "../core/words.js";
 import { Tile } from "../data/tile.js";
-import { clamp, percentile } from "../numbers.js";
-import { exact, number } from "../words.js";
 import { Grid } from "./grid.js";
 import { Heatmap } from "./heatmap.js";
 

@@ -1,6 +1,6 @@
 /** Zooming and panning a window of a matrix. A window that shows everything is null. */
 
-import { around, clamp, length } from "../numbers.js";
+import { around, clamp, length } from "../core/numbers.js";
 
 /** @import { Zoomable } from "./pen.js" */
 /** @typedef {{ rows: Span | null, cols: Span | null }} Zoom */

@@ -1,11 +1,11 @@
 /** Exporting the pass on screen, or the whole talk, as one HTML file. */
 
+import { byId, element, RECORDER } from "../core/dom.js";
+import { toFragment } from "../core/url.js";
 import { request } from "../data/http.js";
 import { samplingOf } from "../data/pass.js";
-import { byId, element, RECORDER } from "../dom.js";
 import { download } from "../frame/files.js";
 import { clearNotice, showNotice } from "../frame/notice.js";
-import { toFragment } from "../state/url.js";
 
 /** @import { Recording } from "./recording.js" */
 

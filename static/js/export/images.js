@@ -1,6 +1,6 @@
 /** Saving the pictures on screen, under their caption, as PNG or SVG. */
 
-import { byId, element } from "../dom.js";
+import { byId, element } from "../core/dom.js";
 import { Pen } from "../draw/pen.js";
 import { Stage } from "../draw/stage.js";
 import { download } from "../frame/files.js";

@@ -1,11 +1,11 @@
 /** Runs in a hidden copy of the page: go through a moment or a talk, and keep what the server says. */
 
+import { untilIdle } from "../core/dom.js";
+import { keyOf } from "../data/embedded.js";
 import { watchReplies } from "../data/http.js";
-import { untilIdle } from "../dom.js";
 import { beatsOf } from "../talk/script.js";
-import { keyOf } from "./embedded.js";
 
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 /** @import { Script } from "../talk/script.js" */
 /** @typedef {{ replies: Record<string, string>, states: State[] }} Recording */
 

@@ -1,6 +1,6 @@
 /** The part of a canvas's context that pens use, writing SVG instead of pixels. */
 
-import { element } from "../dom.js";
+import { element } from "../core/dom.js";
 
 const round = (/** @type {number} */ value) => String(Math.round(value * 100) / 100);
 

@@ -1,9 +1,9 @@
 /** Changing the prompt: by typing, or from the examples. */
 
-import { byId, element } from "../dom.js";
-import { withPrompt } from "../state/url.js";
+import { byId, element } from "../core/dom.js";
+import { withPrompt } from "../core/url.js";
 
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 
 const PAUSE = 120; // ms without a key before the prompt is traced
 

@@ -1,6 +1,6 @@
 /** Reading a file that the user chose, and handing one over. */
 
-import { element } from "../dom.js";
+import { element } from "../core/dom.js";
 
 /** @param {File} file */
 export async function textOf(file) {

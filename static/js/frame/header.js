@@ -1,10 +1,10 @@
 /** The header's plain buttons: the views, their tabs, the theme and the keys. */
 
-import { byId, storage } from "../dom.js";
+import { byId, storage } from "../core/dom.js";
 import { refreshPalette } from "../draw/palette.js";
 import { showKeys } from "./keys.js";
 
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 
 const THEME = "gptwalk.theme";
 

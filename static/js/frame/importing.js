@@ -1,8 +1,8 @@
 /** Checkpoints that are dropped on the page, or chosen in the picker, become models. */
 
+import { byId, element } from "../core/dom.js";
+import { counted } from "../core/words.js";
 import { upload } from "../data/http.js";
-import { byId, element } from "../dom.js";
-import { counted } from "../words.js";
 import { clearNotice, showNotice } from "./notice.js";
 
 /** @import { Models } from "./models.js" */

@@ -1,10 +1,10 @@
 /** On a shared server: the QR code that lets the audience in, and what they are not offered. */
 
-import { hasKey } from "../data/key.js";
-import { byId } from "../dom.js";
+import { byId } from "../core/dom.js";
+import { hasKey } from "../core/key.js";
 import { attachSharing } from "./sharing.js";
 
-/** @import { Source } from "../data/source.js" */
+/** @import { Api } from "../data/api.js" */
 
 const QUIET = 4; // modules of white around the code
 
@@ -14,18 +14,18 @@ export class Invitation {
   /** @type {HTMLDialogElement} */
   #dialog = byId("invitation");
 
-  /** @param {Source} source @param {() => State} now */
-  constructor(source, now) {
+  /** @param {Api} api @param {() => State} now */
+  constructor(api, now) {
     byId("invite").onclick = () => this.show();
     this.#dialog.addEventListener(
       "keydown",
       ({ key }) => /^(Page|q$)/i.test(key) && this.#dialog.close(),
     );
     if (hasKey())
-      source.send("api/access").then(
+      api.send("api/access").then(
         (access) => {
           this.#prepare(access);
-          if (access.role === "presenter") attachSharing(source, now);
+          if (access.role === "presenter") attachSharing(api, now);
         },
         () => {},
       );

@@ -1,7 +1,7 @@
 /** The keyboard: keys go to the view, unless the control with the focus needs them. */
 
-import { byId } from "../dom.js";
-import { hideTip } from "./tooltip.js";
+import { byId } from "../core/dom.js";
+import { hideTip } from "../core/tooltip.js";
 
 const CLICKER = ["PageUp", "PageDown"];
 

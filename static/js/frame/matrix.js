@@ -1,25 +1,25 @@
 /** The keys and buttons that Walk and Heads share: selecting a cell, and zooming about it. */
 
+import { clamp } from "../core/numbers.js";
 import { zoomAbout } from "../draw/pointer.js";
 import { following } from "../draw/zoom.js";
-import { clamp } from "../numbers.js";
 
 /** @import { Stage } from "../draw/stage.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 
 export class MatrixControls {
   /** @param {HTMLElement} view @param {Stage} stage @param {Store} store
-   * @param {() => Scene | null} sceneNow */
-  constructor(view, stage, store, sceneNow) {
+   * @param {() => Subject | null} subjectNow */
+  constructor(view, stage, store, subjectNow) {
     this.stage = stage;
     this.store = store;
     this.buttons = [
       .../** @type {NodeListOf<HTMLButtonElement>} */ (view.querySelectorAll(".zoom button")),
     ];
-    /** @param {(scene: Scene, by: number) => void} action @param {number} by */
+    /** @param {(subject: Subject, by: number) => void} action @param {number} by */
     const bound = (action, by) => () => {
-      const scene = sceneNow();
-      if (scene) action.call(this, scene, by);
+      const subject = subjectNow();
+      if (subject) action.call(this, subject, by);
     };
     for (const button of this.buttons) button.onclick = bound(this.#zoom, Number(button.value));
     /** @type {View["keys"]} */
@@ -46,27 +46,27 @@ export class MatrixControls {
     for (const button of [out, closer]) button.style.visibility = possible ? "" : "hidden";
   }
 
-  /** @param {Scene} scene @param {number} by */
+  /** @param {Subject} subject @param {number} by */
   moveHead({ pass }, by) {
     const head = clamp(pass.selection(this.store.state).head + by, 0, Math.max(0, pass.heads - 1));
     this.store.set({ head, col: null }, "later");
   }
 
-  /** @param {Scene} scene @param {number} by */
+  /** @param {Subject} subject @param {number} by */
   #moveRow({ pass }, by) {
     const { state } = this.store;
     const row = clamp(pass.selection(state).row + by, 0, pass.tokens.length - 1);
     this.store.set({ row, col: null, rows: following(state.rows, row) }, "later");
   }
 
-  /** @param {Scene} scene @param {number} by */
-  #moveColumn({ pass, moment, cell }, by) {
+  /** @param {Subject} subject @param {number} by */
+  #moveColumn({ pass, hookPoint, cell }, by) {
     const { state } = this.store;
-    const col = clamp((state.col ?? cell.col) + by, 0, pass.columns(moment.step) - 1);
+    const col = clamp((state.col ?? cell.col) + by, 0, pass.columns(hookPoint.step) - 1);
     this.store.set({ col, cols: following(state.cols, col) }, "later");
   }
 
-  /** @param {Scene} scene @param {number} factor */
+  /** @param {Subject} subject @param {number} factor */
   #zoom({ cell }, factor) {
     zoomAbout(this.stage, this.store, factor, cell);
   }

@@ -1,13 +1,13 @@
 /** The model picker, and getting a model ready. Only a click ever starts a download. */
 
+import { byId, element } from "../core/dom.js";
+import { NEW_TEXT } from "../core/url.js";
+import { count, counted } from "../core/words.js";
 import { ServerError } from "../data/http.js";
-import { byId, element } from "../dom.js";
-import { NEW_TEXT } from "../state/url.js";
-import { count, counted } from "../words.js";
 import { showNotice } from "./notice.js";
 
-/** @import { Source } from "../data/source.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Api } from "../data/api.js" */
+/** @import { Store } from "../core/store.js" */
 
 const QUIET_FOR = 250; // ms: a model that loads sooner needs no notice
 const compact = new Intl.NumberFormat("en-US", {
@@ -29,10 +29,10 @@ export class Models {
   /** @type {AbortController | null} */
   #watching = null;
 
-  /** @param {Store} store @param {Source} source */
-  constructor(store, source) {
+  /** @param {Store} store @param {Api} api */
+  constructor(store, api) {
     this.store = store;
-    this.source = source;
+    this.api = api;
     byId("model-menu").addEventListener("beforetoggle", ({ newState }) => {
       if (newState === "open") this.#list().catch(() => {}); // the last list stays
     });
@@ -72,9 +72,9 @@ export class Models {
    * @param {string | null} name */
   async warm(name) {
     const model = name ?? this.#default ?? "";
-    const entries = this.#examples.has(model) ? [] : (await this.source.models()).models;
+    const entries = this.#examples.has(model) ? [] : (await this.api.models()).models;
     if (entries.some((entry) => entry.name === model && entry.status !== "remote")) {
-      for await (const event of this.source.stream("api/models/load", { model })) {
+      for await (const event of this.api.stream("api/models/load", { model })) {
         if (event.status === "ready") this.#note(model, event);
       }
     }
@@ -98,7 +98,7 @@ export class Models {
     this.#watching = new AbortController();
     const began = performance.now();
     const [text, bar] = [element("p"), element("progress", { ariaLabel: "Loading" })];
-    for await (const event of this.source.stream(
+    for await (const event of this.api.stream(
       "api/models/load",
       { model },
       this.#watching.signal,
@@ -123,7 +123,7 @@ export class Models {
   }
 
   async #list() {
-    const { models, default: first } = await this.source.models();
+    const { models, default: first } = await this.api.models();
     this.#default = first;
     const menu = byId("model-menu");
     const chosen = this.store.state.model ?? first;

@@ -1,10 +1,10 @@
 /** The card under the prompt that says what is happening, or what went wrong and what to do. */
 
-import { byId, element } from "../dom.js";
-import { same } from "../state/url.js";
+import { byId, element } from "../core/dom.js";
+import { same } from "../core/url.js";
 
 /** @import { Pass } from "../data/pass.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 
 /** @param {(Node | string)[]} parts @param {Record<string, () => void>} [actions] the best first
  * @param {boolean} [blocking] whether the view behind it no longer matches the state */
@@ -36,7 +36,7 @@ export function showToCopy(value) {
  * @param {Store} store @param {Pass} pass @param {string} view the one that is shown */
 export function showUnread({ navigated, unread, state }, pass, view) {
   if (!navigated) return;
-  const shown = { view, step: pass.moment(state.step, 0).step.name, ...pass.selection(state) };
+  const shown = { view, step: pass.hookPoint(state.step, 0).step.name, ...pass.selection(state) };
   const missed = Object.entries(shown).flatMap(([key, value]) => {
     const asked = state[/** @type {keyof State} */ (key)];
     return asked === null || same(asked, value) ? [] : [`${key}=${String(asked).slice(0, 30)}`];

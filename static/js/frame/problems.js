@@ -1,11 +1,11 @@
 /** Each kind of failure, with its ways out. */
 
+import { element } from "../core/dom.js";
+import { visible } from "../core/words.js";
 import { ServerError } from "../data/http.js";
-import { element } from "../dom.js";
-import { visible } from "../words.js";
 import { showNotice } from "./notice.js";
 
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 /** @import { Editor } from "./editor.js" */
 /** @import { Strip } from "./strip.js" */
 /** @import { Models } from "./models.js" */

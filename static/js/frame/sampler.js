@@ -1,6 +1,6 @@
 /** The sliders for temperature, top-k and top-p, and the seed. */
 
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 
 export class SamplerControls {
   /** @param {HTMLFormElement} form @param {Store} store */

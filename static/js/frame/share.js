@@ -1,23 +1,23 @@
 /** The Share menu: this moment as a link, and the selected number as code that prints it. */
 
-import { hasKey } from "../data/key.js";
-import { byId } from "../dom.js";
-import { toFragment } from "../state/url.js";
+import { byId } from "../core/dom.js";
+import { hasKey } from "../core/key.js";
+import { toFragment } from "../core/url.js";
 import { showToCopy } from "./notice.js";
 
-/** @param {() => State} now @param {() => Scene | null} sceneNow
+/** @param {() => State} now @param {() => Subject | null} subjectNow
  * @param {{ audienceKey: string | null }} invitation */
-export function attachShare(now, sceneNow, invitation) {
+export function attachShare(now, subjectNow, invitation) {
   const link = () => {
     const key = invitation.audienceKey ? `&key=${invitation.audienceKey}` : "";
     return new URL(toFragment({ ...now(), present: false }) + key, location.href).href;
   };
   byId("copy-link").onclick = () => copy(link());
   byId("share-menu").addEventListener("beforetoggle", () => {
-    const scene = sceneNow();
+    const subject = subjectNow();
     for (const [id, write] of Object.entries({ "copy-python": asPython, "copy-curl": asCurl })) {
-      const onclick = () => scene && copy(write(scene));
-      Object.assign(byId(id), { disabled: !scene, onclick });
+      const onclick = () => subject && copy(write(subject));
+      Object.assign(byId(id), { disabled: !subject, onclick });
     }
   });
 }
@@ -34,19 +34,19 @@ async function copy(text) {
   }
 }
 
-/** What names the pass, and what names the value in it. Defaults are left out. @param {Scene} scene */
-function partsOf({ pass, moment, head }) {
+/** What names the pass, and what names the value in it. Defaults are left out. @param {Subject} subject */
+function partsOf({ pass, hookPoint, head }) {
   const { generated, edits } = pass.ask;
-  const { name: step, has_heads } = moment.step;
+  const { name: step, has_heads } = hookPoint.step;
   return {
     pass: {
       ...(edits.length ? { edits } : {}),
       ...(generated.length ? { generated } : {}),
-      ...(pass.isSampled(moment) ? pass.sampling : {}),
+      ...(pass.isSampled(hookPoint) ? pass.sampling : {}),
     },
     step,
     place: {
-      ...(moment.layer === null ? {} : { layer: moment.layer }),
+      ...(hookPoint.layer === null ? {} : { layer: hookPoint.layer }),
       ...(has_heads ? { head } : {}),
     },
   };
@@ -65,10 +65,10 @@ function keywords(values) {
   );
 }
 
-/** @param {Scene} scene */
-function asPython(scene) {
-  const [{ model, prompt }, { row, col }] = [scene.pass.ask, scene.cell];
-  const { pass, step, place } = partsOf(scene);
+/** @param {Subject} subject */
+function asPython(subject) {
+  const [{ model, prompt }, { row, col }] = [subject.pass.ask, subject.cell];
+  const { pass, step, place } = partsOf(subject);
   const call = (/** @type {string} */ first, /** @type {object} */ rest) =>
     [JSON.stringify(first), ...keywords(rest)].join(", ");
   return `from gptwalk import lab
@@ -80,10 +80,10 @@ print(values[${row}, ${col}].item())
 `;
 }
 
-/** @param {Scene} scene */
-function asCurl(scene) {
-  const [{ model, prompt }, { row, col }] = [scene.pass.ask, scene.cell];
-  const { pass, step, place } = partsOf(scene);
+/** @param {Subject} subject */
+function asCurl(subject) {
+  const [{ model, prompt }, { row, col }] = [subject.pass.ask, subject.cell];
+  const { pass, step, place } = partsOf(subject);
   const quoted = (/** @type {string} */ text) => `'${text.replaceAll("'", "'\\''")}'`;
   const body = JSON.stringify({ model, prompt, ...pass, step, ...place, row, col });
   return `curl ${quoted(new URL("api/cell", location.href).href)} \\

@@ -1,9 +1,9 @@
 /** In the presenter's Share menu: opening the model, run or talk on screen to the audience. */
 
-import { byId, element } from "../dom.js";
+import { byId, element } from "../core/dom.js";
 import { clearNotice, showNotice } from "./notice.js";
 
-/** @import { Source } from "../data/source.js" */
+/** @import { Api } from "../data/api.js" */
 /** @typedef {{ models: Record<string, boolean>, talks: Record<string, boolean> }} Sharing */
 
 const KINDS = /** @type {const} */ ([
@@ -11,8 +11,8 @@ const KINDS = /** @type {const} */ ([
   ["talk", "talks", "They can open its scenes, without your notes"],
 ]);
 
-/** @param {Source} source @param {() => State} now */
-export function attachSharing(source, now) {
+/** @param {Api} api @param {() => State} now */
+export function attachSharing(api, now) {
   /** What is on screen can be shared, and anything shared can be taken back.
    * @param {Sharing} sharing */
   function list(sharing) {
@@ -35,7 +35,7 @@ export function attachSharing(source, now) {
 
   /** @param {object} [change] */
   const ask = (change) =>
-    source.send("api/share", change).then(list, (error) => {
+    api.send("api/share", change).then(list, (error) => {
       if (change) showNotice([error.message], { OK: clearNotice }, false);
     });
 

@@ -1,13 +1,13 @@
 /** The prompt as chips. They select a token, and show where it looks. */
 
-import { byId, element, indexAt, indexed, reveal } from "../dom.js";
+import { byId, element, indexAt, indexed, reveal } from "../core/dom.js";
+import { hideTip, showTip } from "../core/tooltip.js";
+import { count, label, percent } from "../core/words.js";
 import { following } from "../draw/zoom.js";
-import { count, label, percent } from "../words.js";
 import { paintAttention } from "./painting.js";
-import { hideTip, showTip } from "./tooltip.js";
 
 /** @import { Pass } from "../data/pass.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 
 const CROPPED_SHOWN = 40;
 

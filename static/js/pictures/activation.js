@@ -1,20 +1,20 @@
 /** Every neuron's value is read off one curve. */
 
+import { largest, range } from "../core/numbers.js";
+import { count, exact, number, say, strong, token } from "../core/words.js";
 import { mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { drawRanking } from "../draw/vectors.js";
-import { largest, range } from "../numbers.js";
-import { count, exact, number, say, strong, token } from "../words.js";
 import { sideFormula } from "./card.js";
 import { drawChange, loadChange, shareScale } from "./flow.js";
 import { CURVES } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function activation(scene) {
-  const { pass, row } = scene;
-  const [source, result, before, after] = await loadChange(scene);
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function activation(subject) {
+  const { pass, row } = subject;
+  const [source, result, before, after] = await loadChange(subject);
   shareScale([source, result]);
   const leaders = largest(after, 10);
   const firing = after.filter((value) => value > 0).length;
@@ -24,12 +24,12 @@ export async function activation(scene) {
   return {
     words: say`${curve} flattens negative inputs and lets positive ones through. For ${who}, ${strong(count(firing), "accent")} of ${after.length} neurons fire, and the strongest is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
     draw(pen, frame) {
-      const flow = drawChange(pen, scene, frame, [source, result]);
+      const flow = drawChange(pen, subject, frame, [source, result]);
       const marked = frame.cell.row === row ? frame.cell.col : null;
       drawCurve(pen, flow.rest, before, after, phase(frame.t, 0.1, 0.9), row, marked);
       pen.title(say`${curve}: a dot for each neuron of ${who}`, flow.rest);
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`Most active neurons of ${who}`, side);
       const ranking = leaders.map((col) => ({
         name: String(col),

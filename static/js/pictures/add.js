@@ -1,21 +1,21 @@
 /** Two matrices merge, and how large the newcomer is against what was there. */
 
+import { magnitude, products, sum } from "../core/numbers.js";
+import { number, say, strong, token } from "../core/words.js";
 import { bands, during, mix, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
-import { magnitude, products, sum } from "../numbers.js";
-import { number, say, strong, token } from "../words.js";
 import { sideFormula } from "./card.js";
 import { Flow, loadMatrix, shareScale } from "./flow.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function add(scene) {
-  const { pass, moment, row } = scene;
-  const all = [...moment.inputs, moment];
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function add(subject) {
+  const { pass, hookPoint, row } = subject;
+  const all = [...hookPoint.inputs, hookPoint];
   const [matrices, rows] = await Promise.all([
-    Promise.all(all.map((each) => loadMatrix(scene, each, null, 96))),
+    Promise.all(all.map((each) => loadMatrix(subject, each, null, 96))),
     Promise.all(all.map((each) => pass.row(each, null, row))),
   ]);
   shareScale(matrices);
@@ -29,11 +29,11 @@ export async function add(scene) {
 
   return {
     words:
-      moment.layer === null
+      hookPoint.layer === null
         ? say`For ${who}, a token row of size ${base} meets a position row of size ${added}. Their sum starts the residual stream, which every block reads and adds to.`
         : say`For ${who}, the update has size ${added}${sizes[0] ? say`, ${share} of the stream's ${base}` : ""}. It is added, not swapped in: this residual connection lets earlier work carry on.`,
     draw(pen, frame) {
-      const flow = new Flow(pen, scene, frame, [1, 1, 1], 26);
+      const flow = new Flow(pen, subject, frame, [1, 1, 1], 26);
       const grids = flow.equation(matrices, "+");
       const [left, right, result] = grids;
       if (frame.t >= 1) result.paint(pen);
@@ -64,9 +64,11 @@ export async function add(scene) {
       pen.faded(0.55, () => drawBars(pen, before, bars, limit, { colour: "soft" }));
       const reached = before.map((value, n) => mix(value, after[n], landed));
       drawBars(pen, reached, bars, limit, { from: before, colour: "accent" });
-      senseBars(pen, after, bars, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+      senseBars(pen, after, bars, limit, hookPoint.step.variable, (col) => ({
+        cell: { row, col },
+      }));
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`The two rows as arrows`, side);
       pen.text("a size is √(the sum of its squares)", side.x, side.y + 29);
       const along = sum(products(before, update)) / (sizes[0] || 1);

@@ -51,8 +51,8 @@ export function drawFormula(pen, { note, terms }, box) {
 }
 
 /** The card at the foot of the side panel. Returns the room that is left above it.
- * @param {Pen} pen @param {Scene} scene @param {Cell} cell @returns {Box} */
-export function sideFormula(pen, scene, cell) {
-  const top = drawFormula(pen, formulaOf(scene, cell), pen.side);
+ * @param {Pen} pen @param {Subject} subject @param {Cell} cell @returns {Box} */
+export function sideFormula(pen, subject, cell) {
+  const top = drawFormula(pen, formulaOf(subject, cell), pen.side);
   return { ...pen.side, h: top - pen.side.y - 12 };
 }

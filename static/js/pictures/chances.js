@@ -1,7 +1,7 @@
 /** The lines under the sampler's table: the gaps between logits, and the chances from 0 to 1. */
 
+import { label, number, percent } from "../core/words.js";
 import { mix, mixBox, phase } from "../draw/motion.js";
-import { label, number, percent } from "../words.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 
@@ -40,11 +40,11 @@ export function drawGaps(pen, { candidates }, box, before, now, t) {
 }
 
 /** Every token's stretch of the line from 0 to 1. Filters cut it, and the draw falls on it.
- * @param {Pen} pen @param {Scene} scene @param {Box} room @param {string} before @param {string} now
+ * @param {Pen} pen @param {Subject} subject @param {Box} room @param {string} before @param {string} now
  * @param {number} t @param {Box[]} bars the table's bars, from which softmax lays the line */
-export function drawChances(pen, { pass, moment }, room, before, now, t, bars) {
+export function drawChances(pen, { pass, hookPoint }, room, before, now, t, bars) {
   const { candidates, chosen, number: drawn } = pass.trace.draw;
-  const { kind } = moment.step;
+  const { kind } = hookPoint.step;
   const box = { ...room, y: room.y + 30, h: 36 };
   const [fallen, spread] = kind === "filter" ? [phase(t, 0.05, 0.5), phase(t, 0.45, 1)] : [1, 1];
   const pointer = drawn * phase(t, 0, 0.75);

@@ -1,7 +1,7 @@
 /** Tokens as chips on the canvas, wrapped into lines, each with a number underneath. */
 
-import { around, range } from "../numbers.js";
-import { label } from "../words.js";
+import { around, range } from "../core/numbers.js";
+import { label } from "../core/words.js";
 
 /** @import { Pen } from "../draw/pen.js" */
 /** `tight` is where the chip's text would lie in plain running text.

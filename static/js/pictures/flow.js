@@ -1,46 +1,46 @@
 /** The frame that most steps share: matrices side by side, a row for each token. */
 
+import { clamp, length, sum } from "../core/numbers.js";
+import { count, toneOf } from "../core/words.js";
 import { Grid, labelRoom } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
-import { clamp, length, sum } from "../numbers.js";
-import { count, roleOf } from "../words.js";
 import { toOrigin } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
-/** @typedef {{ moment: Moment, map: Heatmap, head: number | null, zooms: boolean, title?: string }} Matrix */
+/** @typedef {{ hookPoint: HookPoint, map: Heatmap, head: number | null, zooms: boolean, title?: string }} Matrix */
 
 const [TITLE, LEGEND] = [22, 48];
 const BELOW = 236; // what the legends and the close-up need
 
-/** One of a scene's matrices. Columns zoom only if they are the same kind as the result's.
- * @param {Scene} scene @param {Moment} moment @param {number | null} [head]
+/** One of a subject's matrices. Columns zoom only if they are the same kind as the result's.
+ * @param {Subject} subject @param {HookPoint} hookPoint @param {number | null} [head]
  * @returns {Promise<Matrix>} */
-export async function loadMatrix(scene, moment, head = scene.head, columns = 128) {
-  const { rows, cols } = scene.pass.window(scene.moment.step, scene.state);
-  const zooms = moment.step.axis === scene.moment.step.axis;
+export async function loadMatrix(subject, hookPoint, head = subject.head, columns = 128) {
+  const { rows, cols } = subject.pass.window(subject.hookPoint.step, subject.state);
+  const zooms = hookPoint.step.axis === subject.hookPoint.step.axis;
   const view = zooms ? { rows, cols } : { rows };
-  const tiles = await scene.pass.tiles(moment, head, view, [192, columns]);
-  return { moment, map: new Heatmap(tiles), head, zooms };
+  const tiles = await subject.pass.tiles(hookPoint, head, view, [192, columns]);
+  return { hookPoint, map: new Heatmap(tiles), head, zooms };
 }
 
-/** A step's one input and its result, and the selected token's row of each. @param {Scene} scene */
-export function loadChange(scene) {
-  const { pass, moment, head, row } = scene;
-  const [input] = moment.inputs;
+/** A step's one input and its result, and the selected token's row of each. @param {Subject} subject */
+export function loadChange(subject) {
+  const { pass, hookPoint, head, row } = subject;
+  const [input] = hookPoint.inputs;
   return Promise.all([
-    loadMatrix(scene, input, head, 192),
-    loadMatrix(scene, moment, head, 192),
+    loadMatrix(subject, input, head, 192),
+    loadMatrix(subject, hookPoint, head, 192),
     pass.row(input, head, row),
-    pass.row(moment, head, row),
+    pass.row(hookPoint, head, row),
   ]);
 }
 
 /** The rows of one matrix travel to become another's.
- * @param {Pen} pen @param {Scene} scene @param {Frame} frame @param {Matrix[]} matrices */
-export function drawChange(pen, scene, frame, matrices, sign = "→") {
-  const flow = new Flow(pen, scene, frame, [1, 1], 30);
+ * @param {Pen} pen @param {Subject} subject @param {Frame} frame @param {Matrix[]} matrices */
+export function drawChange(pen, subject, frame, matrices, sign = "→") {
+  const flow = new Flow(pen, subject, frame, [1, 1], 30);
   const [from, to] = matrices.map((matrix, n) => flow.place(matrix, flow.boxes[n]));
   from.paint(pen);
   flow.sign(sign, from, to);
@@ -58,16 +58,16 @@ export function shareScale(matrices) {
 
 export class Flow {
   /**
-   * @param {Pen} pen @param {Scene} scene @param {Frame} frame
+   * @param {Pen} pen @param {Subject} subject @param {Frame} frame
    * @param {number[]} shares the matrices' relative widths
    * @param {number} gap between them
    */
-  constructor(pen, scene, frame, shares, gap, { labelled = true, extra = 0 } = {}) {
+  constructor(pen, subject, frame, shares, gap, { labelled = true, extra = 0 } = {}) {
     this.pen = pen;
-    this.scene = scene;
+    this.subject = subject;
     this.frame = frame;
     const { main } = pen;
-    this.labels = labelRoom(scene.pass.tokens);
+    this.labels = labelRoom(subject.pass.tokens);
     const h = Math.min(clamp(main.h - BELOW, main.h * 0.38, main.h * 0.5), length(frame.rows) * 26);
     let x = main.x + (labelled ? this.labels : 0) + extra;
     const room = main.x + main.w - x - gap * (shares.length - 1);
@@ -84,12 +84,12 @@ export class Flow {
 
   /** Place a matrix, with its name, legend and hover. The caller paints it.
    * @param {Matrix} matrix @param {Box} box */
-  place({ moment, map, head, zooms, title }, box) {
-    const { pen, frame, scene } = this;
+  place({ hookPoint, map, head, zooms, title }, box) {
+    const { pen, frame, subject } = this;
     const grid = new Grid(map, box, frame.rows, zooms ? frame.cols : map.cols);
-    const { variable, name, has_heads } = moment.step;
-    const role = roleOf(variable);
-    const used = pen.title([title ?? { text: variable, role, mono: true }], {
+    const { variable, name, has_heads } = hookPoint.step;
+    const tone = toneOf(variable);
+    const used = pen.title([title ?? { text: variable, tone, mono: true }], {
       ...box,
       y: box.y - TITLE,
     });
@@ -101,11 +101,11 @@ export class Flow {
     const bar = Math.min(box.w, 120);
     map.legend(pen, { x: box.x + (box.w - bar) / 2, y: box.y + box.h + 7, w: bar, h: 6 });
     grid.sense(pen, variable, (row, col) => {
-      if (moment === scene.moment) return { cell: { row, col } };
-      const size = scene.pass.columns(moment.step);
+      if (hookPoint === subject.hookPoint) return { cell: { row, col } };
+      const size = subject.pass.columns(hookPoint.step);
       const which = has_heads ? (head ?? Math.floor(col / size)) : null;
       return {
-        go: toOrigin({ step: name, layer: moment.layer, head: which, row, col: col % size }),
+        go: toOrigin({ step: name, layer: hookPoint.layer, head: which, row, col: col % size }),
       };
     });
     pen.zoomables.push({ box, total: [map.rows[1], map.cols[1]], fixedCols: !zooms });
@@ -167,7 +167,7 @@ export class Flow {
 
   /** The selected token's row keeps its outline as it travels. @param {Span} band @param {Box} box */
   escort(band, box) {
-    const { row } = this.scene;
+    const { row } = this.subject;
     if (row < band[0] || row >= band[1]) return;
     const h = box.h / length(band);
     this.pen.outline({ ...box, y: box.y + (row - band[0]) * h, h }, "q", 2.5);
@@ -176,10 +176,10 @@ export class Flow {
   /** Labels, the selection and the note on colours. The last grid is the step's result.
    * @param {Grid[]} grids */
   finish(grids, labelsAt = grids[0].box.x) {
-    const { pen, scene, frame } = this;
+    const { pen, subject, frame } = this;
     const result = grids[grids.length - 1];
-    grids[0].labelRows(pen, scene.pass.tokens, scene.row, this.labels, labelsAt);
-    for (const grid of grids) grid.markRow(pen, scene.row);
+    grids[0].labelRows(pen, subject.pass.tokens, subject.row, this.labels, labelsAt);
+    for (const grid of grids) grid.markRow(pen, subject.row);
     if (frame.t >= 1) result.markCell(pen, frame.cell);
     if (result.map.scale.kind === "share") return;
     const shrunk = grids.some((grid) => !grid.map.tileFor(grid.rows, grid.cols).exact);

@@ -1,7 +1,7 @@
 /** One cell's arithmetic as a line of real operands, each leading to the line that made it. */
 
-import { largest, products, sum } from "../numbers.js";
-import { count, label, number } from "../words.js";
+import { largest, products, sum } from "../core/numbers.js";
+import { count, label, number } from "../core/words.js";
 
 /** A sign, or a number with its name. @typedef {string | { text: string, name: string, origin?: Provenance | null, result?: boolean }} Term */
 /** @typedef {{ note: string, terms: Term[] }} Formula */
@@ -22,10 +22,10 @@ export function toOrigin({ step, layer, head, row, col }, index) {
   };
 }
 
-/** @param {Scene} scene @param {Cell} cell @returns {Formula} */
-export function formulaOf({ pass, moment }, cell) {
+/** @param {Subject} subject @param {Cell} cell @returns {Formula} */
+export function formulaOf({ pass, hookPoint }, cell) {
   const { operands: given, row, col } = cell;
-  const { step, inputs } = moment;
+  const { step, inputs } = hookPoint;
   /** @param {number} value @param {string} name @returns {Term} */
   const plain = (value, name) => ({ text: number(value, DIGITS), name });
   /** An operand, or its entry in this column if it is a whole row. @returns {Term} */
@@ -117,6 +117,18 @@ export function formulaOf({ pass, moment }, cell) {
       bias.length
         ? ["Add them up, then add the bias", dot("input", "weights"), ...bias, "="]
         : spelledOut("input", "weights", ["input", "weight"]),
+    split: () => {
+      const joined = term("joined", `qkv[${row}, ${given.joined.origin?.col}]`);
+      if (!given.weights) return ["Moved, and not changed", joined, "→"];
+      return [
+        "Made by the matrix, and only moved here",
+        dot("input", "weights"),
+        ...bias,
+        "=",
+        joined,
+        "→",
+      ];
+    },
     scores: () => {
       const divisor = 1 / given.scale.values[0];
       const by = { text: Number.isInteger(divisor) ? String(divisor) : number(divisor, DIGITS) };

@@ -1,5 +1,6 @@
 /** A step's picture follows from its kind of operation, so a new listing needs no new code here. */
 
+import { pictureKeys } from "../core/steps.js";
 import { activation } from "./activation.js";
 import { add } from "./add.js";
 import { linear } from "./linear.js";
@@ -13,10 +14,11 @@ import { rotate } from "./rotate.js";
 import { sampler } from "./sampler.js";
 import { scores } from "./scores.js";
 import { softmax } from "./softmax.js";
+import { split } from "./split.js";
 import { append, crop, tokenize } from "./text.js";
 import { isUnusual, unusual } from "./unusual.js";
 
-/** By kind, or by kind and axis where that differs. @type {Record<string, (scene: Scene) => Promise<Picture>>} */
+/** By kind, or by kind and axis where that differs. @type {Record<string, (subject: Subject) => Promise<Picture>>} */
 const PICTURES = {
   tokenize,
   crop,
@@ -24,6 +26,7 @@ const PICTURES = {
   add,
   norm,
   linear,
+  split,
   scores,
   mask,
   softmax,
@@ -39,9 +42,9 @@ const PICTURES = {
   append,
 };
 
-/** @param {Scene} scene */
-export function pictureOf(scene) {
-  const { kind, axis } = scene.moment.step;
-  if (isUnusual(scene)) return unusual(scene);
-  return (PICTURES[`${kind} ${axis}`] ?? PICTURES[kind])(scene);
+/** @param {Subject} subject */
+export function pictureOf(subject) {
+  const [specific, general] = pictureKeys(subject.hookPoint.step);
+  if (isUnusual(subject)) return unusual(subject);
+  return (PICTURES[specific] ?? PICTURES[general])(subject);
 }

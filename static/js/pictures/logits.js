@@ -1,12 +1,12 @@
 /** One row against every row of the table, and how each position's prediction fared. */
 
+import { around, clamp, range } from "../core/numbers.js";
+import { count, exact, label, number, percent, say, strong, token } from "../core/words.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { drawStrip, stripOf } from "../draw/vectors.js";
-import { around, clamp, range } from "../numbers.js";
-import { count, exact, label, number, percent, say, strong, token } from "../words.js";
 import { toOrigin } from "./formula.js";
 import { drawDotProduct } from "./operands.js";
 
@@ -14,10 +14,10 @@ import { drawDotProduct } from "./operands.js";
 
 const POSITIONS = 24;
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function logits(scene) {
-  const { pass, moment, row } = scene;
-  const [input] = moment.inputs;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function logits(subject) {
+  const { pass, hookPoint, row } = subject;
+  const [input] = hookPoint.inputs;
   const span = around(row, POSITIONS, pass.tokens.length);
   const [predictions, values] = await Promise.all([
     pass.predictions(row, span),
@@ -25,7 +25,7 @@ export async function logits(scene) {
   ]);
   const { candidates } = predictions;
   const ids = candidates.map((guess) => guess.token.id);
-  const table = new Heatmap([await pass.weights(moment, null, [ids.length, 192], ids)]);
+  const table = new Heatmap([await pass.weights(hookPoint, ids)]);
   const strip = stripOf(values, 192);
   const { vocab_size, tied } = pass.trace.config;
   const who = token(pass.tokens[row], "q");
@@ -95,11 +95,11 @@ export async function logits(scene) {
       const end = grid.box.y + grid.box.h + 12;
       if (vocab_size > ids.length)
         pen.text(`and ${count(vocab_size - ids.length)} more rows`, top.x, end);
-      drawPositions(pen, scene, below(main, end + 18), predictions, span);
+      drawPositions(pen, subject, below(main, end + 18), predictions, span);
 
       drawDotProduct(
         pen,
-        scene,
+        subject,
         frame.cell,
         { key: "input", title: say`h of ${token(pass.tokens[frame.cell.row], "q")}` },
         {
@@ -111,7 +111,7 @@ export async function logits(scene) {
   };
 }
 
-/** @param {Pen} pen @param {Scene} scene @param {Box} box @param {Predictions} predictions @param {Span} span */
+/** @param {Pen} pen @param {Subject} subject @param {Box} box @param {Predictions} predictions @param {Span} span */
 function drawPositions(pen, { pass, row }, box, { positions, loss }, span) {
   const mean = loss === null ? [] : say`: mean loss of all ${strong(number(loss), "accent")}`;
   pen.title(say`Each position ${pen.narrow ? "guesses" : "predicts its next token"}${mean}`, box);

@@ -1,10 +1,10 @@
 /** Where one token looks: its row of attention as arcs and bars beside the text. */
 
+import { largest, range } from "../core/numbers.js";
+import { count, exact, label, percent, say, strong, token } from "../core/words.js";
 import { mix } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { drawRanking } from "../draw/vectors.js";
-import { largest, range } from "../numbers.js";
-import { count, exact, label, percent, say, strong, token } from "../words.js";
 
 /** @import { Tile } from "../data/tile.js" */
 /** @import { Pen } from "../draw/pen.js" */

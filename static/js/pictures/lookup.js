@@ -1,26 +1,26 @@
 /** Each id pulls its row out of a table. */
 
+import { count, label, number, percent, say, strong, token, visible } from "../core/words.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
-import { count, label, number, percent, say, strong, token, visible } from "../words.js";
 import { sideFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";
 
 /** @import { Ranked } from "../draw/vectors.js" */
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function lookup(scene) {
-  const { pass, moment, row } = scene;
-  const byToken = moment.inputs.length > 0;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function lookup(subject) {
+  const { pass, hookPoint, row } = subject;
+  const byToken = hookPoint.inputs.length > 0;
   const indexOf = (/** @type {number} */ at) => (byToken ? pass.tokens[at].id : at);
   const [result, sample, values, { title, ranking, remark }] = await Promise.all([
-    loadMatrix(scene, moment, null, 192),
-    pass.weights(moment, null, [128, 96]),
-    pass.row(moment, null, row),
-    moment.step.axis === "vocabulary" ? favourites(scene) : neighbours(scene, indexOf(row)),
+    loadMatrix(subject, hookPoint, null, 192),
+    pass.weights(hookPoint),
+    pass.row(hookPoint, null, row),
+    hookPoint.step.axis === "vocabulary" ? favourites(subject) : neighbours(subject, indexOf(row)),
   ]);
   const table = new Heatmap([sample]);
   const limit = barLimit(values);
@@ -32,7 +32,7 @@ export async function lookup(scene) {
   return {
     words: say`${opening}${values.length} numbers, or channels, learned in training. ${remark}`,
     draw(pen, frame) {
-      const flow = new Flow(pen, scene, frame, [1, 2.1], 118, { labelled: false });
+      const flow = new Flow(pen, subject, frame, [1, 2.1], 118, { labelled: false });
       const source = new Grid(table, { ...flow.boxes[0], h: Math.max(72, flow.boxes[0].h) });
       const target = flow.place(result, flow.boxes[1]);
       const used = pen.title(say`table`, { ...source.box, y: pen.main.y });
@@ -69,9 +69,11 @@ export async function lookup(scene) {
       pen.title(say`The row of ${who}`, flow.rest);
       const grow = phase(frame.t, 0.6, 1);
       pen.faded(grow, () => drawBars(pen, values, bars, limit / Math.max(grow, 0.01)));
-      senseBars(pen, values, bars, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+      senseBars(pen, values, bars, limit, hookPoint.step.variable, (col) => ({
+        cell: { row, col },
+      }));
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`${title[0]} ${who}`, side);
       pen.text(title[1], side.x, side.y + 29, { max: side.w });
       drawRanking(pen, ranking, below(side, side.y + 44), grow, 28);
@@ -81,9 +83,9 @@ export async function lookup(scene) {
 
 /** @typedef {{ title: string[], ranking: Ranked[], remark: Word[] }} Aside */
 
-/** @param {Scene} scene @param {number} index @returns {Promise<Aside>} */
-async function neighbours({ pass, moment }, index) {
-  const found = await pass.neighbours(moment.step, index);
+/** @param {Subject} subject @param {number} index @returns {Promise<Aside>} */
+async function neighbours({ pass, hookPoint }, index) {
+  const found = await pass.neighbours(hookPoint.step, index);
   const ranking = found.map(({ id, text, cosine }, n) => ({
     name: text === null ? `position ${id}` : visible(text),
     share: cosine ?? 0,
@@ -100,7 +102,7 @@ async function neighbours({ pass, moment }, index) {
   };
 }
 
-/** When the row is itself the prediction. @param {Scene} scene @returns {Promise<Aside>} */
+/** When the row is itself the prediction. @param {Subject} subject @returns {Promise<Aside>} */
 async function favourites({ pass, row }) {
   const { candidates } = await pass.predictions(row, [row, row + 1]);
   const [best] = candidates;

@@ -1,23 +1,23 @@
 /** The future triangle is swept to −∞. */
 
+import { around, clamp, range } from "../core/numbers.js";
+import { count, label, number, say, strong, token } from "../core/words.js";
 import { bands, mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
-import { around, clamp, range } from "../numbers.js";
-import { count, label, number, say, strong, token } from "../words.js";
 import { sideFormula } from "./card.js";
 import { loadHeads, loadSquare, placeWithHeads } from "./square.js";
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function mask(scene) {
-  const { pass, moment, head, row, state } = scene;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function mask(subject) {
+  const { pass, hookPoint, head, row, state } = subject;
   const total = pass.tokens.length;
-  const view = pass.window(moment.step, state);
+  const view = pass.window(hookPoint.step, state);
   const [source, map, heads, before, after] = await Promise.all([
-    loadSquare(pass, moment.inputs[0], head, view),
-    loadSquare(pass, moment, head, view),
-    loadHeads(scene),
-    pass.row(moment.inputs[0], head, row),
-    pass.row(moment, head, row),
+    loadSquare(pass, hookPoint.inputs[0], head, view),
+    loadSquare(pass, hookPoint, head, view),
+    loadHeads(subject),
+    pass.row(hookPoint.inputs[0], head, row),
+    pass.row(hookPoint, head, row),
   ]);
   map.scale = source.scale;
   const hidden = after.filter((value) => value === -Infinity).length;
@@ -26,7 +26,7 @@ export async function mask(scene) {
   return {
     words: say`Each token must guess what follows without seeing it. ${who} keeps ${strong(count(total - hidden))} of its scores and loses ${strong(count(hidden))} to −∞, which softmax will turn into exactly 0.`,
     draw(pen, frame) {
-      const grid = placeWithHeads(pen, scene, frame, map, heads);
+      const grid = placeWithHeads(pen, subject, frame, map, heads);
       const swept = phase(frame.t, 0, 0.95);
       // Cells further than this above the diagonal are masked so far.
       const reach = mix(Math.max(0, grid.cols[1] - grid.rows[0]), 0, swept);
@@ -48,7 +48,7 @@ export async function mask(scene) {
       grid.markRow(pen, row);
       if (frame.t >= 1) grid.markCell(pen, frame.cell);
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`The row of ${who}`, side);
       const list = below(side, side.y + 40);
       const [old, fresh] = [list.x + list.w * 0.62, list.x + list.w - 6];

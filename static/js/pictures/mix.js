@@ -1,24 +1,24 @@
 /** Value rows, each scaled by its weight, flow into one output row. */
 
+import { largest, range, sum } from "../core/numbers.js";
+import { label, number, percent, say, strong, token } from "../core/words.js";
 import { mixBox, phase, stagger } from "../draw/motion.js";
 import { drawStrip, stripOf } from "../draw/vectors.js";
-import { largest, range, sum } from "../numbers.js";
-import { label, number, percent, say, strong, token } from "../words.js";
 import { Flow, loadMatrix, shareScale } from "./flow.js";
 import { drawDotProduct } from "./operands.js";
 
 const BARS = 44;
 const LISTED = 3;
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function mix(scene) {
-  const { pass, moment, head, row } = scene;
-  const [attention, values] = moment.inputs;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function mix(subject) {
+  const { pass, hookPoint, head, row } = subject;
+  const [attention, values] = hookPoint.inputs;
   const [source, result, weights, blend] = await Promise.all([
-    loadMatrix(scene, values),
-    loadMatrix(scene, moment),
+    loadMatrix(subject, values),
+    loadMatrix(subject, hookPoint),
     pass.row(attention, head, row),
-    pass.row(moment, head, row),
+    pass.row(hookPoint, head, row),
   ]);
   shareScale([source, result]);
   const flowing = largest(weights, 16).filter((key, n) => n === 0 || weights[key] > 0.004);
@@ -35,7 +35,7 @@ export async function mix(scene) {
     words: say`${who} takes ${part(listed[0])}${second}${flowing.length > 2 ? ", and so on" : ""}. This is the only line where one token's row flows into another's.`,
     draw(pen, frame) {
       const { t } = frame;
-      const flow = new Flow(pen, scene, frame, [1, 1], pen.narrow ? 36 : 70, { extra: BARS });
+      const flow = new Flow(pen, subject, frame, [1, 1], pen.narrow ? 36 : 70, { extra: BARS });
       const [from, to] = [source, result].map((matrix, n) => flow.place(matrix, flow.boxes[n]));
       from.paint(pen);
       flow.recede(from, t);
@@ -111,7 +111,7 @@ export async function mix(scene) {
       const asker = token(pass.tokens[frame.cell.row], "q");
       drawDotProduct(
         pen,
-        scene,
+        subject,
         frame.cell,
         { key: "weights", title: say`Attention of ${asker}`, scale: { kind: "share", limit: 1 } },
         { key: "values", title: say`Channel ${frame.cell.col} of every ${strong("v", "v")}` },

@@ -1,21 +1,21 @@
 /** A gate: two matrices multiplied cell by cell. */
 
+import { largest } from "../core/numbers.js";
+import { count, number, say, strong, token } from "../core/words.js";
 import { mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
-import { largest } from "../numbers.js";
-import { count, number, say, strong, token } from "../words.js";
 import { sideFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";
 
 const SHUT = 0.1;
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function multiply(scene) {
-  const { pass, moment, row } = scene;
-  const all = [...moment.inputs, moment];
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function multiply(subject) {
+  const { pass, hookPoint, row } = subject;
+  const all = [...hookPoint.inputs, hookPoint];
   const [matrices, [gates, before, after]] = await Promise.all([
-    Promise.all(all.map((each) => loadMatrix(scene, each, null, 96))),
+    Promise.all(all.map((each) => loadMatrix(subject, each, null, 96))),
     Promise.all(all.map((each) => pass.row(each, null, row))),
   ]);
   const leaders = largest(after.map(Math.abs), 10);
@@ -25,7 +25,7 @@ export async function multiply(scene) {
   return {
     words: say`Each neuron is multiplied by its own gate. For ${who}, ${strong(count(shut), "accent")} of ${gates.length} gates are within ${String(SHUT)} of shut, and the loudest to get through is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
     draw(pen, frame) {
-      const flow = new Flow(pen, scene, frame, [1, 1, 1], 26);
+      const flow = new Flow(pen, subject, frame, [1, 1, 1], 26);
       const grids = flow.equation(matrices, "×");
       const [, right, result] = grids;
       flow.travel(right, result, frame.t);
@@ -44,9 +44,11 @@ export async function multiply(scene) {
         limit,
         { colour: "accent" },
       );
-      senseBars(pen, after, bars, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+      senseBars(pen, after, bars, limit, hookPoint.step.variable, (col) => ({
+        cell: { row, col },
+      }));
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`Loudest neurons of ${who}`, side);
       const ranking = leaders.map((col) => ({
         name: String(col),

@@ -1,22 +1,22 @@
 /** A row is centred (unless the norm is RMSNorm), brought to a spread of 1, then given its gain. */
 
+import { meanAndSpread } from "../core/numbers.js";
+import { number, say, strong, token } from "../core/words.js";
 import { mix, mixBox, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
-import { meanAndSpread } from "../numbers.js";
-import { number, say, strong, token } from "../words.js";
 import { sideFormula } from "./card.js";
 import { drawChange, loadChange } from "./flow.js";
 import { drawOperand, OPERAND_HEIGHT } from "./operands.js";
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function norm(scene) {
-  const { pass, moment, row } = scene;
-  const [input] = moment.inputs;
-  const [source, result, before, after] = await loadChange(scene);
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function norm(subject) {
+  const { pass, hookPoint, row } = subject;
+  const [input] = hookPoint.inputs;
+  const [source, result, before, after] = await loadChange(subject);
   const { mean, spread } = meanAndSpread(before);
-  const centres = "mean" in scene.cell.operands;
-  const gain = "bias" in scene.cell.operands ? "gain and bias" : "gain";
+  const centres = "mean" in subject.cell.operands;
+  const gain = "bias" in subject.cell.operands ? "gain and bias" : "gain";
   const names = [
     "before",
     centres ? "centred" : "not centred",
@@ -24,7 +24,7 @@ export async function norm(scene) {
     `after ${gain.replace(" and", ",")}`,
   ];
   const centred = before.map((value) => value - (centres ? mean : 0));
-  const divisor = scene.cell.operands.spread?.values[0] ?? spread;
+  const divisor = subject.cell.operands.spread?.values[0] ?? spread;
   const stages = [before, centred, centred.map((value) => value / divisor), after];
   const summaries = stages.map(meanAndSpread);
   const [first, level, last] = [before, stages[2], after].map((values) => barLimit(values));
@@ -36,7 +36,7 @@ export async function norm(scene) {
       : say`RMSNorm skips the centring. The row of ${who} is divided by its root mean square, ${strong(number(divisor))}, then each channel takes its learned ${gain}.`,
     draw(pen, frame) {
       const { t } = frame;
-      const flow = drawChange(pen, scene, frame, [source, result]);
+      const flow = drawChange(pen, subject, frame, [source, result]);
 
       const { rest } = flow;
       const left = { x: rest.x, y: rest.y + 20, w: rest.w / 2 - 12, h: rest.h - 40 };
@@ -50,7 +50,9 @@ export async function norm(scene) {
       drawBars(pen, before, left, first);
       drawBars(pen, values, mixBox(left, right, phase(t, 0, 0.3)), limit);
       senseBars(pen, before, left, first, input.step.variable);
-      senseBars(pen, after, right, limit, moment.step.variable, (col) => ({ cell: { row, col } }));
+      senseBars(pen, after, right, limit, hookPoint.step.variable, (col) => ({
+        cell: { row, col },
+      }));
       for (const [box, n] of /** @type {[Box, number][]} */ ([
         [left, 0],
         [right, Math.round(at)],
@@ -63,7 +65,7 @@ export async function norm(scene) {
         pen.words(words, box.x, box.y + box.h + 12, { max: box.w });
       }
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       const titles = {
         input: say`Row of ${token(pass.tokens[frame.cell.row], "q")}`,
         gain: say`Gain, learned`,

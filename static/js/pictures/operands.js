@@ -1,9 +1,9 @@
 /** The side panel for cells that are made from whole vectors. */
 
+import { percentile, products } from "../core/numbers.js";
+import { counted, number, percent, say } from "../core/words.js";
 import { below } from "../draw/pen.js";
 import { drawBars, drawStrip, senseBars, stripOf } from "../draw/vectors.js";
-import { percentile, products } from "../numbers.js";
-import { counted, number, percent, say } from "../words.js";
 import { sideFormula } from "./card.js";
 import { toOrigin } from "./formula.js";
 
@@ -32,10 +32,10 @@ export function drawOperand(pen, cell, { key, title, scale }, box) {
 const multiplied = new WeakMap();
 
 /** Two vectors, their products one by one, and the sum.
- * @param {Pen} pen @param {Scene} scene @param {Cell} cell @param {Factor} a @param {Factor} b */
-export function drawDotProduct(pen, scene, cell, a, b) {
-  const box = sideFormula(pen, scene, cell);
-  if (cell.edited || cell.absent) return;
+ * @param {Pen} pen @param {Subject} subject @param {Cell} cell @param {Factor} a @param {Factor} b */
+export function drawDotProduct(pen, subject, cell, a, b) {
+  const box = sideFormula(pen, subject, cell);
+  if (!cell.operands[a.key]) return; // an edit made the cell, or an export left them out
   if (!multiplied.has(cell)) {
     const terms = products(cell.operands[a.key].values, cell.operands[b.key].values);
     multiplied.set(cell, { terms, limit: percentile([terms], 1) });

@@ -1,9 +1,9 @@
 /** Rotary positions: a head's channels pair up into arrows, and each turns at its own speed. */
 
+import { range } from "../core/numbers.js";
+import { count, number, say, strong, token, toneOf } from "../core/words.js";
 import { phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
-import { range } from "../numbers.js";
-import { count, number, roleOf, say, strong, token } from "../words.js";
 import { sideFormula } from "./card.js";
 import { drawChange, loadChange, shareScale } from "./flow.js";
 
@@ -13,15 +13,15 @@ const DIALS = 16;
 const degrees = (/** @type {number} */ angle) =>
   `${number((angle * 180) / Math.PI, angle < 0.17 ? 2 : 3)}°`;
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function rotate(scene) {
-  const { pass, moment, head, row, cell } = scene;
-  const [source, result, before] = await loadChange(scene);
-  const { operands } = cell.absent ? await pass.cell(moment, head, row, null) : cell;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function rotate(subject) {
+  const { pass, hookPoint, head, row, cell } = subject;
+  const [source, result, before] = await loadChange(subject);
+  const { operands } = cell.absent ? await pass.cell(hookPoint, head, row, null) : cell;
   shareScale([source, result]);
   const speeds = operands.speeds.values;
   const half = speeds.length;
-  const [who, role] = [token(pass.tokens[row], "q"), roleOf(moment.step.variable)];
+  const [who, tone] = [token(pass.tokens[row], "q"), toneOf(hookPoint.step.variable)];
   /** @param {Pen} pen @param {Point} centre @param {number} radius @param {number} pair @param {number} t */
   const dial = (pen, centre, radius, pair, t) =>
     drawDial(
@@ -30,13 +30,13 @@ export async function rotate(scene) {
       radius,
       Math.atan2(before[pair + half], before[pair]),
       row * speeds[pair] * t,
-      role,
+      tone,
     );
 
   return {
-    words: say`The ${2 * half} channels make ${half} arrows. ${who} is at position ${strong(count(row))}, so the fastest turns by ${strong(degrees(row * speeds[0]), role)} and the slowest by ${strong(degrees(row * speeds[half - 1]), role)}. Two tokens' arrows then differ by their distance.`,
+    words: say`The ${2 * half} channels make ${half} arrows. ${who} is at position ${strong(count(row))}, so the fastest turns by ${strong(degrees(row * speeds[0]), tone)} and the slowest by ${strong(degrees(row * speeds[half - 1]), tone)}. Two tokens' arrows then differ by their distance.`,
     draw(pen, frame) {
-      const flow = drawChange(pen, scene, frame, [source, result], "↻");
+      const flow = drawChange(pen, subject, frame, [source, result], "↻");
 
       const [{ rest }, turned] = [flow, phase(frame.t, 0.05, 0.95)];
       const chosen = frame.cell.col % half;
@@ -66,7 +66,7 @@ export async function rotate(scene) {
         pen.region(box, { tip, cell: { row, col: pair } });
       }
 
-      const side = sideFormula(pen, scene, frame.cell);
+      const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`Channels ${chosen} and ${chosen + half}`, side);
       pen.text(`turn ${degrees(speeds[chosen])} a position; grey is before`, side.x, side.y + 29, {
         max: side.w,
@@ -80,8 +80,8 @@ export async function rotate(scene) {
 
 /** An arrow's direction before and after. Its length does not change, and is not shown.
  * @param {Pen} pen @param {Point} centre @param {number} radius @param {number} start
- * @param {number} turn @param {Role} role */
-function drawDial(pen, [x, y], radius, start, turn, role) {
+ * @param {number} turn @param {Tone} tone */
+function drawDial(pen, [x, y], radius, start, turn, tone) {
   /** @returns {Point} */
   const tip = (/** @type {number} */ angle) => [
     x + radius * Math.cos(angle),
@@ -90,11 +90,11 @@ function drawDial(pen, [x, y], radius, start, turn, role) {
   pen.stroke("line", 1, (path) => path.arc(x, y, radius, 0, 2 * Math.PI));
   const swept = turn % (2 * Math.PI);
   pen.faded(0.35, () =>
-    pen.stroke(role, radius / 3, (path) =>
+    pen.stroke(tone, radius / 3, (path) =>
       path.arc(x, y, radius / 2, -start, -start - swept, true),
     ),
   );
   pen.line([[x, y], tip(start)], "soft", 1.5);
-  pen.line([[x, y], tip(start + turn)], role, 2.5);
-  pen.dot(tip(start + turn), 3.5, role);
+  pen.line([[x, y], tip(start + turn)], tone, 2.5);
+  pen.dot(tip(start + turn), 3.5, tone);
 }

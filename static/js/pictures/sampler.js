@@ -1,9 +1,20 @@
 /** The sampler: a table that gains a column at each step, over the line that the draw falls on. */
 
+import { clamp } from "../core/numbers.js";
+import { stepOf } from "../core/steps.js";
+import {
+  count,
+  counted,
+  exact,
+  label,
+  number,
+  percent,
+  say,
+  strong,
+  token,
+} from "../core/words.js";
 import { mix, phase } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
-import { clamp } from "../numbers.js";
-import { count, counted, exact, label, number, percent, say, strong, token } from "../words.js";
 import { drawFormula } from "./card.js";
 import { drawChances, drawGaps } from "./chances.js";
 import { formulaOf } from "./formula.js";
@@ -12,37 +23,37 @@ import { formulaOf } from "./formula.js";
 
 const FORMULA = 70;
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function sampler(scene) {
-  const { pass, moment } = scene;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function sampler(subject) {
+  const { pass, hookPoint } = subject;
   const { draw } = pass.trace;
-  const columns = pass.moments
-    .slice(pass.moment("logits", null).index, moment.index + 1)
+  const columns = pass.hookPoints
+    .slice(pass.at("logits").index, hookPoint.index + 1)
     .map((each) => each.step)
     .filter((step) => step.axis === "vocabulary");
-  const isDraw = moment.step.kind === "draw";
+  const isDraw = hookPoint.step.kind === "draw";
   const now = columns[columns.length - 1].name;
   const before = isDraw ? now : columns[columns.length - 2].name;
 
   return {
-    words: sentence(scene, before, now),
+    words: sentence(subject, before, now),
     draw(pen, frame) {
       const { whole } = pen;
       const height = Math.min(whole.h, 520) - (pen.narrow ? 170 : 0);
       const table = { ...whole, h: pen.narrow ? height - 110 : height - FORMULA - 100 };
-      const bars = drawTable(pen, scene, frame, table, columns, before, now);
+      const bars = drawTable(pen, subject, frame, table, columns, before, now);
       const lower = { ...below(whole, table.y + table.h + 6), h: 86 };
-      if (moment.step.kind === "divide") drawGaps(pen, draw, lower, before, now, frame.t);
-      else drawChances(pen, scene, lower, before, now, frame.t, bars);
+      if (hookPoint.step.kind === "divide") drawGaps(pen, draw, lower, before, now, frame.t);
+      else drawChances(pen, subject, lower, before, now, frame.t, bars);
       const card = { ...whole, w: pen.narrow ? whole.w : whole.w - 250 };
       const h = pen.narrow ? lower.y + lower.h + 124 : Math.min(whole.h, 520);
-      drawFormula(pen, formulaOf(scene, frame.cell), { ...card, h });
+      drawFormula(pen, formulaOf(subject, frame.cell), { ...card, h });
     },
   };
 }
 
-/** @param {Scene} scene @param {string} before @param {string} now @returns {Word[]} */
-function sentence({ pass, moment }, before, now) {
+/** @param {Subject} subject @param {string} before @param {string} now @returns {Word[]} */
+function sentence({ pass, hookPoint }, before, now) {
   const { candidates, kept, chosen, number: drawn } = pass.trace.draw;
   const { temperature, top_k, top_p } = pass.sampling;
   const [best] = candidates;
@@ -51,20 +62,20 @@ function sentence({ pass, moment }, before, now) {
   const change = say`the chance of ${leader} goes from ${was} to ${is}`;
   const left = strong(counted(kept[now] ?? 0, "token"));
   const greedy = temperature < 1e-5;
-  switch (moment.step.name) {
-    case "sample.temperature":
+  switch (hookPoint.step.role) {
+    case "temperature":
       if (greedy)
         return say`Nothing can be divided by 0, so temperature 0 runs as 1 with top-k set to 1: the best token, ${leader}, always wins.`;
       return say`Dividing by ${strong(String(temperature))} ${temperature === 1 ? "changes nothing" : temperature < 1 ? "pulls the logits apart" : "pushes the logits together"}, and ${change}. Below 1 is safer, above 1 is wilder.`;
-    case "sample.top_k":
+    case "top-k":
       if (!top_k && !greedy)
         return say`Top-k is off, so all ${left} stay in the running. Drag the slider to cut the long tail.`;
       return say`With the best ${left} kept, the other ${kept[before] - kept[now]} go to −∞, and ${change}.`;
-    case "sample.top_p":
+    case "top-p":
       if (top_p === 1)
         return say`Top-p is off, so all ${left} stay in the running. Drag the slider to cut by chance rather than by count.`;
       return say`It takes ${left}, holding ${strong(percent(best.chances[before] / best.chances[now]))} of the chance, to reach ${strong(percent(top_p))}, so ${kept[before] - kept[now] || "no"} more ${kept[before] - kept[now] === 1 ? "is" : "are"} cut. The surer the model is, the fewer it takes.`;
-    case "sample.probs":
+    case "probabilities":
       return say`Each logit is exponentiated and divided by the total, and −∞ becomes 0. Laid end to end the chances fill the line from 0 to 1, and ${leader} takes ${is} of it.`;
     default: {
       const listed = candidates.some((each) => each.token.id === chosen.token.id);
@@ -75,22 +86,24 @@ function sentence({ pass, moment }, before, now) {
 
 /**
  * Returns where each candidate's bar lies.
- * @param {Pen} pen @param {Scene} scene @param {Frame} frame @param {Box} box
+ * @param {Pen} pen @param {Subject} subject @param {Frame} frame @param {Box} box
  * @param {Step[]} columns @param {string} before @param {string} now
  */
-function drawTable(pen, { pass, moment, state }, { t, cell }, box, columns, before, now) {
+function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, before, now) {
   const { candidates, chosen, kept } = pass.trace.draw;
   const { temperature, top_k, top_p } = pass.sampling;
-  const isDraw = moment.step.kind === "draw";
+  const isDraw = hookPoint.step.kind === "draw";
   const greedy = temperature < 1e-5;
   /** @type {Record<string, string>} */
   const headings = {
     logits: "logit",
-    "sample.temperature": `÷ ${greedy ? 1 : temperature}`,
-    "sample.top_k": greedy ? "top 1" : top_k ? `top ${top_k}` : "top-k off",
-    "sample.top_p": top_p < 1 ? `top ${percent(top_p).replace(".0", "")}` : "top-p off",
+    temperature: `÷ ${greedy ? 1 : temperature}`,
+    "top-k": greedy ? "top 1" : top_k ? `top ${top_k}` : "top-k off",
+    "top-p": top_p < 1 ? `top ${percent(top_p).replace(".0", "")}` : "top-p off",
   };
-  const figures = columns.filter((step) => step.name in headings).slice(pen.narrow ? -2 : 0);
+  const figures = columns
+    .filter((step) => (step.role ?? "") in headings)
+    .slice(pen.narrow ? -2 : 0);
   const [names, wide] = pen.narrow ? [70, 70] : [104, 84];
   const right = (/** @type {number} */ n) => box.x + names + (n + 1) * wide;
   const barsAt = right(pen.narrow ? 1 : 3) + (pen.narrow ? 10 : 28);
@@ -102,11 +115,11 @@ function drawTable(pen, { pass, moment, state }, { t, cell }, box, columns, befo
 
   pen.text("token", box.x, box.y + 9);
   for (const [n, step] of figures.entries()) {
-    const lit = step === moment.step;
+    const lit = step === hookPoint.step;
     const style = { bold: lit, colour: lit ? "accent" : "soft" };
-    pen.text(headings[step.name], right(n), box.y + 9, { ...style, align: "right" });
+    pen.text(headings[step.role ?? ""], right(n), box.y + 9, { ...style, align: "right" });
   }
-  const final = now === "sample.probs";
+  const final = now === stepOf("probabilities");
   pen.text(
     final ? "probability" : pen.narrow ? "chance" : "chance, if drawn now",
     barsAt,
@@ -139,7 +152,7 @@ function drawTable(pen, { pass, moment, state }, { t, cell }, box, columns, befo
           : Number.isFinite(value)
             ? value.toFixed(2).replace("-", "−")
             : number(value);
-      const arrived = step === moment.step ? phase(t, 0.04 * n, 0.04 * n + 0.45) : 1;
+      const arrived = step === hookPoint.step ? phase(t, 0.04 * n, 0.04 * n + 0.45) : 1;
       const x = mix(right(column - 1), right(column), arrived);
       pen.faded(arrived, () => pen.text(text, x, y, { ...style, align: "right" }));
     }
@@ -149,19 +162,19 @@ function drawTable(pen, { pass, moment, state }, { t, cell }, box, columns, befo
     pen.fill(bar, bold ? "accent" : "tint", 3);
     pen.text(percent(chances[changed < 0.5 ? before : now]), bar.x + bar.w + 7, y, style);
     if (isDraw) {
-      const go = { step: "crop", generated: [...state.generated, piece.id], row: null };
+      const go = { step: stepOf("window"), generated: [...state.generated, piece.id], row: null };
       pen.link(line, `Carry on with ${label(piece)}`, go);
     } else {
-      const tip = `${moment.step.variable}[${piece.id}] = ${exact(values[now])}`;
+      const tip = `${hookPoint.step.variable}[${piece.id}] = ${exact(values[now])}`;
       pen.region(line, { tip, cell: { row: 0, col: piece.id } });
     }
     return bar;
   });
   const more = pass.trace.config.vocab_size - shown.length;
-  const alive = kept[now] ?? kept["sample.top_p"];
+  const alive = kept[now] ?? kept[stepOf("top-p")];
   const others =
     alive -
-    shown.filter((each) => each.values[now in kept ? now : "sample.top_p"] > -Infinity).length;
+    shown.filter((each) => each.values[now in kept ? now : stepOf("top-p")] > -Infinity).length;
   const fate =
     others === more
       ? ""

@@ -1,22 +1,22 @@
 /** Queries become rows, keys swing round into columns, and a score fills in where they cross. */
 
+import { number, say, strong, token } from "../core/words.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, during, mix, mixBox, phase, stagger } from "../draw/motion.js";
-import { number, say, strong, token } from "../words.js";
 import { drawDotProduct } from "./operands.js";
 import { loadHeads, loadSquare, placeWithHeads } from "./square.js";
 
 /** @import { Grid } from "../draw/grid.js" */
 /** @import { Pen } from "../draw/pen.js" */
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function scores(scene) {
-  const { pass, moment, head, cell } = scene;
-  const view = pass.window(moment.step, scene.state);
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function scores(subject) {
+  const { pass, hookPoint, head, cell } = subject;
+  const view = pass.window(hookPoint.step, subject.state);
   const [map, heads, ...factors] = await Promise.all([
-    loadSquare(pass, moment, head, view),
-    loadHeads(scene),
-    ...moment.inputs.map(async (input, n) => {
+    loadSquare(pass, hookPoint, head, view),
+    loadHeads(subject),
+    ...hookPoint.inputs.map(async (input, n) => {
       const rows = n ? view.cols : view.rows;
       return new Heatmap(await pass.tiles(input, head, { rows }, [192, 128]));
     }),
@@ -30,7 +30,7 @@ export async function scores(scene) {
   return {
     words: say`The query of ${asker} against the key of ${answerer} scores ${strong(number(cell.value), "accent")}: the more they agree, the higher. Rows are queries and columns are keys: @ multiplies matrices, and .mT flips one.`,
     draw(pen, frame) {
-      const grid = placeWithHeads(pen, scene, frame, map, heads);
+      const grid = placeWithHeads(pen, subject, frame, map, heads);
       if (frame.t < 1) drawCrossing(pen, grid, factors[0], factors[1], frame);
       else {
         grid.paint(pen);
@@ -39,7 +39,7 @@ export async function scores(scene) {
       const [query, key] = named(frame.cell);
       drawDotProduct(
         pen,
-        scene,
+        subject,
         frame.cell,
         { key: "query", title: say`${strong("q", "q")} of ${query}` },
         { key: "key", title: say`${strong("k", "k")} of ${key}` },

@@ -1,7 +1,7 @@
 /** Each row of scores stretches into shares of one whole, then settles back as attention. */
 
+import { length, range } from "../core/numbers.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
-import { length, range } from "../numbers.js";
 import { sideFormula } from "./card.js";
 import { Looks } from "./looks.js";
 import { loadHeads, loadSquare, loadWeights, placeWithHeads } from "./square.js";
@@ -12,16 +12,16 @@ import { loadHeads, loadSquare, loadWeights, placeWithHeads } from "./square.js"
 
 const FEW_TOKENS = 40; // with more, only the selected row is stretched
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function softmax(scene) {
-  const { pass, moment, head, row, state } = scene;
-  const [input] = moment.inputs;
-  const view = pass.window(moment.step, state);
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function softmax(subject) {
+  const { pass, hookPoint, head, row, state } = subject;
+  const [input] = hookPoint.inputs;
+  const view = pass.window(hookPoint.step, state);
   const [source, map, heads, weights, scores] = await Promise.all([
     loadSquare(pass, input, head, view),
-    loadWeights(pass, moment, head, state),
-    loadHeads(scene),
-    pass.row(moment, head, row),
+    loadWeights(pass, hookPoint, head, state),
+    loadHeads(subject),
+    pass.row(hookPoint, head, row),
     pass.row(input, head, row),
   ]);
   const looks = new Looks(pass.tokens, row, weights, state.hide_first);
@@ -29,10 +29,10 @@ export async function softmax(scene) {
     tile.values.subarray(at * tile.width, (at + 1) * tile.width);
 
   return {
-    words: looks.sentence(scene.cell.col),
+    words: looks.sentence(subject.cell.col),
     draw(pen, frame) {
       const { t } = frame;
-      const grid = placeWithHeads(pen, scene, frame, map, heads);
+      const grid = placeWithHeads(pen, subject, frame, map, heads);
       if (t >= 1) grid.paint(pen);
       else if (pass.tokens.length <= FEW_TOKENS) {
         for (const at of range(...grid.rows)) {
@@ -52,7 +52,7 @@ export async function softmax(scene) {
       grid.markRow(pen, row);
       if (t >= 1) grid.markCell(pen, frame.cell);
       const col = frame.cell.row === row ? frame.cell.col : -1;
-      looks.draw(pen, sideFormula(pen, scene, frame.cell), col, phase(t, 0.3, 1));
+      looks.draw(pen, sideFormula(pen, subject, frame.cell), col, phase(t, 0.3, 1));
     },
   };
 }

@@ -1,10 +1,10 @@
 /** The frame of attention's T × T matrices: queries down, keys across, and the other heads. */
 
+import { length, percentile } from "../core/numbers.js";
+import { label } from "../core/words.js";
 import { Grid, labelRoom } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { grown } from "../draw/pen.js";
-import { length, percentile } from "../numbers.js";
-import { label } from "../words.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Tile } from "../data/tile.js" */
@@ -14,16 +14,16 @@ import { label } from "../words.js";
 const FIT = [256, 256];
 const [LEGEND, HEADS] = [62, 58];
 
-/** @param {Pass} pass @param {Moment} moment @param {number} head @param {{ rows: Span, cols: Span }} view */
-export async function loadSquare(pass, moment, head, view) {
-  return new Heatmap(await pass.tiles(moment, head, view, FIT));
+/** @param {Pass} pass @param {HookPoint} hookPoint @param {number} head @param {{ rows: Span, cols: Span }} view */
+export async function loadSquare(pass, hookPoint, head, view) {
+  return new Heatmap(await pass.tiles(hookPoint, head, view, FIT));
 }
 
 /** Attention on a scale up to 100%, or up to the largest weight in sight if the first key is hidden.
- * @param {Pass} pass @param {Moment} moment @param {number} head @param {State} state */
-export async function loadWeights(pass, moment, head, state) {
-  const view = pass.window(moment.step, state);
-  const tiles = await pass.tiles(moment, head, view, FIT);
+ * @param {Pass} pass @param {HookPoint} hookPoint @param {number} head @param {State} state */
+export async function loadWeights(pass, hookPoint, head, state) {
+  const view = pass.window(hookPoint.step, state);
+  const tiles = await pass.tiles(hookPoint, head, view, FIT);
   const tile = tiles[tiles.length - 1];
   const rest = () => tile.values.filter((_, n) => tile.cols[0] > 0 || n % tile.width > 0);
   const limit = state.hide_first ? percentile([rest()], 1) : 1;
@@ -72,15 +72,15 @@ export function placeSquare(pen, room, map, tokens, { rows, cols }, cell, name) 
 }
 
 /** A matrix above a row of the layer's heads to choose from.
- * @param {Pen} pen @param {Scene} scene @param {Frame} frame @param {Heatmap} map @param {Heatmap[]} heads */
-export function placeWithHeads(pen, scene, frame, map, heads) {
+ * @param {Pen} pen @param {Subject} subject @param {Frame} frame @param {Heatmap} map @param {Heatmap[]} heads */
+export function placeWithHeads(pen, subject, frame, map, heads) {
   const { main } = pen;
   const pitch = Math.min(HEADS - 18, (main.w - 40) / heads.length);
   const y = main.y + main.h - pitch - 14;
   pen.text("head", main.x, y + pitch / 2 - 2);
   for (const [head, small] of heads.entries()) {
     const box = { x: main.x + 38 + head * pitch, y, w: pitch - 5, h: pitch - 5 };
-    const chosen = head === scene.head;
+    const chosen = head === subject.head;
     small.paint(pen, box);
     if (chosen) pen.outline(grown(box, 2), "accent", 2);
     const style = { bold: chosen, colour: chosen ? "ink" : "soft" };
@@ -88,12 +88,12 @@ export function placeWithHeads(pen, scene, frame, map, heads) {
     pen.link({ ...box, w: pitch, x: box.x - 2.5, h: pitch + 12 }, `Head ${head}`, { head });
   }
   const room = { ...main, h: y - main.y - 10 };
-  const { variable } = scene.moment.step;
-  return placeSquare(pen, room, map, scene.pass.tokens, frame, frame.cell, variable);
+  const { variable } = subject.hookPoint.step;
+  return placeSquare(pen, room, map, subject.pass.tokens, frame, frame.cell, variable);
 }
 
-/** @param {Scene} scene */
-export async function loadHeads({ pass, moment, state }) {
-  const tiles = await pass.thumbnails(moment.layer ?? 0, state.hide_first);
+/** @param {Subject} subject */
+export async function loadHeads({ pass, hookPoint, state }) {
+  const tiles = await pass.thumbnails(hookPoint.layer ?? 0, state.hide_first);
   return tiles.map((tile) => thumbnail(tile, state.hide_first));
 }

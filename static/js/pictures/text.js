@@ -1,8 +1,9 @@
 /** The steps of `generate` that handle the text: tokenise, crop and append. */
 
+import { stepOf } from "../core/steps.js";
+import { count, counted, label, say, strong, token, visible } from "../core/words.js";
 import { during, mix, mixBox, phase, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
-import { count, counted, label, say, strong, token, visible } from "../words.js";
 import { sideFormula } from "./card.js";
 import { drawCaption, drawChip, layChips } from "./chips.js";
 import { drawOutlook } from "./outlook.js";
@@ -52,12 +53,12 @@ function drawList(pen, tokens, chips, top, lit, progress) {
   }
 }
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function tokenize(scene) {
-  const { pass, moment, cell } = scene;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function tokenize(subject) {
+  const { pass, hookPoint, cell } = subject;
   const { tokens, text, cropped, config } = pass.trace;
   const piece = tokens[cell.row];
-  const nearby = await pass.neighbours(moment.step, piece.id);
+  const nearby = await pass.neighbours(hookPoint.step, piece.id);
   const who = token(piece, "q");
   const id = strong(String(piece.id));
   const broken = piece.part_of ? say` Its bytes are only part of ${strong(piece.part_of)}.` : [];
@@ -85,9 +86,9 @@ export async function tokenize(scene) {
       drawList(pen, tokens, chips, bottom, cell.row, (_, at) =>
         phase(t, 0.6 + 0.15 * at, 0.85 + 0.15 * at),
       );
-      drawOutlook(pen, below(pen.main, bottom + FOOT + 2), scene);
+      drawOutlook(pen, below(pen.main, bottom + FOOT + 2), subject);
 
-      const side = sideFormula(pen, scene, shown);
+      const side = sideFormula(pen, subject, shown);
       pen.title(say`The vocabulary around ${who}`, side);
       const list = below(side, side.y + 26);
       const pitch = Math.min(30, list.h / nearby.length);
@@ -104,9 +105,9 @@ export async function tokenize(scene) {
   };
 }
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function crop(scene) {
-  const { pass, state, row } = scene;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function crop(subject) {
+  const { pass, state, row } = subject;
   const { tokens, cropped, config } = pass.trace;
   const context = strong(count(config.context));
   const focus = cropped && state.row === null ? cropped : row + cropped;
@@ -157,9 +158,9 @@ export async function crop(scene) {
       pen.outline(slid, "accent", 2, 4);
       if (cropped) pen.text(`${count(cropped)} dropped`, main.x, frame.y + 44, { colour: "k" });
 
-      const side = sideFormula(pen, scene, cell);
+      const side = sideFormula(pen, subject, cell);
       pen.title(say`Why there is a limit`, side);
-      const learned = pass.trace.steps.some(({ name }) => name === "embed.position")
+      const learned = pass.trace.steps.some(({ role }) => role === "position embedding")
         ? `learned one row for each of ${count(config.context)} positions, and has none for a later one`
         : `was trained on up to ${count(config.context)} tokens, and never saw two further apart`;
       const why = `The model ${learned}. Attention also compares every token with every other, so twice the text costs four times the comparisons.`;
@@ -169,9 +170,9 @@ export async function crop(scene) {
   };
 }
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function append(scene) {
-  const { pass, state } = scene;
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function append(subject) {
+  const { pass, state } = subject;
   const { token: chosen } = pass.trace.draw.chosen;
   const tokens = [...pass.trace.tokens, chosen];
   const last = tokens.length - 1;
@@ -205,7 +206,7 @@ export async function append(scene) {
         }
       }
 
-      const side = sideFormula(pen, scene, cell);
+      const side = sideFormula(pen, subject, cell);
       pen.title(say`Round ${state.generated.length + 1} is done`, side);
       const note = `Only the list of ids goes on to the next round. The model has no other memory of choosing ${label(chosen)}.`;
       const button = { ...side, y: pen.paragraph(note, below(side, side.y + 24)) + 14, h: 38 };
@@ -216,7 +217,7 @@ export async function append(scene) {
         align: "center",
       });
       const generated = [...state.generated, chosen.id];
-      pen.link(button, "Go round again", { step: "crop", generated, row: null });
+      pen.link(button, "Go round again", { step: stepOf("window"), generated, row: null });
     },
   };
 }

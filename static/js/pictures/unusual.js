@@ -1,11 +1,11 @@
 /** A line whose result an edit replaced, or whose result is not a number. */
 
+import { meaningOf, reaches, titleOf } from "../core/edits.js";
+import { count, say, strong, token } from "../core/words.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, stagger } from "../draw/motion.js";
 import { below } from "../draw/pen.js";
 import { barLimit, drawBars } from "../draw/vectors.js";
-import { meaningOf, reaches, titleOf } from "../edits/wording.js";
-import { count, say, strong, token } from "../words.js";
 import { drawFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";
 import { formulaOf } from "./formula.js";
@@ -17,24 +17,25 @@ import { placeSquare } from "./square.js";
 const SPREADS =
   "NaN means “not a number”. It comes of ∞ − ∞, 0 × ∞ or 0 ÷ 0, as in a softmax over a row that holds +∞ or nothing but −∞. Any sum or product with a NaN in it is NaN, so it spreads to every later line.";
 
-/** A dragged score keeps the usual picture, since one cell is all that differs. @param {Scene} scene */
-const editsAt = ({ pass, moment, head }) =>
+/** A dragged score keeps the usual picture, since one cell is all that differs. @param {Subject} subject */
+const editsAt = ({ pass, hookPoint, head }) =>
   pass.ask.edits.filter(
-    (edit) => reaches(edit, moment, head) && !(edit.op === "set" && moment.step.kind === "scores"),
+    (edit) =>
+      reaches(edit, hookPoint, head) && !(edit.op === "set" && hookPoint.step.kind === "scores"),
   );
 
-/** @param {Scene} scene */
-export function isUnusual(scene) {
-  const { pass, moment, cell } = scene;
-  if (pass.isSampled(moment)) return pass.broken;
-  return editsAt(scene).length > 0 || Number.isNaN(cell.value);
+/** @param {Subject} subject */
+export function isUnusual(subject) {
+  const { pass, hookPoint, cell } = subject;
+  if (pass.isSampled(hookPoint)) return pass.broken;
+  return editsAt(subject).length > 0 || Number.isNaN(cell.value);
 }
 
-/** @param {Scene} scene @returns {Promise<Picture>} */
-export async function unusual(scene) {
-  const { pass, moment, head, row } = scene;
-  const { step } = moment;
-  const edits = editsAt(scene);
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function unusual(subject) {
+  const { pass, hookPoint, head, row } = subject;
+  const { step } = hookPoint;
+  const edits = editsAt(subject);
   const edit = edits.at(-1);
   const caption = edit
     ? {
@@ -42,7 +43,9 @@ export async function unusual(scene) {
         words: say`The line ran, and your edit replaced its result. ${meaningOf(edit, step)}`,
       }
     : {
-        headline: pass.isSampled(moment) ? "No token can be drawn" : "These are no longer numbers",
+        headline: pass.isSampled(hookPoint)
+          ? "No token can be drawn"
+          : "These are no longer numbers",
         words: say`An edit has turned the ${step.label} to ${strong("NaN", "v")}. Undo it below, or follow the link there to where this began.`,
       };
   if (["vocabulary", "id"].includes(step.axis)) {
@@ -51,10 +54,10 @@ export async function unusual(scene) {
   const plain = await pass.under(pass.ask.edits.filter((each) => edit && !edits.includes(each)));
   const which = step.has_heads ? head : null;
   const [before, after, was, is] = await Promise.all([
-    loadMatrix({ ...scene, pass: plain }, plain.moments[moment.index], which, 192),
-    loadMatrix(scene, moment, which, 192),
-    plain.row(moment, which, row),
-    pass.row(moment, which, row),
+    loadMatrix({ ...subject, pass: plain }, plain.hookPoints[hookPoint.index], which, 192),
+    loadMatrix(subject, hookPoint, which, 192),
+    plain.row(hookPoint, which, row),
+    pass.row(hookPoint, which, row),
   ]);
   const limit = Math.max(before.map.scale.limit, is.some(Boolean) ? after.map.scale.limit : 0);
   for (const matrix of [before, after]) {
@@ -95,7 +98,7 @@ export async function unusual(scene) {
         sweep(pen, grids, frame.t);
         return grids[1].markCell(pen, frame.cell);
       }
-      const flow = new Flow(pen, scene, frame, [1, 1], 34);
+      const flow = new Flow(pen, subject, frame, [1, 1], 34);
       const grids = [before, after].map((matrix, n) =>
         flow.place({ ...matrix, title: names[n] }, flow.boxes[n]),
       );
@@ -114,7 +117,7 @@ export async function unusual(scene) {
           pen.side,
           `${count(lost)} of this row's ${count(is.length)} values are NaN, shown in green. `,
         );
-      drawFormula(pen, formulaOf(scene, frame.cell), pen.side);
+      drawFormula(pen, formulaOf(subject, frame.cell), pen.side);
     },
   };
 }

@@ -1,11 +1,11 @@
 /** The dialog in which moments become scenes, and scenes a talk. Every change is saved at once. */
 
-import { byId, indexAt, indexed } from "../dom.js";
+import { byId, indexAt, indexed } from "../core/dom.js";
+import { DEFAULTS, same } from "../core/url.js";
 import { download, textOf } from "../frame/files.js";
-import { DEFAULTS, same } from "../state/url.js";
 
-/** @import { Source } from "../data/source.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Api } from "../data/api.js" */
+/** @import { Store } from "../core/store.js" */
 /** @import { Script } from "./script.js" */
 
 const BUILT_IN = "tour";
@@ -23,11 +23,11 @@ export class TalksDialog {
   /** One request at a time, since each save builds on the revision before it. */
   #queue = Promise.resolve();
 
-  /** @param {Store} store @param {Source} source @param {Script} script
+  /** @param {Store} store @param {Api} api @param {Script} script
    * @param {{ now: () => State, present: () => void, exportTalk: () => void }} page */
-  constructor(store, source, script, page) {
+  constructor(store, api, script, page) {
     this.store = store;
-    this.source = source;
+    this.api = api;
     this.script = script;
     this.now = page.now;
     byId("talks-open").onclick = () => {
@@ -80,14 +80,14 @@ export class TalksDialog {
 
   /** @returns {Promise<string[]>} */
   async #list() {
-    const names = await this.source.send("api/talks");
+    const names = await this.api.send("api/talks");
     this.#names.replaceChildren(...names.map((/** @type {string} */ name) => new Option(name)));
     return names;
   }
 
   /** @param {string} how @param {object} ask */
   async #take(how, ask) {
-    const opened = await this.source.send(`api/talks/${how}`, ask);
+    const opened = await this.api.send(`api/talks/${how}`, ask);
     await this.#list();
     this.#show(opened);
   }
@@ -124,7 +124,7 @@ export class TalksDialog {
       change(opened.talk);
       if (redraw) this.#show(opened);
       const { name, talk, revision } = opened;
-      Object.assign(opened, await this.source.send("api/talks/save", { name, talk, revision }));
+      Object.assign(opened, await this.api.send("api/talks/save", { name, talk, revision }));
       if (this.script.opened?.name === name) this.script.opened = opened;
       byId("talk-status").textContent = `Saved as ${name}.toml.`;
     });

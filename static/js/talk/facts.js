@@ -1,13 +1,14 @@
 /** Names in braces, such as {guess}, in a scene's text. The model fills them in. */
 
-import { count, guessed, label, number, percent, strong } from "../words.js";
+import { stepOf } from "../core/steps.js";
+import { count, guessed, label, number, percent, strong } from "../core/words.js";
 
 /** @import { Pass } from "../data/pass.js" */
 
 const SHARES = ["top", "ahead", "mlp"]; // of the views' own facts
 
 /** @param {string} text @returns {Word} */
-const chip = (text) => ({ text, role: "accent", mono: true });
+const chip = (text) => ({ text, tone: "accent", mono: true });
 
 /** @param {Pass} pass @returns {Promise<Predictions>} */
 function predicted(pass) {
@@ -15,7 +16,7 @@ function predicted(pass) {
   return pass.predictions(last, [last, last + 1]);
 }
 
-/** @type {Record<string, (pass: Pass, scene?: Scene | null) => Promise<Word | undefined>>} */
+/** @type {Record<string, (pass: Pass, subject?: Subject | null) => Promise<Word | undefined>>} */
 const FACTS = {
   guess: async (pass) => chip(guessed((await predicted(pass)).candidates[0])),
   chance: async (pass) => percent((await predicted(pass)).candidates[0].probability),
@@ -24,26 +25,26 @@ const FACTS = {
   lead: async ({ trace: { lens } }) =>
     `block ${lens.findLastIndex(({ token }) => token.id !== lens.at(-1)?.token.id) + 1}`,
   drawn: async ({ trace }) => chip(label(trace.draw.chosen.token)),
-  kept: async ({ trace }) => count(trace.draw.kept["sample.top_p"]),
+  kept: async ({ trace }) => count(trace.draw.kept[stepOf("top-p")]),
   tokens: async ({ trace }) => count(trace.tokens.length),
   cropped: async ({ trace }) => count(trace.cropped),
   context: async ({ trace }) => count(trace.config.context),
   vocabulary: async ({ trace }) => count(trace.config.vocab_size),
   uniform: async ({ trace }) => number(Math.log(trace.config.vocab_size)),
   parameters: async ({ trace }) => count(trace.parameters),
-  cell: async (_, scene) => (scene ? number(scene.cell.value) : undefined),
-  share: async (_, scene) => (scene ? percent(scene.cell.value) : undefined),
-  key: async ({ tokens }, scene) =>
-    scene?.moment.step.axis === "key" ? chip(label(tokens[scene.cell.col])) : undefined,
+  cell: async (_, subject) => (subject ? number(subject.cell.value) : undefined),
+  share: async (_, subject) => (subject ? percent(subject.cell.value) : undefined),
+  key: async ({ tokens }, subject) =>
+    subject?.hookPoint.step.axis === "key" ? chip(label(tokens[subject.cell.col])) : undefined,
 };
 
 /** A name that nothing on screen answers stays as it was written.
  * @param {string} text @param {Pass | null} pass @param {View} view @returns {Promise<Word[]>} */
-export function filledIn(text, pass, { scene, facts = {} }) {
+export function filledIn(text, pass, { subject, facts = {} }) {
   /** @param {string} name @returns {Promise<Word | undefined>} */
   const lookUp = async (name) => {
     if (!Object.hasOwn(facts, name))
-      return pass && Object.hasOwn(FACTS, name) ? FACTS[name](pass, scene) : undefined;
+      return pass && Object.hasOwn(FACTS, name) ? FACTS[name](pass, subject) : undefined;
     const value = facts[name];
     return SHARES.includes(name)
       ? percent(value)

@@ -1,13 +1,13 @@
 /** The strip under the picture that carries a scene's words. */
 
-import { byId, wordNodes } from "../dom.js";
-import { NEW_TEXT } from "../state/url.js";
-import { strong } from "../words.js";
+import { byId, wordNodes } from "../core/dom.js";
+import { NEW_TEXT } from "../core/url.js";
+import { strong } from "../core/words.js";
 import { filledIn } from "./facts.js";
 import { beatsOf } from "./script.js";
 
 /** @import { Pass } from "../data/pass.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 /** @import { Script } from "./script.js" */
 
 export class Guide {

@@ -1,6 +1,6 @@
 /** The speaker's second window. It shows what the talk's window tells it, and sends keys back. */
 
-import { byId } from "../dom.js";
+import { byId } from "../core/dom.js";
 
 const SENT = ["PageDown", "PageUp", "b", "B", ".", "r", "R"];
 const channel = new BroadcastChannel(location.hash.slice(1));

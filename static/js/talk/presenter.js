@@ -1,11 +1,11 @@
 /** Presenter mode: its look, the clicker's keys, and the line to the speaker's second window. */
 
-import { byId } from "../dom.js";
+import { byId } from "../core/dom.js";
 import { refreshPalette } from "../draw/palette.js";
 import { beatsOf } from "./script.js";
 
 /** @import { Editor } from "../frame/editor.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Store } from "../core/store.js" */
 /** @import { Script } from "./script.js" */
 
 const HINT_FOR = 4000; // ms

@@ -1,13 +1,13 @@
 /** Following a talk: which scene is on, and what one click of the clicker does. */
 
-import { untilIdle } from "../dom.js";
-import { clamp } from "../numbers.js";
-import { DEFAULTS } from "../state/url.js";
+import { untilIdle } from "../core/dom.js";
+import { clamp } from "../core/numbers.js";
+import { DEFAULTS } from "../core/url.js";
 
-/** @import { Source } from "../data/source.js" */
-/** @import { Store } from "../state/store.js" */
+/** @import { Api } from "../data/api.js" */
+/** @import { Store } from "../core/store.js" */
 
-/** The clicks that a scene takes before the next begins. @param {TalkScene} scene */
+/** The clicks that a scene takes before the next begins. @param {Scene} scene */
 export const beatsOf = (scene) => (scene.question ? 1 : 0) + scene.advance;
 
 export class Script {
@@ -15,10 +15,10 @@ export class Script {
   opened = null;
   #clicks = Promise.resolve();
 
-  /** @param {Store} store @param {Source} source @param {() => View["keys"]} keysOfView */
-  constructor(store, source, keysOfView) {
+  /** @param {Store} store @param {Api} api @param {() => View["keys"]} keysOfView */
+  constructor(store, api, keysOfView) {
     this.store = store;
-    this.source = source;
+    this.api = api;
     this.keysOfView = keysOfView;
   }
 
@@ -26,7 +26,7 @@ export class Script {
     return this.opened?.name === this.store.state.talk ? this.opened.talk.scene : [];
   }
 
-  /** @returns {TalkScene | undefined} */
+  /** @returns {Scene | undefined} */
   get scene() {
     return this.scenes[this.store.state.scene];
   }
@@ -38,8 +38,7 @@ export class Script {
     const tour = state.view === "tour";
     const name = tour ? "tour" : state.talk;
     if (name === null) return;
-    if (name !== this.opened?.name)
-      this.opened = await this.source.send("api/talks/open", { name });
+    if (name !== this.opened?.name) this.opened = await this.api.send("api/talks/open", { name });
     const bare = store.navigated && !new URLSearchParams(location.hash.slice(1)).has("view");
     if (store.state !== state || !(tour || bare)) return;
     store.note({ talk: name });
@@ -68,8 +67,8 @@ export class Script {
   async #click(by) {
     const { store, scene } = this;
     const { beat, scene: index, aside } = store.state;
-    const toView = () => this.keysOfView()[by > 0 ? "PageDown" : "PageUp"]?.();
-    if (!scene || aside) return toView();
+    const key = by > 0 ? "PageDown" : "PageUp";
+    if (!scene || aside) return this.keysOfView()[key]?.();
     const asking = scene.question ? 1 : 0;
     if (by > 0 && beat < asking) return store.set({ ...scene.reveal, beat: 1 });
     if (by < 0 && beat && beat <= asking) return this.go(index);
@@ -77,7 +76,7 @@ export class Script {
       return this.scenes[index + by] ? this.go(index + by) : undefined;
     }
     await untilIdle();
-    toView();
+    this.keysOfView()[key]?.(scene);
     store.note({ beat: beat + by });
   }
 }

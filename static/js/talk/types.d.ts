@@ -1,6 +1,6 @@
 // A talk, as its file holds it.
 
-type TalkScene = {
+type Scene = {
   title: string;
   chapter?: string;
   text: string;
@@ -12,7 +12,7 @@ type TalkScene = {
   reveal?: Partial<State>;
   offer?: Partial<State>;
 };
-type Talk = { title: string; scene: TalkScene[] };
+type Talk = { title: string; scene: Scene[] };
 type OpenedTalk = { name: string; talk: Talk; revision: string; text: string };
 
 /** What the speaker's window shows. */

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from gptwalk.model.analysis.predictions import by_position, describe_draw, lens
-from gptwalk.model.settings import Settings
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import TOYS, letters, plain_logits, toy_bigram, toy_model
 

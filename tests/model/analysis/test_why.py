@@ -10,7 +10,7 @@ from gptwalk.model.analysis.attribution import attribute
 from gptwalk.model.analysis.effect import effect
 from gptwalk.model.analysis.kinds import head_scores
 from gptwalk.model.analysis.patching import Patching
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import bare_toy, toy_llama, toy_model
@@ -93,10 +93,10 @@ def test_every_batched_patch_equals_the_patch_edit(tracer, edits, rival):
     found = [each for batch in (*patching.heads(), *patching.positions()) for each in batch]
     assert len({(each.layer, each.head, each.row) for each in found}) == len(found) == 3 * (4 + 7)
     for each in found:
-        site = (
+        point = (
             tracer.program.boundaries[each.layer] if each.head is None else ("attn.mix", each.layer)
         )
-        patch = Edit("patch", *site, each.head, each.row, source=OTHER)
+        patch = Edit("patch", *point, each.head, each.row, source=OTHER)
         logprobs = tracer.trace(IDS, [*edits, patch]).tensor("logits")[-1].log_softmax(0)
         expected = logprobs[7] - (0 if rival is None else logprobs[rival])
         assert each.score == pytest.approx(float(expected), abs=1e-4)

@@ -7,8 +7,8 @@ from transformers import MinPLogitsWarper, RepetitionPenaltyLogitsProcessor
 
 from gptwalk.model.engine.choosing import Chooser
 from gptwalk.model.engine.requests import Request
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import sample
-from gptwalk.model.settings import Settings
 
 
 @given(

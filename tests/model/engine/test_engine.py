@@ -7,11 +7,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.engine.requests import Request, joined
-from gptwalk.model.errors import UserError
-from gptwalk.model.settings import Settings
+from gptwalk.model.parts.settings import Settings
 from tests.support.engines import expected_text, finish, slot_bytes, started
 from tests.support.toys import TOYS, letters, plain_logits, toy_llama, toy_model
 

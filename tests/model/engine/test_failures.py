@@ -5,7 +5,7 @@ import torch
 
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Request, joined
-from gptwalk.model.settings import Settings
+from gptwalk.model.parts.settings import Settings
 from tests.support.engines import expected_text, finish, slot_bytes, started
 from tests.support.toys import toy_model
 

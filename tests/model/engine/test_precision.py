@@ -9,13 +9,13 @@ import pytest
 import torch
 from torch.nn.functional import linear
 
+from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.int8 import Int8Linear
 from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.engine.precision import fast_engine, halved
 from gptwalk.model.engine.requests import Request
-from gptwalk.model.language_model import LanguageModel
-from gptwalk.model.settings import Settings
+from gptwalk.model.parts.settings import Settings
 from tests.support.engines import decoded_logits
 from tests.support.toys import TOYS, letters, plain_logits, toy_model
 

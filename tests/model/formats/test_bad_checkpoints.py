@@ -12,9 +12,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats.hints import Hints
-from gptwalk.model.loading import read
+from gptwalk.model.library.opening import read
 from tests.support.checkpoints import ALPHABET, lecture_gpt, meta, nanogpt
 from tests.support.toys import plain_logits, save_as_hugging_face, save_llama
 

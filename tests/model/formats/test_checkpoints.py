@@ -5,9 +5,10 @@ import safetensors.torch
 import torch
 from torch.testing import assert_close
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats.hints import Hints
-from gptwalk.model.loading import load, read
+from gptwalk.model.library.opening import read
+from gptwalk.model.loading import load
 from tests.support import checkpoints
 from tests.support.checkpoints import ALPHABET, lecture_gpt, lecture_logits, nanogpt, save_nanogpt
 from tests.support.toys import plain_logits

@@ -8,9 +8,9 @@ import tokenizers
 import torch
 from torch.testing import assert_close
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.loading import read
+from gptwalk.model.library.opening import read
 from tests.support.toys import letters, plain_logits, save_as_hugging_face, save_llama
 
 IDS = [299, 1, 41, 1, 5, 92, 65, 35]

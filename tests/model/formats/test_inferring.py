@@ -8,9 +8,9 @@ import tokenizers
 import torch
 from torch.testing import assert_close
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats.hints import Hints
-from gptwalk.model.loading import read
+from gptwalk.model.library.opening import read
 from tests.support import checkpoints, followers
 from tests.support.followers import ALPHABET, ENGLISH, trained
 from tests.support.toys import plain_logits

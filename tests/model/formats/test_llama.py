@@ -8,12 +8,12 @@ import tokenizers
 import torch
 from torch.testing import assert_close
 
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.requests import Request
-from gptwalk.model.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.loading import read
-from gptwalk.model.settings import Settings
+from gptwalk.model.library.opening import read
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.text.chat import Message
 from tests.support.toys import plain_logits, save_llama
 

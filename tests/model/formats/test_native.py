@@ -7,9 +7,9 @@ import safetensors.torch
 import torch
 from torch.testing import assert_close
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.loading import read
+from gptwalk.model.library.opening import read
 from tests.support.toys import TOYS, plain_logits, save_as_hugging_face, toy_model
 
 IDS = [3, 1, 4, 1, 5, 9]

@@ -7,9 +7,10 @@ from tokenizers import Tokenizer
 from tokenizers.processors import TemplateProcessing
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.loading import load, read
+from gptwalk.model.library.opening import read
+from gptwalk.model.loading import load
 from gptwalk.model.text.chat import Message
 from gptwalk.model.text.templates import ChatTemplate
 from tests.support.clients import openai_client

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gptwalk.model.errors import UnknownCharactersError, UserError
+from gptwalk.model.base.errors import UnknownCharactersError, UserError
 from gptwalk.model.text.characters import CharacterTokenizer
 from tests.support.toys import LETTERS, toy_model
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tracer import Tracer
@@ -49,12 +49,12 @@ def test_an_edit_equals_cutting_out_the_weights_behind_it(edit, surgery, whole_b
 @pytest.mark.parametrize("step", FORWARD_STEPS)
 def test_any_line_can_be_edited_and_all_before_it_stays_as_it_was(step):
     tracer = Tracer(toy_model())
-    site = tracer.program.site(step, 1)
-    plain, edited = tracer.trace(IDS), tracer.trace(IDS, [Edit("zero", *site)])
-    assert plain.forward.value(site).any()
-    assert not edited.forward.value(site).any()
+    point = tracer.program.point(step, 1)
+    plain, edited = tracer.trace(IDS), tracer.trace(IDS, [Edit("zero", *point)])
+    assert plain.forward.value(point).any()
+    assert not edited.forward.value(point).any()
     timeline = [each for each in tracer.program.inputs if each.step in FORWARD_STEPS]
-    for earlier in timeline[: timeline.index(site)]:
+    for earlier in timeline[: timeline.index(point)]:
         assert torch.equal(edited.forward.value(earlier), plain.forward.value(earlier))
 
 

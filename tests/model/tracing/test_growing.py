@@ -3,7 +3,7 @@ from torch.testing import assert_close
 
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.growing import last_logits
-from gptwalk.model.tracing.store import Store
+from gptwalk.model.tracing.tensor_cache import TensorCache
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import TOYS
 
@@ -38,7 +38,7 @@ def test_a_growing_text_gets_the_logits_of_a_whole_edited_pass(toy, edit):
 def test_each_token_is_run_once_unless_there_is_no_room_to_remember_it(budget, rows):
     model, seen = TOYS["toy"](), []
     model.network.token_table.register_forward_hook(lambda _, x, __: seen.append(x[0].numel()))
-    tracer = Tracer(model, Store(budget))
+    tracer = Tracer(model, TensorCache(budget))
     for length in (4, 5, 6):
         last_logits(tracer.forward(IDS[:length], EDITS[:1]))
     assert seen == rows

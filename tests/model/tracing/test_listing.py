@@ -11,8 +11,8 @@ from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
 from gptwalk.model.llama import Llama
 from gptwalk.model.sampling import generate, sample
-from gptwalk.model.tracing.listing import Call, Listing, Step
-from gptwalk.model.tracing.program import Program, Site
+from gptwalk.model.tracing.listing import Call, HookPoint, Listing, Step
+from gptwalk.model.tracing.program import Program
 from tests.support.toys import toy_bigram, toy_llama, toy_model
 
 LOOP_VARIABLES = {"block", "_"}
@@ -50,15 +50,15 @@ def stores(function):
 )
 def test_every_assigned_name_is_a_step_or_a_call_and_every_step_is_a_line(make, functions):
     steps = Program(make().network).steps.values()
-    assert {placed.listing.source.name for placed in steps} == {f.__name__ for f in functions}
-    calls = {(listing.source.name, line) for placed in steps for listing, line in placed.callers}
+    assert {placed.listing.code.name for placed in steps} == {f.__name__ for f in functions}
+    calls = {(listing.code.name, line) for placed in steps for listing, line in placed.callers}
     assigned = [
         (function.__name__, line, name)
         for function in functions
         for line, name in stores(function)
         if (function.__name__, line) not in calls
     ]
-    shown = [(p.listing.source.name, p.assignment.line, p.step.variable) for p in steps]
+    shown = [(p.listing.code.name, p.assignment.line, p.step.variable) for p in steps]
     assert sorted(shown) == sorted(assigned)
 
 
@@ -68,10 +68,16 @@ def test_the_steps_keep_their_public_names_and_order():
 
 def test_a_line_reads_the_latest_value_of_each_name():
     inputs = Program(toy_model().network).inputs
-    assert inputs[Site("attn.norm", 0)] == (Site("embed.sum"),)
-    assert inputs[Site("attn.residual", 2)] == (Site("mlp.residual", 1), Site("attn.out", 2))
-    assert inputs[Site("attn.mix", 1)] == (Site("attn.weights", 1), Site("attn.v", 1))
-    assert inputs[Site("final.norm")] == (Site("mlp.residual", 2),)
+    assert inputs[HookPoint("attn.norm", 0)] == (HookPoint("embed.sum"),)
+    assert inputs[HookPoint("attn.residual", 2)] == (
+        HookPoint("mlp.residual", 1),
+        HookPoint("attn.out", 2),
+    )
+    assert inputs[HookPoint("attn.mix", 1)] == (
+        HookPoint("attn.weights", 1),
+        HookPoint("attn.v", 1),
+    )
+    assert inputs[HookPoint("final.norm")] == (HookPoint("mlp.residual", 2),)
 
 
 def halve(numbers: list[float]) -> float:
@@ -93,7 +99,7 @@ HALVE = Listing(halve, *table("total", "low", "high", "total"))
 def test_only_annotations_and_the_docstring_are_folded_away():
     source, first = inspect.getsourcelines(halve)
     body = {first + n: line.rstrip("\n") for n, line in enumerate(source) if n > 1}
-    assert HALVE.source.lines() == {first: "def halve(numbers):", **body}
+    assert HALVE.code.lines() == {first: "def halve(numbers):", **body}
 
 
 def test_the_hook_sees_each_value_in_running_order():

@@ -4,12 +4,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.program import Site
+from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorder import BAND
-from gptwalk.model.tracing.store import Store
+from gptwalk.model.tracing.tensor_cache import TensorCache
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import TOYS, letters, plain_logits, toy_model
 
@@ -18,10 +18,10 @@ WHOLE, REPLAYED = 2**40, 0  # values of `whole_below`
 
 
 def assert_same_pass(one, other, tolerance):
-    for site in one.program.inputs:
-        if site.step in one.program.forward_steps:
-            values = one.forward.value(site), other.forward.value(site)
-            assert_close(*values, atol=tolerance, rtol=tolerance, msg=lambda m, s=site: f"{s} {m}")
+    for point in one.program.inputs:
+        if point.step in one.program.forward_steps:
+            values = one.forward.value(point), other.forward.value(point)
+            assert_close(*values, atol=tolerance, rtol=tolerance, msg=lambda m, s=point: f"{s} {m}")
 
 
 @each_toy
@@ -74,11 +74,11 @@ def test_replay_equals_the_whole_capture_in_gpt2(gpt2):
 
 
 def test_a_long_pass_keeps_only_the_stream_and_runs_one_block_when_asked():
-    blocks_run, store = [], Store()
-    tracer = Tracer(toy_model(context=500), store, 2**20, lambda: blocks_run.append(None))
+    blocks_run, cache = [], TensorCache()
+    tracer = Tracer(toy_model(context=500), cache, 2**20, lambda: blocks_run.append(None))
     trace = tracer.trace(letters(500))
     assert len(blocks_run) == 3
-    assert store.used < 500 * 500 * 4  # less than one head's attention
+    assert cache.used < 500 * 500 * 4  # less than one head's attention
     trace.tensor("mlp.residual", 2)
     assert len(blocks_run) == 3
     trace.tensor("attn.weights", 2, 0)
@@ -88,13 +88,13 @@ def test_a_long_pass_keeps_only_the_stream_and_runs_one_block_when_asked():
 
 def test_a_store_too_small_for_anything_changes_no_value():
     model = toy_model()
-    assert_same_pass(Tracer(model).trace("abc"), Tracer(model, Store(1)).trace("abc"), 0)
+    assert_same_pass(Tracer(model).trace("abc"), Tracer(model, TensorCache(1)).trace("abc"), 0)
 
 
 def test_models_that_share_a_store_keep_their_own_values():
-    store, models = Store(), [toy_model(seed=seed) for seed in (0, 1)]
+    cache, models = TensorCache(), [toy_model(seed=seed) for seed in (0, 1)]
     for model in models:
-        logits = Tracer(model, store).trace([1, 2, 3]).tensor("logits")
+        logits = Tracer(model, cache).trace([1, 2, 3]).tensor("logits")
         assert torch.equal(logits, plain_logits(model, [1, 2, 3]))
 
 
@@ -103,7 +103,7 @@ def test_passes_on_different_threads_never_meet():
     asks = [(letters(9, n), [Edit("zero", "attn.v", n % 3, n % 4)] * (n % 2)) for n in range(48)]
 
     def stream(tracer, ask):
-        return tracer.trace(*ask).forward.value(Site("mlp.residual", 2))
+        return tracer.trace(*ask).forward.value(HookPoint("mlp.residual", 2))
 
     shared = Tracer(model)
     with ThreadPoolExecutor(4) as pool:
@@ -112,10 +112,10 @@ def test_passes_on_different_threads_never_meet():
 
 
 def test_an_abandoned_pass_leaves_nothing_half_done():
-    store, patience = Store(), ["one block"]
+    cache, patience = TensorCache(), ["one block"]
     with pytest.raises(IndexError, match="pop from empty list"):
-        Tracer(toy_model(), store, pause=patience.pop).trace("abc")
-    assert store.used == 0
+        Tracer(toy_model(), cache, pause=patience.pop).trace("abc")
+    assert cache.used == 0
 
 
 def test_without_a_head_all_heads_lie_side_by_side():

@@ -4,9 +4,9 @@ import math
 import pytest
 import torch
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 from gptwalk.model.training import loop, start
 from gptwalk.model.training.corpus import encode
 from gptwalk.model.training.loop import DivergedError, Trainer

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from gptwalk.model.errors import UserError
+from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.model.training import destination, resuming, saving
+from gptwalk.model.library import destination
+from gptwalk.model.training import resuming, saving
 from gptwalk.model.training.corpus import encode
 from gptwalk.model.training.loop import DivergedError, Trainer
 from gptwalk.model.training.loss import text_loss

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from gptwalk.model.errors import DownloadError
+from gptwalk.model.base.errors import DownloadError
 from gptwalk.model.training import sources
 
 PLAY = b"First Citizen:\nSpeak, speak.\n"

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gptwalk.model.attention import attention
-from gptwalk.model.dropout import dropout
+from gptwalk.model.parts.dropout import dropout
 from gptwalk.model.training import start
 from gptwalk.model.training.muon import Muon, orthogonalise
 from gptwalk.model.training.optimiser import Optimiser, rate_share

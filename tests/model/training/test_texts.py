@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gptwalk.model.errors import UnknownCharactersError, UserError
+from gptwalk.model.base.errors import UnknownCharactersError, UserError
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.training import texts
 from gptwalk.model.training.corpus import encode, encode_strictly

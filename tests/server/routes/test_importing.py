@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from gptwalk.server import limits
+from gptwalk.server.web import limits
 from tests.support import checkpoints
 from tests.support.clients import refusal
 from tests.support.servers import running_server, wait_for

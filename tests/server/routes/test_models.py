@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from gptwalk.model import catalog
 from gptwalk.model.formats import native
-from gptwalk.model.hub import reporting_bar
+from gptwalk.model.library import catalog
+from gptwalk.model.library.hub import reporting_bar
 from tests.support.hub import running_hub
 from tests.support.servers import GPTWALK, running_server, wait_for
 from tests.support.toys import save_as_hugging_face, toy_llama, toy_model

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from gptwalk.model import gpt
+from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
-from gptwalk.model.settings import Settings
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import TOYS, letters, plain_logits, toy_model
 

@@ -3,8 +3,8 @@ import json
 import psutil
 import pytest
 
-from gptwalk.model import catalog
 from gptwalk.model.formats import native
+from gptwalk.model.library import catalog
 from tests.support.servers import running_server, wait_for
 
 TEXT = "the quick brown fox jumps over the lazy dog é🙂\n" * 60

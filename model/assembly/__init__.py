@@ -1,0 +1,1 @@
+"""Building a listing into a network, with its tokenizer, on a device."""

@@ -1,0 +1,1 @@
+"""Errors and safe file handling, for every other folder. Nothing here imports torch."""

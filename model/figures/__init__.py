@@ -1,1 +1,0 @@
-"""Small experiments for teaching. Each runs real code on the model's own numbers."""

@@ -1,0 +1,1 @@
+"""Small experiments for teaching: the tour's figures, and one step of training."""

@@ -1,0 +1,29 @@
+"""Every question that has one reply, by its path under /api."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gptwalk.server.answers import figures, tracing, training, weights, why
+from gptwalk.server.hosting.registry import Served
+from gptwalk.server.schemas.base import Reply
+from gptwalk.server.schemas.tensors import TensorReply
+
+# Its annotations give the schemas of the request and the reply.
+Answer = Callable[[Any, Served], Reply | TensorReply]
+
+ANSWERS: dict[str, Answer] = {
+    "trace": tracing.outlined,
+    "tensor": tracing.tensor,
+    "cell": tracing.cell,
+    "predictions": tracing.predicted,
+    "heads": tracing.thumbnails,
+    "attended": tracing.attended,
+    "weights": weights.weights,
+    "neighbours": weights.neighbours,
+    "effect": why.edits_effect,
+    "lens": why.logit_lens,
+    "attribution": why.attribution,
+    "kinds": why.kinds,
+    "figure": figures.figure,
+    "training/step": training.step,
+}

@@ -1,0 +1,1 @@
+"""The loaded models, who may see them, and the worker on which callers take turns."""

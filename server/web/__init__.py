@@ -1,0 +1,1 @@
+"""HTTP itself: limits, keys, guards, errors, streams and the page's files."""

@@ -1,0 +1,39 @@
+"""The files that make up the page."""
+
+import base64
+import json
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from fastapi.templating import Jinja2Templates
+
+from gptwalk.model.lessons.tables import TRAINING_STEP_OF
+from gptwalk.model.tracing.tables import STEP_OF
+
+
+def data_url(kind: str, file: Path) -> str:
+    return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+
+
+_ROOT = Path(__file__).resolve().parents[2]
+STATIC = _ROOT / "static"
+FONTS = {
+    use: Path(str(files(package))) / "files"
+    for use, package in {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}.items()
+}
+VIEWS = ("walk", "heads", "write", "why", "train", "figure")
+_SHARED = ("base", "frame", "header", "prompt", "picture", "edits")
+# The last two override the others.
+SHEETS = [f"css/{name}.css" for name in (*_SHARED, *VIEWS, "talk", "small", "present")]
+# What each picture asks for beyond the pass's tensors. The page and the exports both follow it.
+NEEDS: dict[str, dict[str, Any]] = json.loads((STATIC / "js/pictures/needs.json").read_bytes())
+templates = Jinja2Templates(_ROOT / "templates")
+templates.env.globals["icon"] = data_url("image/svg+xml", STATIC / "icon.svg")
+templates.env.globals["declared"] = {"needs": NEEDS, "steps": {**STEP_OF, **TRAINING_STEP_OF}}
+
+
+@cache
+def modules() -> list[str]:
+    return sorted(path.relative_to(STATIC).as_posix() for path in STATIC.rglob("*.js"))

@@ -1,0 +1,215 @@
+/** The state as a URL fragment. Keys are optional, and one that cannot be read is left out. */
+
+import { stepOf } from "./steps.js";
+
+export const VERSION = "1";
+
+/** @type {State} */
+export const DEFAULTS = {
+  view: "walk",
+  model: null,
+  prompt: null,
+  generated: [],
+  step: stepOf("ids"),
+  layer: 0,
+  head: 0,
+  row: null,
+  col: null,
+  t: 1,
+  rows: null,
+  cols: null,
+  hide_first: false,
+  temperature: 0.8,
+  top_k: 5,
+  top_p: 0.95,
+  seed: 2,
+  speed: 1,
+  branches: [],
+  edits: [],
+  kind: null,
+  token: null,
+  rival: null,
+  source: null,
+  tab: null,
+  corpus: "shakespeare",
+  length: "short",
+  little: false,
+  dropout: false,
+  run: null,
+  snapshot: null,
+  line: null,
+  matrix: null,
+  boost: 1,
+  numbers: [],
+  talk: null,
+  scene: 0,
+  beat: 0,
+  aside: false,
+  present: false,
+};
+
+/** What another prompt or model leaves without meaning. @type {Partial<State>} */
+export const NEW_TEXT = {
+  generated: [],
+  branches: [],
+  row: null,
+  col: null,
+  rows: null,
+  cols: null,
+  token: null,
+  rival: null,
+  source: null,
+  numbers: [],
+};
+
+/** Edits of whole lines carry over to another prompt, and those of its tokens do not.
+ * @param {State} state @param {string} prompt @returns {Partial<State>} */
+export function withPrompt(state, prompt) {
+  const edits = state.edits.filter(({ row, source }) => (row ?? source ?? null) === null);
+  return { ...NEW_TEXT, prompt, edits };
+}
+
+/** @typedef {{ read: (text: string) => any, write: (value: any) => string }} Codec */
+
+/** @param {number} low @param {number} high @returns {Codec} */
+function between(low, high, whole = false) {
+  return {
+    read(text) {
+      const value = text.trim() ? Number(text) : NaN;
+      return value >= low && value <= high && (!whole || Number.isInteger(value))
+        ? value
+        : undefined;
+    },
+    write: String,
+  };
+}
+
+/** @param {Codec} item @param {string} separator @returns {Codec} */
+function listOf(item, separator) {
+  return {
+    read(text) {
+      const items = text ? text.split(separator).map(item.read) : [];
+      return items.includes(undefined) ? undefined : items;
+    },
+    write: (items) => items.map(item.write).join(separator),
+  };
+}
+
+/** Fields in a fixed order, joined by "_". @param {Record<string, Codec>} fields @returns {Codec} */
+function recordOf(fields) {
+  const entries = Object.entries(fields);
+  return {
+    read(text) {
+      const parts = text.split("_");
+      const values = entries.map(([name, codec], n) => [name, codec.read(parts[n] ?? "")]);
+      return values.some(([, value]) => value === undefined)
+        ? undefined
+        : Object.fromEntries(values);
+    },
+    write: (record) => entries.map(([name, codec]) => codec.write(record[name])).join("_"),
+  };
+}
+
+/** @type {Codec} */
+const TEXT = { read: (text) => text, write: String };
+/** @type {Codec} */
+const FLAG = { read: (text) => text === "1", write: (on) => (on ? "1" : "0") };
+const INDEX = between(0, Number.MAX_SAFE_INTEGER, true);
+const IDS = listOf(INDEX, ".");
+/** @type {Codec} */
+const SPAN = {
+  read(text) {
+    const ends = IDS.read(text);
+    return ends?.length === 2 && ends[0] < ends[1] ? ends : undefined;
+  },
+  write: IDS.write,
+};
+/** As the HTTP API takes them. The server checks the rest. @type {Codec} */
+const EDITS = {
+  read(text) {
+    try {
+      const edits = JSON.parse(text);
+      const named = (/** @type {Edit} */ { op, step }) => [op, step].every((n) => n === `${n}`);
+      return edits.every(named) ? edits : undefined;
+    } catch {
+      return undefined;
+    }
+  },
+  write: JSON.stringify,
+};
+const SAMPLING = {
+  temperature: between(0, 2),
+  top_k: between(0, 2 ** 31, true),
+  top_p: between(0, 1),
+  seed: between(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER, true),
+};
+
+/** @type {Record<keyof State, Codec>} */
+const CODECS = {
+  view: TEXT,
+  model: TEXT,
+  prompt: TEXT,
+  generated: IDS,
+  step: TEXT,
+  layer: INDEX,
+  head: INDEX,
+  row: INDEX,
+  col: INDEX,
+  t: between(0, 1),
+  rows: SPAN,
+  cols: SPAN,
+  hide_first: FLAG,
+  ...SAMPLING,
+  speed: between(0.25, 4),
+  branches: listOf(recordOf({ ...SAMPLING, ids: IDS }), "*"),
+  edits: EDITS,
+  kind: TEXT,
+  token: INDEX,
+  rival: between(-1, Number.MAX_SAFE_INTEGER, true),
+  source: TEXT,
+  tab: TEXT,
+  corpus: TEXT,
+  length: TEXT,
+  little: FLAG,
+  dropout: FLAG,
+  run: TEXT,
+  snapshot: INDEX,
+  line: TEXT,
+  matrix: INDEX,
+  boost: between(0.001, 1000),
+  numbers: listOf(between(-Number.MAX_VALUE, Number.MAX_VALUE), "_"),
+  talk: TEXT,
+  scene: INDEX,
+  beat: INDEX,
+  aside: FLAG,
+  present: FLAG,
+};
+const KEYS = /** @type {(keyof State)[]} */ (Object.keys(CODECS));
+// Written even at their defaults, so that a link says where it leads.
+const ALWAYS = ["view", "step"];
+
+/** @param {string} fragment @returns {{ state: State, unread: string[] }} */
+export function fromFragment(fragment) {
+  const given = new URLSearchParams(fragment.replace(/^#/, ""));
+  const state = { ...DEFAULTS };
+  const unread = (given.get("v") ?? VERSION) === VERSION ? [] : [`v=${given.get("v")}`];
+  for (const key of KEYS) {
+    const text = given.get(key);
+    if (text === null) continue;
+    const value = CODECS[key].read(text);
+    if (value === undefined) unread.push(`${key}=${text.slice(0, 20)}`);
+    else Object.assign(state, { [key]: value });
+  }
+  return { state, unread };
+}
+
+/** @param {State} state */
+export function toFragment(state) {
+  const pairs = KEYS.filter((key) => state[key] !== null)
+    .filter((key) => ALWAYS.includes(key) || !same(state[key], DEFAULTS[key]))
+    .map((key) => [key, CODECS[key].write(state[key])]);
+  return `#${new URLSearchParams([...pairs, ["v", VERSION]])}`;
+}
+
+/** @param {unknown} a @param {unknown} b */
+export const same = (a, b) => a === b || JSON.stringify(a) === JSON.stringify(b);

@@ -1,0 +1,83 @@
+/** In an exported file there is no server, and requests are answered from the file's own data. */
+
+import { StoredPass } from "./stored.js";
+
+/** @param {string} id */
+const carried = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");
+
+/** What server/export/bundle.py gathered. Null on a served page.
+ * @type {{ parts: Record<string, string>, replies: [string, object, string][], passes: any[], models: Record<string, Example[]>, start: string } | null} */
+export const bundle = carried("embedded");
+
+const NEEDS_SERVER = {
+  message:
+    "This needs the live model. This file holds the passes that were exported, and nothing else. To go further, run gptwalk.",
+  code: "needs_server",
+};
+// Predictions are stored for all rows, and cut to those that are asked for.
+const LOOSE = ["rows"];
+
+/** The same for requests that mean the same. @param {unknown} ask @param {string[]} [ignored] */
+export function keyOf(ask, ignored = []) {
+  return JSON.stringify(ask, (_, value) => {
+    if (value?.constructor !== Object) return value;
+    const said = Object.entries(value).filter(
+      ([key, v]) => !ignored.includes(key) && v !== null && v?.length !== 0,
+    );
+    return Object.fromEntries(said.sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
+}
+
+/** @param {string} text base64 of gzip */
+function unpack(text) {
+  const [letters, gunzip] = [atob(text), new DecompressionStream("gzip")];
+  const bytes = new Uint8Array(letters.length).map((_, n) => letters.charCodeAt(n));
+  return new Response(new Blob([bytes]).stream().pipeThrough(gunzip)).arrayBuffer();
+}
+
+const part = (/** @type {string} */ name) => unpack(bundle?.parts[name] ?? "");
+const replies = new Map(
+  bundle?.replies.map(([path, ask, name]) => [path + keyOf(ask, LOOSE), name]),
+);
+const passes = bundle?.passes.map((each) => new StoredPass(each, part)) ?? [];
+/** What the exporting page saw the server answer. @type {Record<string, string>} */
+const recorded = carried("recorded") ?? {};
+
+/** @param {string} path @param {string} [body] @returns {Promise<Response>} */
+export async function answer(path, body) {
+  const ask = JSON.parse(body ?? "{}");
+  const seen = recorded[path + keyOf(ask)];
+  const found = seen ? await unpack(seen) : await lookUp(path, ask);
+  if (!found) return Response.json({ error: NEEDS_SERVER }, { status: 404 });
+  return new Response(found);
+}
+
+/** @param {string} path @param {any} ask @returns {Promise<BodyInit | null | undefined>} */
+async function lookUp(path, ask) {
+  const models = bundle?.models ?? {};
+  if (path === "api/models") {
+    const listed = Object.keys(models).map((name) => ({
+      name,
+      status: "ready",
+      description: "Exported",
+    }));
+    return JSON.stringify({ default: Object.keys(models)[0], models: listed });
+  }
+  if (path === "api/models/load") {
+    return (
+      models[ask.model] && `${JSON.stringify({ status: "ready", examples: models[ask.model] })}\n`
+    );
+  }
+  if (path === "api/training") return JSON.stringify({ running: null, runs: [] });
+  const name = replies.get(path + keyOf(ask, LOOSE));
+  if (name && path === "api/predictions") {
+    const whole = JSON.parse(new TextDecoder().decode(await part(name)));
+    return JSON.stringify({ ...whole, positions: whole.positions.slice(...ask.rows) });
+  }
+  if (name) return part(name);
+  const pass = passes.find(({ ask: own }) =>
+    Object.keys(own).every((key) => !(key in ask) || keyOf(own[key]) === keyOf(ask[key])),
+  );
+  if (path === "api/tensor") return pass?.tensor(ask);
+  if (path === "api/cell") return pass?.cell(ask);
+}

@@ -1,0 +1,99 @@
+/** Source code as lines in the DOM, with one of them lit. */
+
+import { element, reveal } from "../core/dom.js";
+import { toneOf } from "../core/words.js";
+
+/** @typedef {{ listing: string, line: number, node: HTMLElement }} Line */
+
+const COLUMNS = 52; // that fit across the panel
+const COLUMNS_WHEN_LARGE = 36;
+
+const indentOf = (/** @type {Element} */ line) => line.textContent.match(/^ */)?.[0] ?? "";
+
+export class Code {
+  /** @type {Line[]} */
+  lines = [];
+  #shown = "";
+
+  /** @param {HTMLElement} root */
+  constructor(root) {
+    this.root = root;
+  }
+
+  /** Returns whether the lines are new. @param {Listing[]} listings */
+  show(listings) {
+    const key = listings.map(({ file, name }) => file + name).join();
+    if (key === this.#shown) return false;
+    this.#shown = key;
+    this.lines = [];
+    const blocks = listings.map(({ name, lines }) => {
+      const nodes = lines.map(({ number, spans }) => {
+        const node = element("div", { className: "line" }, ...spans.map(spanNode));
+        this.lines.push({ listing: name, line: number, node });
+        return node;
+      });
+      return element("div", {}, ...nodes);
+    });
+    this.root.replaceChildren(...blocks);
+    return true;
+  }
+
+  /** Set a line of our own under each line whose result is replaced.
+   * @param {{ listing: string, line: number, text: string, active: boolean }[]} notes */
+  annotate(notes) {
+    for (const old of this.root.querySelectorAll(".edit")) old.remove();
+    for (const { listing, line, node } of this.lines) {
+      const own = notes.filter((note) => note.listing === listing && note.line === line);
+      const indent = indentOf(node);
+      node.classList.toggle("edited", own.length > 0);
+      node.after(
+        ...own.map(({ text, active }) =>
+          element("div", { className: active ? "edit active" : "edit" }, indent + text),
+        ),
+      );
+    }
+    const rows = this.root.querySelectorAll(".line, .edit").length + this.root.children.length - 1;
+    this.root.style.setProperty("--rows", String(rows));
+  }
+
+  /** @param {Pick<Step, "listing" | "line" | "variable" | "callers">} step @param {string} shape */
+  light(step, shape) {
+    for (const { listing, line, node } of this.lines) {
+      const lit = listing === step.listing && line === step.line;
+      node.ariaCurrent = lit ? "step" : null;
+      node.classList.toggle(
+        "caller",
+        step.callers.some(([l, n]) => l === listing && n === line),
+      );
+      node.querySelector(".target")?.classList.remove("target");
+      if (!lit) continue;
+      node.dataset.shape = shape;
+      node.classList.toggle(
+        "long",
+        node.textContent.replace(/ *#.*/, "").length + shape.length >=
+          (node.closest(".present") ? COLUMNS_WHEN_LARGE + indentOf(node).length : COLUMNS),
+      );
+      const names = [...node.querySelectorAll(".name")].filter(isAssigned);
+      if (names.length > 1)
+        names.find((n) => n.textContent === step.variable)?.classList.add("target");
+      reveal(this.root, node);
+    }
+  }
+}
+
+/** Whether a name stands to the left of its line's `=`. @param {Element} name */
+export function isAssigned(name) {
+  let after = name.nextSibling;
+  while (after && /^[\w, ]+$/.test(after.textContent ?? "")) after = after.nextSibling;
+  return after?.textContent === "=" && name.nextSibling !== after;
+}
+
+/** @param {[style: string, text: string]} span */
+function spanNode([style, text]) {
+  if (!style) return text;
+  return element(
+    "span",
+    { className: style === "name" ? `name tone-${toneOf(text)}` : style },
+    text,
+  );
+}

@@ -1,0 +1,42 @@
+/** From a state to the data of its picture. */
+
+import { pictureOf } from "./index.js";
+
+/** @import { Pass } from "../data/pass.js" */
+
+/** The row of a step's own value that belongs to the selected token.
+ * @param {Pass} pass @param {HookPoint} hookPoint @param {number} row */
+export function rowWithin(pass, hookPoint, row) {
+  if (hookPoint.step.kind === "tokenize") return row + pass.trace.cropped;
+  if (hookPoint.step.kind === "append") return pass.trace.tokens.length;
+  return pass.isSampled(hookPoint) ? 0 : row;
+}
+
+/** @param {Pass} pass @param {State} state @returns {Promise<Subject>} */
+export async function subjectOf(pass, state, hookPoint = pass.hookPoint(state.step, state.layer)) {
+  const { head, row } = pass.selection(state);
+  const col = state.col === null ? null : Math.min(state.col, pass.columns(hookPoint.step) - 1);
+  if (hookPoint.step.kind === "mask" && state.row === null && col === null) {
+    // The last token has no future to hide, so a token in the middle is the example.
+    const middle = Math.floor(row / 2);
+    const cell = await pass.cell(hookPoint, head, middle, Math.min(row, middle + 1));
+    return { pass, state, hookPoint, head, row: middle, cell };
+  }
+  const cell = await pass.cell(hookPoint, head, rowWithin(pass, hookPoint, row), col);
+  return { pass, state, hookPoint, head, row, cell };
+}
+
+/** Everything that a frame needs. Calling it early is how the next step is prefetched.
+ * @param {Pass} pass @param {State} state */
+export async function load(pass, state) {
+  const subject = await subjectOf(pass, state);
+  const { hookPoint, head, row } = subject;
+  const attending = ["softmax key", "mix head"].includes(
+    `${hookPoint.step.kind} ${hookPoint.step.axis}`,
+  );
+  const [picture, weights] = await Promise.all([
+    pictureOf(subject),
+    attending ? pass.row(pass.at("attention weights", hookPoint.layer), head, row) : null,
+  ]);
+  return { subject, picture, weights };
+}

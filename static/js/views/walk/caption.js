@@ -1,0 +1,34 @@
+/** The words around Walk's picture: its headline, its sentence and the selected cell's value. */
+
+import { byId, wordNodes } from "../../core/dom.js";
+import { exact } from "../../core/words.js";
+import { formulaOf, formulaText } from "../../pictures/formula.js";
+
+const PARKED = 0.3; // the first token's share above which hiding it is offered
+
+/** @param {Subject} subject @param {Picture} picture @param {Float32Array | null} weights
+ * @param {HTMLCanvasElement} canvas */
+export function showCaption({ hookPoint, state, head }, { words, headline }, weights, canvas) {
+  const { step, layer } = hookPoint;
+  byId("headline").textContent = headline ?? step.headline;
+  byId("sentence").replaceChildren(...wordNodes(words));
+  const place = layer === null ? "" : `Block ${layer}${step.has_heads ? `, head ${head}` : ""}. `;
+  const spoken = `${place}${headline ?? step.headline}. ${byId("sentence").textContent}`;
+  if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
+  canvas.ariaLabel = `Picture of the ${step.label}`;
+  byId("drag-score").hidden = step.axis !== "key" || state.edits.some(({ op }) => op === "set");
+  const offered = step.kind === "softmax" && weights && weights.length > 1;
+  byId("hide-first").hidden = !(offered && (state.hide_first || weights[0] > PARKED));
+  byId("hide-first").textContent = state.hide_first ? "Show that column" : "Hide that column";
+}
+
+/** @param {Subject} subject @param {Cell} cell */
+export function showCell(subject, cell) {
+  const { variable, axis } = subject.hookPoint.step;
+  const sampled = subject.pass.isSampled(subject.hookPoint);
+  const place = axis === "id" ? [cell.row] : sampled ? [cell.col] : [cell.row, cell.col];
+  byId("cell-name").textContent =
+    `${variable}${cell.shape.length ? `[${place.join(", ")}]` : ""} =`;
+  byId("cell-value").textContent = sampled && subject.pass.broken ? "NaN" : exact(cell.value);
+  byId("arithmetic").textContent = formulaText(formulaOf(subject, cell));
+}

@@ -1,0 +1,227 @@
+/** The Walk view: one line of the pass at a time, beside the picture of what it did. */
+
+import { byId, slideTo } from "../../core/dom.js";
+import { phase } from "../../draw/motion.js";
+import { attachPointer } from "../../draw/pointer.js";
+import { Stage } from "../../draw/stage.js";
+import { following } from "../../draw/zoom.js";
+import { dragScore } from "../../frame/edits/changes.js";
+import { MatrixControls } from "../../frame/matrix.js";
+import { SamplerControls } from "../../frame/sampler.js";
+import { load } from "../../pictures/subject.js";
+import { showCaption, showCell } from "./caption.js";
+import { ListingPanel } from "./listing.js";
+import { Player } from "./player.js";
+import { skipped, stepped, toHookPoint, toPart } from "./route.js";
+import { Timeline } from "./timeline.js";
+
+/** @import { Pass } from "../../data/pass.js" */
+/** @import { Strip } from "../../frame/strip.js" */
+/** @import { Store } from "../../core/store.js" */
+
+const SCRUB = 0.05;
+
+export class WalkView {
+  /** What is on screen. @type {{ subject: Subject, picture: Picture } | null} */
+  #shown = null;
+  /** The latest pass, which may not be drawn yet. @type {Pass | null} */
+  #pass = null;
+  /** The cell under the pointer, once its operands have come. @type {Cell | null} */
+  #hovered = null;
+  /** @type {Target["cell"]} */
+  #pointedAt;
+  #stage = new Stage(byId("picture"));
+
+  /** @param {Store} store @param {Strip} strip */
+  constructor(store, strip) {
+    this.store = store;
+    this.strip = strip;
+    const player = new Player(store, (moving) => this.#draw(moving));
+    this.player = player;
+    this.sampler = new SamplerControls(byId("walk-sampler"), store);
+    this.matrix = new MatrixControls(byId("walk"), this.#stage, store, () => this.subject);
+
+    /** An action that pauses, then goes where `route` leads.
+     * @template T @param {(pass: Pass, state: State, to: T) => Partial<State> | null} route */
+    const jump =
+      (route, from = 0) =>
+      (/** @type {T} */ to) => {
+        player.stop();
+        if (this.#pass) player.go(route(this.#pass, store.state, to) ?? {}, from);
+      };
+    /** A scene's clicks pass over minor steps, unless it began on one.
+     * @param {number} by @param {Scene} [scene] */
+    const step = (by, scene) => {
+      const counts = (/** @type {HookPoint} */ { step }) =>
+        !scene || !step.minor || step.name === scene.moment?.step;
+      jump((pass, state) => stepped(pass, state, by, counts), by > 0 ? 0 : 1)(null);
+    };
+    const play = (/** @type {number} */ by) => this.#pass && player.toggle(this.#pass, by);
+    const toEnd = jump((pass, state, /** @type {number} */ end) =>
+      toHookPoint(pass, state, pass.hookPoints[end * (pass.hookPoints.length - 1)]),
+    );
+    this.listing = new ListingPanel(jump(toHookPoint));
+    this.timeline = new Timeline(jump(toPart), (hookPoint, t) => this.#scrub(hookPoint, t));
+    attachPointer(this.#stage, store, {
+      go: (changes) => this.#follow(changes),
+      hover: (cell) => this.#hover(cell),
+      swipe: (by) => step(by),
+    });
+
+    /** @type {View["keys"]} */
+    this.keys = {
+      ...this.matrix.keys,
+      ArrowRight: () => step(1),
+      PageDown: (scene) => step(1, scene),
+      ArrowLeft: () => step(-1),
+      PageUp: (scene) => step(-1, scene),
+      "Shift+ArrowRight": () => jump(skipped)(1),
+      "Shift+ArrowLeft": () => jump(skipped)(-1),
+      Space: () => play(1),
+      "Shift+Space": () => play(-1),
+      "[": () => player.pause(player.t - SCRUB),
+      "]": () => player.pause(player.t + SCRUB),
+      Home: () => toEnd(0),
+      End: () => toEnd(1),
+    };
+    byId("back").onclick = () => step(-1);
+    byId("forward").onclick = () => step(1);
+    byId("play").onclick = () => play(player.direction || 1);
+    byId("hide-first").onclick = () =>
+      store.set({ hide_first: !store.state.hide_first, col: null });
+    byId("drag-score").onclick = () => this.subject && dragScore(store, this.subject);
+    const chosen = (/** @type {string} */ id) =>
+      Number(/** @type {HTMLInputElement} */ (byId(id)).value);
+    byId("progress").oninput = () => player.pause(chosen("progress"));
+    byId("speed").onchange = () => store.set({ speed: chosen("speed") }, "replace");
+    for (const id of ["layer", "head"])
+      byId(id).onchange = () => store.set({ [id]: chosen(id), col: null });
+  }
+
+  /** @type {View["show"]} */
+  async show(pass, state, stale) {
+    this.#pass = pass;
+    const { subject, picture, weights } = await load(pass, state);
+    if (stale()) return;
+    this.#shown = { subject, picture };
+    this.#hovered = null;
+    this.#pointedAt = undefined;
+    this.strip.show(pass, subject.row, weights, state.hide_first);
+    this.listing.show(subject);
+    this.timeline.show(subject);
+    this.sampler.form.hidden = !pass.isSampled(subject.hookPoint);
+    this.sampler.show(state);
+    /** @type {HTMLSelectElement} */ (byId("speed")).value = String(state.speed);
+    showCaption(subject, picture, weights, this.#stage.canvas);
+    showCell(subject, subject.cell);
+    this.#stage.measure();
+    this.player.begin(pass);
+    this.matrix.refresh();
+    this.#prefetch(pass, state, stale).catch(() => {}); // a failure shows if the step is reached
+  }
+
+  preload = load;
+
+  get subject() {
+    return this.#shown?.subject ?? null;
+  }
+
+  leave() {
+    this.player.stop();
+    this.#pass = null;
+  }
+
+  /** @param {boolean} moving */
+  #draw(moving) {
+    if (!this.#shown) return;
+    const { subject, picture } = this.#shown;
+    const { pass, hookPoint } = subject;
+    const { t } = this.player;
+    const frame = {
+      t,
+      ...pass.window(hookPoint.step, subject.state),
+      cell: this.#hovered ?? subject.cell,
+    };
+    this.#stage.paint((pen) => picture.draw(pen, frame), moving);
+    const { token } = pass.trace.draw.chosen;
+    const kind = pass.broken ? null : hookPoint.step.kind;
+    if (kind === "draw") this.#flyUp(t < 0.75 ? null : token, phase(t, 0.75, 1));
+    if (kind === "append") this.strip.showNext(token);
+    this.timeline.move(hookPoint, t);
+    slideTo(byId("progress"), t);
+  }
+
+  /** The drawn token rises from the line of chances to the end of the prompt.
+   * @param {Piece | null} token @param {number} flown */
+  #flyUp(token, flown) {
+    this.strip.showNext(token);
+    const from = this.#stage.pen?.landmark;
+    if (!token || !from || flown === 1) return;
+    const [x, y] = this.#stage.toClient(from);
+    const home = byId("next").getBoundingClientRect();
+    const away = [x - home.x - home.width / 2, y - home.y - home.height / 2];
+    this.strip.showNext(token, [away[0] * (1 - flown), away[1] * (1 - flown)]);
+  }
+
+  /** The next steps, then the one before. @param {Pass} pass @param {State} state @param {() => boolean} stale */
+  async #prefetch(pass, state, stale) {
+    const by = this.player.direction || 1;
+    let [from, where] = [pass, state];
+    for (const direction of [by, by, -by]) {
+      if (direction !== by) [from, where] = [pass, state];
+      const changes = this.player.next(from, where, direction);
+      if (stale() || !changes) return;
+      where = { ...where, ...changes };
+      if (changes.generated) from = await from.after(changes.generated);
+      await load(from, where);
+    }
+  }
+
+  /** @param {HookPoint} hookPoint @param {number} t */
+  #scrub(hookPoint, t) {
+    const { store, player } = this;
+    const { step, layer } = store.state;
+    if (!this.#pass) return;
+    if (
+      hookPoint === this.#shown?.subject.hookPoint &&
+      hookPoint === this.#pass.hookPoint(step, layer)
+    ) {
+      return player.pause(t);
+    }
+    player.stop();
+    store.set({ ...toHookPoint(this.#pass, store.state, hookPoint), t }, "later");
+  }
+
+  /** A click in the picture: on a cell, or on an operand that leads to another line.
+   * @param {Partial<State>} changes */
+  #follow(changes) {
+    if (!this.#shown) return;
+    const { pass, hookPoint } = this.#shown.subject;
+    const { state } = this.store;
+    const to = pass.hookPoint(changes.step ?? state.step, changes.layer ?? state.layer);
+    const { row, ...rest } = changes;
+    const next = { ...toHookPoint(pass, state, to), ...rest };
+    // The state's row is a place in the window. The sampler's single row is not one.
+    if (row !== undefined && (row === null || !pass.isSampled(to))) {
+      const shift = to !== hookPoint && to.step.kind === "tokenize" ? pass.trace.cropped : 0;
+      next.row = row === null ? null : Math.max(0, row - shift);
+      next.rows ??= following(state.rows, next.row);
+    }
+    if (next.cols === undefined) next.cols = following(state.cols, next.col ?? null);
+    this.player.stop();
+    this.store.set(next);
+  }
+
+  /** @param {Target["cell"]} at */
+  async #hover(at) {
+    const shown = this.#shown;
+    if (!shown || (at?.row === this.#pointedAt?.row && at?.col === this.#pointedAt?.col)) return;
+    this.#pointedAt = at;
+    const { pass, hookPoint, head, cell: selected } = shown.subject;
+    const cell = at ? await pass.cell(hookPoint, head, at.row, at.col).catch(() => null) : null;
+    if (this.#pointedAt !== at || this.#shown !== shown) return;
+    this.#hovered = cell;
+    showCell(shown.subject, cell ?? selected);
+    this.#draw(false);
+  }
+}

@@ -1,0 +1,123 @@
+/** One continuation of the prompt: a column of text that grows as tokens come. */
+
+import { element, indexed, reveal } from "../../core/dom.js";
+import { runningText, withLineEnds } from "../../core/words.js";
+import { samplingOf } from "../../data/pass.js";
+import { paintAttention } from "../../frame/painting.js";
+
+/** @import { Pass } from "../../data/pass.js" */
+
+const PROMPT_SHOWN = 1024; // tokens, from its end
+
+export class BranchColumn {
+  /** @type {Written[]} */
+  written = [];
+  /** One for each written token. @type {HTMLElement[]} */
+  nodes = [];
+  /** @type {AbortController | null} */
+  #stream = null;
+  #fork = -1;
+
+  /** @param {Pass} pass the prompt's @param {Branch} branch its ids are not scored yet */
+  constructor(pass, branch) {
+    this.pass = pass;
+    this.sampling = samplingOf(branch);
+    this.ids = [...branch.ids];
+    const given = pass.trace.tokens.slice(-PROMPT_SHOWN);
+    this.given = runningText(given).map((text, n) =>
+      element("span", { className: given[n].special ? "given special" : "given" }, text),
+    );
+    const { seed, temperature, top_k, top_p } = branch;
+    const settings = `seed ${seed} · temperature ${temperature} · top-k ${top_k || "off"} · top-p ${top_p < 1 ? top_p : "off"}`;
+    this.more = element("button", { title: "Carry on writing this branch" }, "More");
+    this.remove = element("button", { ariaLabel: "Remove this branch" }, "×");
+    const look = { className: "running mono", tabIndex: 0, tone: "group", ariaLabel: settings };
+    this.text = element("div", look, ...this.given);
+    const title = element("span", { title: settings }, settings);
+    const head = element("div", { className: "code-head" }, title, this.more, this.remove);
+    this.root = element("div", { className: "branch" }, head, this.text);
+  }
+
+  /** @returns {Branch} */
+  get branch() {
+    return { ...this.sampling, ids: [...this.ids] };
+  }
+
+  get writing() {
+    return this.#stream !== null;
+  }
+
+  /** Score the ids that are recorded but not shown yet, then write `count` more.
+   * @param {number} count @param {() => void} onToken */
+  async write(count, onToken) {
+    this.stop();
+    const stream = new AbortController();
+    this.#stream = stream;
+    this.root.classList.toggle("writing", count > 0);
+    const known = this.written.length;
+    const ask = {
+      ...this.pass.ask,
+      ...this.sampling,
+      generated: this.ids.slice(0, known),
+      recorded: this.ids.slice(known),
+      max_tokens: count,
+    };
+    try {
+      for await (const line of this.pass.api.stream("api/write", ask, stream.signal)) {
+        if (stream.signal.aborted) return;
+        if (line.done) {
+          this.more.disabled = line.done === "stop";
+          return;
+        }
+        this.#add(line);
+        onToken();
+      }
+      if (!stream.signal.aborted) throw new Error("The server stopped before it had finished.");
+    } finally {
+      if (this.#stream === stream) this.stop();
+    }
+  }
+
+  stop() {
+    this.#stream?.abort();
+    this.#stream = null;
+    this.root.classList.remove("writing");
+  }
+
+  /** Mark the token at which this branch leaves the ones before it. @param {number} index */
+  markFork(index) {
+    this.nodes[this.#fork]?.classList.remove("fork");
+    this.#fork = index;
+    this.nodes[index]?.classList.add("fork");
+  }
+
+  /** Select a token and paint what its pass attended to, or with null, go back to the chances.
+   * @param {number | null} index @param {Float32Array | null} weights over that pass's window */
+  look(index, weights) {
+    this.text.querySelector(".selected")?.classList.remove("selected");
+    this.text.classList.toggle("looking", weights !== null);
+    paintAttention([...this.given, ...this.nodes], null);
+    if (index === null) return;
+    this.nodes[index].classList.add("selected");
+    reveal(this.text, this.nodes[index]);
+    const before = [...this.given, ...this.nodes.slice(0, index)];
+    if (weights)
+      paintAttention(before.slice(-weights.length), weights.subarray(-before.length), true);
+  }
+
+  /** @param {Written} line */
+  #add(line) {
+    const index = this.written.push(line) - 1;
+    this.ids[index] = line.token.id;
+    const { special = false, text } = line.token;
+    const className = index === this.#fork ? "made fork" : "made";
+    const node = indexed(
+      element("span", { className }, withLineEnds(line.text || (special ? text : ""))),
+      index,
+    );
+    node.classList.toggle("special", special);
+    node.style.setProperty("--surprise", `${Math.round(100 * (1 - line.probability))}%`);
+    this.nodes.push(node);
+    this.text.append(node);
+  }
+}

@@ -1,0 +1,86 @@
+/** The card under a written token: what else it could have been, and what its pass attended to. */
+
+import { byId, element, wordNodes } from "../../core/dom.js";
+import { clamp, largest } from "../../core/numbers.js";
+import { label, percent, say, strong, token } from "../../core/words.js";
+
+/** @import { BranchColumn } from "./branch.js" */
+/** @typedef {{ column: BranchColumn, index: number }} Place */
+
+const ALTERNATIVES = 6;
+
+export class Inspector {
+  root = byId("inspector");
+  /** @type {Place | null} */
+  place = null;
+
+  /** @param {(place: Place, id: number) => void} branch @param {(place: Place) => void} walk */
+  constructor(branch, walk) {
+    this.branch = branch;
+    byId("token-to-walk").onclick = () => this.place && walk(this.place);
+  }
+
+  /** @param {Place} place */
+  open(place) {
+    const { column, index } = place;
+    if (column === this.place?.column && index === this.place.index) return;
+    this.close();
+    this.place = place;
+    const { token: own, probability, alternatives } = column.written[index];
+    const words = say`${token(own, "accent")} had a ${strong(percent(probability))} chance. Pick another to branch from here:`;
+    byId("inspected").replaceChildren(...wordNodes(words));
+    const buttons = alternatives.slice(0, ALTERNATIVES).map((guess) => {
+      const taken = guess.token.id === own.id;
+      const onclick = () => (taken ? this.close() : this.branch(place, guess.token.id));
+      const parts = [label(guess.token), percent(guess.probability)].map((text) =>
+        element("span", {}, text),
+      );
+      const button = element(
+        "button",
+        { className: "mono", onclick, ariaCurrent: taken ? "true" : null },
+        ...parts,
+      );
+      button.style.setProperty("--chance", `${100 * guess.probability}%`);
+      return button;
+    });
+    byId("alternatives").replaceChildren(...buttons);
+    byId("attended").textContent = column.pass.heads ? "Finding what it looked at…" : "";
+    column.look(index, null);
+    this.root.hidden = false;
+    this.#position(column.nodes[index]);
+    if (column.pass.heads) this.#attend(place).catch(() => byId("attended").replaceChildren());
+  }
+
+  close() {
+    this.place?.column.look(null, null);
+    this.place = null;
+    this.root.hidden = true;
+  }
+
+  /** @param {Place} place */
+  async #attend(place) {
+    const { column, index } = place;
+    column.pass.api.moveOn();
+    const pass = await column.pass.after(column.ids.slice(0, index));
+    const weights = await pass.attended(pass.tokens.length - 1);
+    if (this.place !== place) return;
+    column.look(index, weights);
+    const key = weights.length > 1 ? largest(weights.subarray(1), 1)[0] + 1 : 0;
+    const aside = key ? ", the first token aside" : "";
+    const words = say`${strong("Violet", "accent")} is what it looked at, over all heads${aside}: most of all ${token(pass.tokens[key])}, with ${percent(weights[key])}.`;
+    byId("attended").replaceChildren(...wordNodes(words));
+    this.#position(column.nodes[index]);
+  }
+
+  /** Touching the token, so that the pointer can move straight onto it. @param {HTMLElement} node */
+  #position(node) {
+    const [at = node.getBoundingClientRect()] = node.getClientRects();
+    const { offsetWidth: wide, offsetHeight: high, style } = this.root;
+    const fits = at.bottom + high < innerHeight;
+    const beside = at.right + wide < innerWidth ? at.right : at.left - wide;
+    const x = fits || beside < 0 ? at.left - 12 : beside;
+    const y = fits ? at.bottom + 2 : beside < 0 ? at.top - high : innerHeight - high - 4;
+    style.left = `${clamp(x, 4, innerWidth - wide - 4)}px`;
+    style.top = `${Math.max(4, y)}px`;
+  }
+}
