@@ -1,7 +1,7 @@
 """Install gptwalk into .venv if need be, then run it. Needs nothing but Python.
 
 python run.py [COMMAND] [OPTIONS]   gptwalk itself; with no command, serve the page and open it
-python run.py test [OPTIONS]        the tests, with pytest's options
+python run.py test [OPTIONS]        the tests, with pytest's options; --quick takes under a minute
 python run.py lint                  the linters and the type checks
 python run.py bench NAME [OPTIONS]  one of the benchmarks in bench/
 python run.py pictures              record the README's pictures from the real page
@@ -92,7 +92,8 @@ def with_browser(environment: Environment) -> Environment:
 def main(arguments: "list[str]") -> None:
     task, rest = "".join(arguments[:1]), arguments[1:]
     if task == "test":
-        with_browser(for_testing()).run("pytest", *rest)
+        environment = for_testing() if "--quick" in rest else with_browser(for_testing())
+        environment.run("pytest", "-n", "logical", "--maxprocesses=4", "--dist=loadfile", *rest)
     elif task == "lint":
         environment = for_testing()
         environment.run("ruff", "check", ".")

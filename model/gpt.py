@@ -12,15 +12,7 @@ from torch import Tensor, nn
 
 from gptwalk.model.attention import Attend, attention
 from gptwalk.model.parts.config import GPTConfig
-from gptwalk.model.parts.layers import (
-    ACTIVATIONS,
-    QKV,
-    JoinHeads,
-    Table,
-    Unembed,
-    Update,
-    norm,
-)
+from gptwalk.model.parts.layers import ACTIVATIONS, QKV, JoinHeads, Table, Unembed, Update, norm
 
 
 class Block(nn.Module):

@@ -1,6 +1,9 @@
 import os
 import tempfile
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core, so torch takes one
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 import pytest
 import torch
 from hypothesis import settings
@@ -14,6 +17,23 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 _NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="not run: no CUDA device here")
+
+
+# A test that needs one of these is left out by --quick, as is one marked `slow`.
+_SLOW_FIXTURES = {"browser", "server", "gpt2", "reference_gpt2"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="No browser, download or slow test.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        return item.get_closest_marker("slow") or _SLOW_FIXTURES & set(item.fixturenames)
+
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 @pytest.fixture(scope="session", autouse=True)

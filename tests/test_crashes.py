@@ -14,6 +14,8 @@ from gptwalk.server.talks.format import Talk, render
 from tests.support.servers import running_server
 from tests.support.toys import toy_model
 
+pytestmark = pytest.mark.slow
+
 # Dies just before the nth file takes its place, with only half of it written.
 DYING = """
 import os, signal, sys
@@ -69,5 +71,5 @@ def test_a_server_that_can_write_no_more_says_so_and_keeps_the_talk():
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
         longer = {"title": "Lost " * 2000}
         refused = server.post("/api/talks/save", name="kept", talk=longer, revision=opened.revision)
-        assert "The last save is whole" in refused.json()["error"]["message"]
+        assert "Earlier saves are whole" in refused.json()["error"]["message"]
         assert server.json("/api/talks/open", name="kept")["text"] == opened.text

@@ -9,6 +9,7 @@ from gptwalk import lab
 MANUAL = Path(__file__).parent.parent / "docs" / "python.md"
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run_and_print_what_it_says(capsys):
     scope = {}
     for code in re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL):

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.servers import running_server
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["lab", "model", "server", "static", "templates", "checkpoints"]
 SHIPPED = {

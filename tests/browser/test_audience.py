@@ -1,5 +1,9 @@
+from gptwalk.model.formats import native
+from gptwalk.model.library import catalog
+from gptwalk.server.web.access import Keys
 from tests.support.browsers import PHONE
 from tests.support.servers import running_server
+from tests.support.toys import toy_model
 
 KEY = "a-presenters-key"
 
@@ -37,3 +41,16 @@ def test_the_presenter_invites_a_student_who_can_walk_but_not_train(new_tab):
         student.open(view="train").page.wait_for_selector("#train-button", state="hidden")
         for tab in (presenter, student):
             tab.page.close()
+
+
+def test_one_click_shares_the_model_on_screen_and_another_takes_it_back(new_tab):
+    native.write(toy_model(), catalog.user_models() / "diary")
+    with running_server("--key", KEY) as server:
+        presenter = new_tab(server.url).open(key=KEY, model="diary")
+        presenter.page.click("#share")
+        audience = {"Authorization": f"Bearer {Keys(KEY).audience}"}
+        for click, then, status in (("Share", "Stop sharing", 200), ("Stop sharing", "Share", 404)):
+            presenter.page.get_by_text(f"{click} diary").click()
+            presenter.page.get_by_text(f"{then} diary").wait_for()
+            assert server.http.get("/v1/models/diary", headers=audience).status_code == status
+        presenter.page.close()

@@ -70,6 +70,7 @@ def test_what_needs_the_live_model_says_so(new_tab, walk):
     copy.page.wait_for_selector("#notice", state="hidden")
 
 
+@pytest.mark.slow
 def test_export_refuses_a_pass_that_is_too_large_and_a_file_that_exists(tmp_path, walk):
     refusal = export(tmp_path / "a.html", " word" * 300, "--model", "gpt2").stderr
     assert "may be 50 MB. Cut the prompt to" in refusal

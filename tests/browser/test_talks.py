@@ -159,3 +159,13 @@ def test_a_scene_can_hold_every_key_of_the_pages_state(tab):
     script = "import('./static/js/core/url.js').then((url) => Object.keys(url.DEFAULTS))"
     of_the_talk = {"talk", "scene", "beat", "aside", "present"}
     assert set(tab.open().page.evaluate(script)) - of_the_talk == set(Moment.model_fields)
+
+
+def test_a_scenes_clicks_pass_over_the_qkv_line_unless_it_starts_there(tab):
+    scene = '[[scene]]\ntitle = "a"\nadvance = 2\nmoment = {{ view = "walk", step = "{}" }}\n'
+    head = 'format = "gptwalk-talk"\nversion = 1\ntitle = "Clicks"\n'
+    name = library.add(head + scene.format("attn.norm") + scene.format("attn.qkv"), "a").name
+    tab.open(talk=name)
+    keys = ["PageDown"] * 4 + ["PageUp"]
+    visited = [tab.press(key).settled_state()["step"] for key in keys]
+    assert visited == ["attn.q", "attn.k", "attn.qkv", "attn.q", "attn.qkv"]

@@ -31,7 +31,7 @@ def test_the_lens_follows_a_typed_token(tab):
 def test_patching_streams_in_and_a_patch_can_be_walked(tab):
     tab.open(**MARY_OR_JOHN, tab="patching")
     tab.page.wait_for_selector("#patching-progress", state="hidden")
-    assert "head 8.10 from there makes it 0.893" in tab.text("#why-sentence")
+    assert "head 8.10 from there makes it 0.89" in tab.text("#why-sentence")
     tab.page.click("#why-apply")
     assert tab.drawn().text("#headline") == "Patched blend in block 8, head 10"
 

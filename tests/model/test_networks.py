@@ -2,9 +2,18 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from gptwalk import lab
 from gptwalk.model.assembly.networks import predicting
 from gptwalk.model.attention import attention, fused_attention
-from tests.support.toys import TOYS, letters, plain_logits, toy_bigram, toy_model
+from gptwalk.model.loading import load
+from tests.support.toys import (
+    TOYS,
+    letters,
+    plain_logits,
+    save_as_hugging_face,
+    toy_bigram,
+    toy_model,
+)
 
 each_toy = pytest.mark.parametrize("make", TOYS.values(), ids=TOYS)
 
@@ -48,3 +57,17 @@ def test_a_bigrams_prediction_is_the_last_tokens_row():
 
 def test_a_tied_table_is_counted_once(gpt2, reference_gpt2):
     assert gpt2.parameter_count == reference_gpt2.num_parameters() == 124_439_808
+
+
+def test_calling_a_model_on_ids_gives_the_logits_of_transformers(tmp_path):
+    reference, ids = save_as_hugging_face(tmp_path), torch.arange(24).view(2, 12)
+    model = load(str(tmp_path), "cpu")
+    for logits in (model(ids), model.network(ids), lab.load(tmp_path, "cpu")(ids)):
+        assert torch.allclose(logits, reference(ids).logits, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", TOYS)
+def test_every_listing_runs_on_ids_alone(name):
+    model = TOYS[name]()
+    logits = model.network(torch.tensor([[3, 1, 4]]))
+    assert torch.allclose(logits[0, -1], model.next_logits([3, 1, 4]), atol=1e-5)

@@ -70,6 +70,7 @@ def test_the_audience_sees_neither_notes_nor_the_presenters_key(shared):
         assert KEYS.presenter not in access.text
 
 
+@pytest.mark.slow
 def test_a_shared_server_prints_a_key_that_outlives_a_restart(tmp_path):
     keys, env = [], {"GPTWALK_HOME": str(tmp_path)}
     for _ in range(2):

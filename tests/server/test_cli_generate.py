@@ -1,11 +1,15 @@
 import os
 import subprocess
 
+import pytest
+
 from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.engine.requests import Request
 from gptwalk.model.parts.settings import Settings
 from tests.support.clients import plain_continuation
 from tests.support.servers import GPTWALK
+
+pytestmark = pytest.mark.slow
 
 
 def run(*arguments, **env):

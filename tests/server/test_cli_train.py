@@ -144,6 +144,7 @@ def test_a_bundled_model_is_fine_tuned_on_characters_that_it_never_saw(gptwalk):
     assert tuned.decode(tuned.encode("ROMEO: café 🙂")) == "ROMEO: café 🙂"
 
 
+@pytest.mark.slow
 def test_gpt2_is_fine_tuned(gptwalk, tmp_path):
     (tmp_path / "short.txt").write_text("The gptwalk owl hoots twice.\n" * 12)
     knobs = "--steps 2 --batch 1 --context 8 --checks 1 --warmup 0 --precision float32"
@@ -158,6 +159,7 @@ def test_gpt2_is_fine_tuned(gptwalk, tmp_path):
 @pytest.mark.parametrize(
     ("ending", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["ctrl-c", "kill-9"]
 )
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_very_same_weights(gptwalk, ending, status):
     command = f"{TRAIN} --steps 300 --checks 15 --dropout 0.1"
     program = [sys.executable, "-u", "-m", "gptwalk.server.cli", *command.split()]

@@ -151,6 +151,7 @@ def test_a_failure_in_the_model_reaches_its_own_client_only(inside):
 
 
 @pytest.mark.parametrize("precision", ["exact", "fast"])
+@pytest.mark.slow
 def test_ctrl_c_ends_the_server_cleanly_in_mid_completion_and_the_clients_can_tell(precision):
     with running_server("--device", "cpu", "--precision", precision, command=GPTWALK) as server:
         waiting = sent(server, "shakespeare", **ENDLESS)
@@ -167,6 +168,7 @@ def test_ctrl_c_ends_the_server_cleanly_in_mid_completion_and_the_clients_can_te
         assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_ctrl_c_while_a_model_loads_does_not_crash():
     with running_server("--model", "gpt2", wait=False, command=GPTWALK) as server:
         server.http.get("/healthz")

@@ -27,7 +27,7 @@ def send(server, **fields):
         "max_tokens": [-1, limits.MAX_TOKENS + 1, 1.5, NAN],
         "temperature": [-0.1, 2.1, NAN, float("inf"), "hot", 10**400],
         "top_p": [-0.1, 1.1, NAN],
-        "top_k": [-1, 2**40],
+        "top_k": [-2, 2**40],
         "n": [0, limits.CHOICES + 1],
         "seed": [2**64, -(2**63) - 1, 0.5],
         "logprobs": [-1, limits.LOGPROBS + 1],
@@ -37,7 +37,9 @@ def send(server, **fields):
         "suffix": ["the end"],
         "best_of": [2],
         "model": [HALF, None],
-        "repetition_penalty": [1.2],
+        "repetition_penalty": [0, -1, 1e9],
+        "min_p": [-0.1, 1.5],
+        "mirostat": [1],
     }.items(),
 )
 def test_a_bad_value_is_refused_by_name(server, field, values, stream):

@@ -16,7 +16,7 @@ def status(listening_on, headers, public_url=None):
     """What a guard in front of an empty app answers. No socket is opened."""
 
     async def ask():
-        transport = httpx.ASGITransport(SameSiteOnly(Response(), listening_on, public_url))
+        transport = httpx.ASGITransport(SameSiteOnly(Response(), listening_on, public_url, False))
         async with httpx.AsyncClient(transport=transport) as client:
             return (await client.get("http://localhost/", headers=headers)).status_code
 

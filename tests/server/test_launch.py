@@ -9,7 +9,8 @@ import pytest
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import native
-from gptwalk.server.web import main, sockets
+from gptwalk.server.cli import main
+from gptwalk.server.web import sockets
 from tests.support.servers import GPTWALK, wait_for
 from tests.support.toys import toy_model
 

@@ -8,6 +8,8 @@ import torch
 from tests.support.servers import running_server
 from tests.support.toys import plain_logits
 
+pytestmark = pytest.mark.slow
+
 PROMPT = "KING:\nWhat news, my lord?"
 
 

@@ -9,6 +9,8 @@ from gptwalk.model.formats import native
 from tests.support.servers import running_server
 from tests.support.toys import toy_model
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def document(tmp_path_factory):

@@ -10,6 +10,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from gptwalk.model.library.catalog import SMOLLM2
 from tests.support.servers import running_server
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "What is the capital of France?"
 MESSAGES = [{"role": "user", "content": QUESTION}]
 

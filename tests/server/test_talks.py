@@ -93,6 +93,7 @@ def test_a_full_disk_leaves_the_last_save_whole(monkeypatch):
     assert [path.name for path in library.folder().iterdir()] == ["kept.toml"]
 
 
+@pytest.mark.slow
 def test_check_names_each_scene_that_would_fail(tmp_path):
     moments = {
         "fine": "{ step = 'attn.weights', layer = 1 }",
@@ -111,6 +112,7 @@ def test_check_names_each_scene_that_would_fail(tmp_path):
     assert (done.returncode, done.stderr.strip()) == (1, "gptwalk: 4 of 5 scenes would fail.")
 
 
+@pytest.mark.slow
 def test_several_processes_that_save_at_once_lose_no_talk(tmp_path, monkeypatch):
     monkeypatch.setenv("GPTWALK_HOME", str(tmp_path))
     script = f"from gptwalk.server.talks.library import add\nfor _ in range(20): add({HEAD!r}, '')"

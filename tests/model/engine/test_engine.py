@@ -57,6 +57,7 @@ def test_gpt2_equals_the_plain_loop_in_a_batch(gpt2):
     slots=st.integers(1, 5),
     chunk=st.integers(1, 40),
 )
+@pytest.mark.slow
 def test_jobs_join_and_leave_at_any_step_without_changing_each_other(script, slots, chunk):
     engine, kept = Engine(TOY, slots * slot_bytes(TOY), chunk), []
     for requests, steps, leaves in script:

@@ -91,6 +91,7 @@ def test_an_int8_row_is_close_and_ignores_its_neighbours(inputs):
     assert torch.allclose(product(x)[::2], linear(x, weight, bias)[::2], atol=0.05 * inputs**0.5)
 
 
+@pytest.mark.slow
 def test_int8_gives_torch_its_threads_back_and_leaves_no_telemetry_files(tmp_path):
     script = """
 import torch

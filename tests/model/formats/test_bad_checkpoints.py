@@ -160,6 +160,7 @@ TENSORS = st.builds(
 
 
 @given(st.data())
+@pytest.mark.slow
 def test_any_value_in_any_place_gives_a_model_or_a_message(scratch, data):
     whole = data.draw(st.sampled_from([NANOGPT, LECTURE]))
     whole = {key: dict(part) if isinstance(part, dict) else part for key, part in whole.items()}

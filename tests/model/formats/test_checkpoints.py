@@ -63,6 +63,7 @@ def test_the_oldest_nanogpt_files_store_masks_and_lack_fields(tmp_path):
 
 
 @pytest.mark.parametrize("rows", [50257, 50304])
+@pytest.mark.slow
 def test_nanogpt_with_gpt2s_vocabulary_has_no_padded_ids(rows, tmp_path):
     saved = nanogpt(vocab=rows)
     model = read(save_nanogpt(tmp_path, saved, alphabet=None))

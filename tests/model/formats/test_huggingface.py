@@ -78,6 +78,7 @@ def test_a_damaged_file_is_a_bad_checkpoint(name, tmp_path):
     assert refused.value.code == "bad_checkpoint"
 
 
+@pytest.mark.slow
 def test_loading_needs_neither_transformers_nor_the_server(tmp_path):
     save_as_hugging_face(tmp_path)
     script = (
@@ -147,6 +148,7 @@ def test_vocab_and_merges_with_added_tokens_stand_in_for_tokenizer_json(tmp_path
         read(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_fine_tune_saved_without_a_tokenizer_gets_gpt2s(tmp_path):
     save_as_hugging_face(tmp_path, vocab_size=50257, n_embd=6)
     (tmp_path / "tokenizer.json").unlink()
@@ -174,6 +176,7 @@ def test_a_head_of_its_own_is_kept_though_the_config_says_tied(tmp_path):
     assert "Both are kept" in read(tmp_path).notes[0]
 
 
+@pytest.mark.slow
 def test_added_tokens_keep_their_rows_when_the_tokenizer_was_not_saved(tmp_path):
     theirs = save_as_hugging_face(tmp_path, vocab_size=50260, n_embd=6)
     (tmp_path / "tokenizer.json").unlink()

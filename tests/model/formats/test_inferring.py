@@ -41,6 +41,7 @@ def assert_same(ours, theirs):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_followers_own_gpt_is_found_by_its_shapes_and_its_loss(choices, told, tmp_path):
     theirs = trained(**choices)
     ours = read(save(tmp_path, theirs.state_dict()))
@@ -96,6 +97,7 @@ def test_nanochats_real_differences_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["meta.pkl", "tokenizer.json"])
+@pytest.mark.slow
 def test_a_table_of_50304_rows_has_its_owners_vocabulary_and_not_gpt2s(kind, tmp_path):
     if kind == "meta.pkl":
         (tmp_path / kind).write_bytes(checkpoints.meta(ALPHABET))

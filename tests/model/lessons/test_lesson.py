@@ -4,14 +4,14 @@ import pytest
 import torch
 
 from gptwalk.model.base.errors import UserError
-from gptwalk.model.formats import huggingface
 from gptwalk.model.lessons.descent import teach
+from gptwalk.model.library.opening import read
 from tests.support.toys import TOYS, letters, save_as_hugging_face, toy_model
 
 
 def test_the_step_is_the_one_that_transformers_and_torchs_sgd_take(tmp_path):
     reference = save_as_hugging_face(tmp_path).requires_grad_()
-    model = huggingface.read(tmp_path)
+    model = read(tmp_path)
     ids = list(range(5, 30))
     lesson = teach(model, ids, seed=3)
 

@@ -47,6 +47,7 @@ def test_it_renders_as_transformers_does_from_either_file(tmp_path, own_file):
     assert (ours.text, ours.stop) == (expected, ["<|endoftext|>"])
 
 
+@pytest.mark.slow
 def test_chat_continues_the_templates_prompt_and_passes_on_its_refusals(tmp_path):
     prompt = save(tmp_path / "m").apply_chat_template(TURNS, add_generation_prompt=True).input_ids
     fields = {"model": "m", "seed": 1, "max_tokens": 8}

@@ -3,6 +3,7 @@
 import dis
 import inspect
 import traceback
+from pathlib import Path
 
 import pytest
 
@@ -15,12 +16,12 @@ from gptwalk.model.tracing.listing import Call, HookPoint, Listing, Step
 from gptwalk.model.tracing.program import Program
 from tests.support.toys import toy_bigram, toy_llama, toy_model
 
-LOOP_VARIABLES = {"block", "_"}
+NOT_STEPS = {"block", "_", "positions"}  # loop variables, and an argument's default
 # fmt: off
 PUBLIC_STEPS = [
     "tokenize", "crop", "embed.token", "embed.position", "embed.sum",
-    "attn.norm", "attn.q", "attn.k", "attn.v", "attn.scores", "attn.masked", "attn.weights",
-    "attn.mix", "attn.out", "attn.residual",
+    "attn.norm", "attn.qkv", "attn.q", "attn.k", "attn.v", "attn.scores", "attn.masked",
+    "attn.weights", "attn.mix", "attn.out", "attn.residual",
     "mlp.norm", "mlp.up", "mlp.hidden", "mlp.out", "mlp.residual", "final.norm", "logits",
     "sample.temperature", "sample.top_k", "sample.top_p", "sample.probs", "sample.draw", "append",
 ]
@@ -36,7 +37,7 @@ def stores(function):
             names = (
                 [value] if isinstance(value, str) else value[: instruction.opname.count("STORE")]
             )
-            found |= {(instruction.positions.lineno, n) for n in names if n not in LOOP_VARIABLES}
+            found |= {(instruction.positions.lineno, n) for n in names if n not in NOT_STEPS}
     return found
 
 
@@ -64,6 +65,19 @@ def test_every_assigned_name_is_a_step_or_a_call_and_every_step_is_a_line(make, 
 
 def test_the_steps_keep_their_public_names_and_order():
     assert list(Program(toy_model().network).steps) == PUBLIC_STEPS
+
+
+def test_only_the_step_tables_spell_the_steps_names():
+    root, dotted = Path(__file__).parents[3], [name for name in PUBLIC_STEPS if "." in name]
+    patterns = ("model/**/*.py", "server/**/*.py", "static/**/*.js")
+    files = [file for pattern in patterns for file in root.glob(pattern)]
+    spelling = [
+        file.relative_to(root).as_posix()
+        for file in files
+        if "formats" not in file.parts  # other programs' weights have names like these
+        and any(f'"{name}"' in file.read_text("utf-8") for name in dotted)
+    ]
+    assert spelling == ["model/tracing/tables.py"]
 
 
 def test_a_line_reads_the_latest_value_of_each_name():

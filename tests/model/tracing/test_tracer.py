@@ -74,8 +74,10 @@ def test_replay_equals_the_whole_capture_in_gpt2(gpt2):
 
 
 def test_a_long_pass_keeps_only_the_stream_and_runs_one_block_when_asked():
-    blocks_run, cache = [], TensorCache()
-    tracer = Tracer(toy_model(context=500), cache, 2**20, lambda: blocks_run.append(None))
+    blocks_run, cache, model = [], TensorCache(), toy_model(context=500)
+    for block in model.network.blocks:
+        block.qkv.register_forward_hook(lambda *_: blocks_run.append(None))
+    tracer = Tracer(model, cache, 2**20)
     trace = tracer.trace(letters(500))
     assert len(blocks_run) == 3
     assert cache.used < 500 * 500 * 4  # less than one head's attention
@@ -86,7 +88,7 @@ def test_a_long_pass_keeps_only_the_stream_and_runs_one_block_when_asked():
     assert len(blocks_run) == 4
 
 
-def test_a_store_too_small_for_anything_changes_no_value():
+def test_a_cache_too_small_for_anything_changes_no_value():
     model = toy_model()
     assert_same_pass(Tracer(model).trace("abc"), Tracer(model, TensorCache(1)).trace("abc"), 0)
 

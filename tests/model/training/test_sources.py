@@ -53,7 +53,7 @@ def test_a_damaged_copy_is_downloaded_again(host):
 
 @pytest.mark.parametrize(
     ("status", "body", "cause"),
-    [(200, PLAY.upper(), "SHA-256"), (200, PLAY[:5], "SHA-256"), (404, PLAY, "Not Found")],
+    [(200, PLAY.upper(), "SHA-256"), (200, PLAY[:5], "closed"), (404, PLAY, "Not Found")],
     ids=["altered", "cut short", "missing"],
 )
 def test_a_bad_download_is_explained_and_not_kept(host, status, body, cause):

@@ -81,6 +81,10 @@ class Pass:
                 assert (first["mean"], first["spread"]) == near((given["input"].mean(), spread))
                 level = (given["input"] - first["mean"]) / first["spread"]
                 return (level * given["gain"] + given.get("bias", 0))[col]
+            case "split":
+                made = given["input"] @ given["weights"] + first.get("bias", 0)
+                assert made == near(first["joined"])
+                return first["joined"]
             case "linear":
                 return given["input"] @ given["weights"] + first.get("bias", 0)
             case "scores":
@@ -109,7 +113,13 @@ def near(expected):
     return pytest.approx(expected, rel=1e-4, abs=1e-4)
 
 
-@pytest.mark.parametrize(("server_name", "model", "prompt", "count"), CASES.values(), ids=CASES)
+@pytest.mark.parametrize(
+    ("server_name", "model", "prompt", "count"),
+    [
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (case[0] == "server"))
+        for name, case in CASES.items()
+    ],
+)
 def test_cells_of_every_step_follow_from_their_operands(server_name, model, prompt, count, request):
     walked = Pass(request.getfixturevalue(server_name), model=model, prompt=prompt, **SAMPLING)
     for step in walked.trace["steps"]:
@@ -130,7 +140,10 @@ def test_operands_come_from_the_lines_that_the_step_reads(toy_server):
         place = {"step": moment["step"], "layer": moment["layer"], "head": 1, "row": 0}
         operands = toy_server.json("/api/cell", **walked.ask, **place)["operands"].values()
         origins = [(o["origin"]["step"], o["origin"]["layer"]) for o in operands if o["origin"]]
-        assert origins == [(timeline[n]["step"], timeline[n]["layer"]) for n in moment["inputs"]]
+        read = moment["inputs"]
+        if moment["step"] in ("attn.q", "attn.k", "attn.v"):  # and what made that cell of qkv
+            read = [*read, *timeline[read[0]]["inputs"]]
+        assert origins == [(timeline[n]["step"], timeline[n]["layer"]) for n in read]
     assert (inside[0]["step"], inside[-1]["step"]) == ("embed.sum", "sample.probs")
 
 

@@ -47,6 +47,7 @@ def serve(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
+@pytest.mark.slow
 def test_only_the_picker_downloads_with_progress_and_a_failure_can_be_tried_again(hub, repository):
     size, gate = (repository / "model.safetensors").stat().st_size, threading.Event()
     hub.halfway = lambda: gate.wait(60)
@@ -73,6 +74,7 @@ def test_only_the_picker_downloads_with_progress_and_a_failure_can_be_tried_agai
         assert server.json("/api/trace", model="distilgpt2", prompt="abc")["text"] == "abc"
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_a_download_and_the_next_start_asks_the_network_nothing(hub):
     gate = threading.Event()
     hub.halfway = lambda: gate.wait(60)
@@ -90,6 +92,7 @@ def test_the_terminal_shows_a_download_and_the_next_start_asks_the_network_nothi
     assert hub.requests == []
 
 
+@pytest.mark.slow
 def test_a_download_that_fails_at_start_ends_with_its_cause_and_the_way_out(hub):
     hub.status = 404
     ended = serve("--model", "some/model")
@@ -114,6 +117,7 @@ def python(script):
         (None, {}, "may be offline"),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_download_keeps_its_cause(hub, status, headers, cause):
     hub.status, hub.headers = status, headers
     if status is None:
@@ -123,6 +127,7 @@ def test_a_failed_download_keeps_its_cause(hub, status, headers, cause):
     assert cause in ended.stderr.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_a_rate_limit_is_waited_out_and_a_newer_revision_hides_nothing(hub):
     names = ("config.json", "tokenizer.json", "model.safetensors")
     hub.next_statuses = {(method, name): 429 for method in ("HEAD", "GET") for name in names}
@@ -133,6 +138,7 @@ def test_a_rate_limit_is_waited_out_and_a_newer_revision_hides_nothing(hub):
     assert python(script).stdout == fetched.stdout
 
 
+@pytest.mark.slow
 def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub, tmp_path):
     hub.folder = shutil.copytree(hub.folder, tmp_path / "bert")
     (hub.folder / "config.json").write_text('{"model_type": "bert"}')
@@ -141,6 +147,7 @@ def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub, tmp
 
 
 @pytest.mark.parametrize("is_mirror", [False, True], ids=["hub", "mirror"])
+@pytest.mark.slow
 def test_shards_download_under_one_count_and_are_then_found_on_disk(hub, tmp_path, is_mirror):
     hub.folder, hub.is_mirror = tmp_path / "sharded", is_mirror
     save_as_hugging_face(hub.folder, saving={"max_shard_size": "20KB"})

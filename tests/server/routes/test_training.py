@@ -7,6 +7,8 @@ from gptwalk.model.formats import native
 from gptwalk.model.library import catalog
 from tests.support.servers import running_server, wait_for
 
+pytestmark = pytest.mark.slow
+
 TEXT = "the quick brown fox jumps over the lazy dog é🙂\n" * 60
 
 
