@@ -12,11 +12,11 @@ def progress(tab):
 @pytest.mark.parametrize(("on", "back"), [("ArrowRight", "ArrowLeft"), ("PageDown", "PageUp")])
 def test_each_press_is_one_step_even_in_mid_animation(tab, on, back):
     tab.open(step="attn.norm", layer=1, t=0.4, speed=0.25)
-    for _ in range(4):
+    for _ in range(5):
         tab.page.keyboard.press(on)
     assert place_of(tab.drawn().state) == ("attn.scores", 1)
     assert progress(tab) < 1
-    assert place_of(tab.press(*[back] * 5).state) == ("mlp.residual", 0)
+    assert place_of(tab.press(*[back] * 6).state) == ("mlp.residual", 0)
 
 
 def test_a_block_is_skipped_to_the_same_line(tab):
@@ -30,7 +30,7 @@ def test_a_click_on_a_line_or_its_variable_goes_there(tab):
     tab.open(step="attn.norm", layer=2)
     tab.page.locator(".line", has_text="block.mlp_up").click()
     assert place_of(tab.state) == ("mlp.up", 2)
-    tab.page.locator(".line", has_text="block.qkv").get_by_text("v", exact=True).click()
+    tab.page.locator(".line", has_text="split_heads").get_by_text("v", exact=True).click()
     assert place_of(tab.state) == ("attn.v", 2)
     tab.page.locator(".line", has_text="= attend(").click()
     assert place_of(tab.drawn().state) == ("attn.scores", 2)

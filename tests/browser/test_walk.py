@@ -132,7 +132,9 @@ def test_a_name_in_the_code_tells_what_it_holds(tab, server):
     ask = {"model": "gpt2", "prompt": STORE, "step": "attn.norm", "layer": 2}
     tab.open(**ask)
     line = tab.page.locator(".line", has_text="block.qkv(h)")
-    line.get_by_text("qkv").hover()
+    line.get_by_text("qkv").first.hover()
+    tab.page.wait_for_selector("#tip:has-text('14×2304')")
+    line.get_by_text("qkv").last.hover()
     assert "1,771,776 parameters" in tab.text("#tip")
     assert "c_attn" in tab.text("#tip")
     line.get_by_text("h", exact=True).hover()

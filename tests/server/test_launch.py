@@ -21,6 +21,7 @@ def taken():
         yield listener.getsockname()[1]
 
 
+@pytest.mark.slow
 def test_with_no_command_it_serves_on_loopback_opens_the_browser_and_ends_on_ctrl_c(
     tmp_path, monkeypatch
 ):

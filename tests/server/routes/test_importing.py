@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import select
 from urllib.parse import urlsplit
 
 import pytest
@@ -128,7 +129,9 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_sent(served):
 
 
 def test_one_upload_runs_at_a_time_and_hanging_up_frees_its_turn(served):
-    connection = begun(served, 1000)
-    wait_for(lambda: drop(served, {"a.pt": b""}).status_code == 429, "the upload to begin")
-    connection.close()
+    connections = [begun(served, 1000) for _ in range(2)]
+    [refused], _, _ = select.select([each.sock for each in connections], [], [], 60)
+    assert refused.recv(12).endswith(b"429")
+    for connection in connections:
+        connection.close()
     wait_for(lambda: drop(served, {"a.pt": b""}).status_code == 400, "the upload to be dropped")

@@ -104,7 +104,7 @@ def test_a_download_that_fails_at_start_ends_with_its_cause_and_the_way_out(hub)
 
 
 def python(script):
-    start = "from gptwalk.model import hub; import huggingface_hub as hf;"
+    start = "from gptwalk.model.library import hub; import huggingface_hub as hf;"
     return subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True)
 
 
@@ -152,7 +152,7 @@ def test_shards_download_under_one_count_and_are_then_found_on_disk(hub, tmp_pat
     hub.folder, hub.is_mirror = tmp_path / "sharded", is_mirror
     save_as_hugging_face(hub.folder, saving={"max_shard_size": "20KB"})
     script = (
-        "from gptwalk.model import hub; from gptwalk.model.loading import load; seen = [];"
+        "from gptwalk.model.library import hub; from gptwalk.model.loading import load; seen = [];"
         "hub.fetch('some/model', lambda *report: seen.append(report)); print(*max(seen));"
         "print(hub.cached('some/model') is not None, load('some/model', 'cpu').context)"
     )

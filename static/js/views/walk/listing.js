@@ -90,7 +90,8 @@ export class ListingPanel {
     hideTip();
     if (!name || !hookPoints.length || !this.#subject) return;
     const { module } = hookPoints[0].step;
-    if (module?.name === name.textContent) return showTip(aboutModule(module), event);
+    if (module?.name === name.textContent && !isAssigned(name))
+      return showTip(aboutModule(module), event);
     const earlier = this.#subject.pass.hookPoints.slice(0, hookPoints[0].index);
     const maker = (isAssigned(name) ? hookPoints : earlier).findLast(
       ({ step }) => step.variable === name.textContent,
