@@ -1,37 +1,14 @@
-"""The `gptwalk` command. Each command imports torch only once it runs, so --help is instant."""
+"""The `gptwalk` command."""
 
+import atexit
 import io
 import os
+import signal
 import sys
 
-import typer
-
 from gptwalk.model.base.errors import UserError, describe
-from gptwalk.server.cli.check import check
-from gptwalk.server.cli.evaluate import evaluate
-from gptwalk.server.cli.export import export
-from gptwalk.server.cli.generate import generate
-from gptwalk.server.cli.importing import import_
-from gptwalk.server.cli.serve import serve
-from gptwalk.server.cli.train import train
 
-app = typer.Typer(
-    help="Watch a real GPT run, line by line. With no command, runs `serve`.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.command()(serve)
-app.command()(generate)
-app.command()(train)
-app.command("eval")(evaluate)
-app.command("import")(import_)
-app.command()(export)
-app.command()(check)
-
-
-@app.callback()
-def _commands() -> None:
-    pass
+INTERRUPTED = 130  # the exit status that shells give Ctrl-C
 
 
 def main() -> None:
@@ -43,8 +20,14 @@ def main() -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["serve", *arguments]
     try:
+        from gptwalk.server.cli.commands import app  # here, since Ctrl-C may come during it
+
         app(arguments, prog_name="gptwalk")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except UserError as error:
         sys.exit(f"gptwalk: {error}")
     except OSError as error:
         sys.exit(f"gptwalk: {describe(error)}")
+    finally:  # a second Ctrl-C would otherwise land in torch's own tidying up
+        atexit.register(signal.signal, signal.SIGINT, signal.SIG_DFL)

@@ -19,11 +19,11 @@ from gptwalk.model.sampling import generate
 from gptwalk.model.training.loop import Progress, Trainer
 from gptwalk.model.training.resuming import Plan
 from gptwalk.model.training.saving import run_and_save
+from gptwalk.server.cli import INTERRUPTED
 
 _SAMPLE_LENGTH = {"characters": 60, "tokens": 16}
 _SAMPLING_SHARE = 0.05  # of the time, at most
 _SETTINGS = Settings(temperature=0.8, seed=0)
-_INTERRUPTED = 130  # the exit status that shells give Ctrl-C
 
 
 def watch(trainer: Trainer, plan: Plan, folder: Path, spec: str) -> None:
@@ -49,7 +49,7 @@ def watch(trainer: Trainer, plan: Plan, folder: Path, spec: str) -> None:
         console.print("The model that it will replace stays as it is until this run has finished.")
     if trainer.progress.done < 1:
         console.print(f"Stopped at step {trainer.progress.step}. To continue, add --resume.")
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
     console.print(f"Walk through it with: gptwalk serve --model {shlex.quote(spec)}")
 
 

@@ -70,3 +70,10 @@ def test_a_mistake_ends_the_command_with_a_sentence(arguments, cause, tmp_path, 
     monkeypatch.setattr(sys, "argv", ["gptwalk", "serve", "--port", "0", *arguments.split()])
     with pytest.raises(SystemExit, match=f"^gptwalk: .*{cause}"):
         main()
+
+
+@pytest.mark.slow
+def test_ctrl_c_during_the_first_imports_prints_no_traceback(tmp_path):
+    (tmp_path / "typer.py").write_text("raise KeyboardInterrupt")
+    ended = subprocess.run(GPTWALK, cwd=tmp_path, capture_output=True)
+    assert (ended.returncode, ended.stderr) == (130, b"")

@@ -10,7 +10,7 @@ from gptwalk.model.formats.hints import Hints
 from gptwalk.model.library import catalog
 from gptwalk.model.library.importing import import_model
 from gptwalk.model.loading import load
-from gptwalk.server.cli import app
+from gptwalk.server.cli.commands import app
 from tests.support.checkpoints import ALPHABET, lecture_gpt, lecture_logits, nanogpt, save_nanogpt
 from tests.support.toys import plain_logits, save_llama
 
