@@ -1,7 +1,7 @@
 import os
 import tempfile
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core, so torch takes one
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, so torch takes one
     os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest

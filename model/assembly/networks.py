@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from importlib import import_module
 from typing import TypeVar
 
 import torch
@@ -11,8 +12,7 @@ from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
 from gptwalk.model.llama import Llama
-from gptwalk.model.parts.config import Config, GPTConfig, LlamaConfig
-from gptwalk.model.post_norm import PostNormGPT
+from gptwalk.model.parts.config import Config, GPTConfig
 
 Network = GPT | Llama | Bigram
 M = TypeVar("M", bound=nn.Module)
@@ -20,11 +20,14 @@ M = TypeVar("M", bound=nn.Module)
 
 def build(config: Config) -> Network:
     """A network with torch's default random weights."""
-    if not isinstance(config, GPTConfig):
-        return Llama(config) if isinstance(config, LlamaConfig) else Bigram(config)
-    network = PostNormGPT(config) if config.architecture == "post_norm" else GPT(config)
-    for number, block in enumerate(network.blocks, start=1):
-        block.scale = (config.score_scale or block.scale) / (number if config.scale_by_layer else 1)
+    # An architecture is named after its listing's file, whose last class is the network.
+    listing = import_module(f"gptwalk.model.{config.architecture}")
+    *_, last_class = (each for each in vars(listing).values() if isinstance(each, type))
+    network: Network = last_class(config)
+    if isinstance(config, GPTConfig):
+        for number, block in enumerate(network.blocks, start=1):
+            divisor = number if config.scale_by_layer else 1
+            block.scale = (config.score_scale or block.scale) / divisor
     return network
 
 

@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import tomllib
 import traceback
 from pathlib import Path
 
@@ -143,3 +144,10 @@ def test_a_traceback_points_at_the_real_line():
 def test_a_table_that_has_drifted_from_its_code_cannot_be_imported(rows):
     with pytest.raises(ValueError, match="its table differs"):
         Listing(halve, *rows)
+
+
+def test_every_folder_of_model_has_its_place_in_the_order():
+    root = Path(__file__).parents[3]
+    contracts = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["importlinter"]
+    ordered = " ".join(contracts["contracts"][-1]["layers"]).split()
+    assert {init.parent.name for init in root.glob("model/*/__init__.py")} <= set(ordered)
