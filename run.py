@@ -93,9 +93,7 @@ def main(arguments: "list[str]") -> None:
     task, rest = "".join(arguments[:1]), arguments[1:]
     if task == "test":
         environment = for_testing() if "--quick" in rest else with_browser(for_testing())
-        # One more than the cores, since a browser's tests spend much of their time waiting.
-        workers = min((os.cpu_count() or 1) + ("--quick" not in rest), 4)
-        environment.run("pytest", f"--numprocesses={workers}", "--dist=loadfile", *rest)
+        environment.run("pytest", "-n", "logical", "--maxprocesses=4", *rest)
     elif task == "lint":
         environment = for_testing()
         environment.run("ruff", "check", ".")

@@ -3,6 +3,7 @@ import tempfile
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, so torch takes one
     os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server would compile gptwalk afresh
 
 import pytest
 import torch

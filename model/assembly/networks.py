@@ -24,7 +24,7 @@ def build(config: Config) -> Network:
     listing = import_module(f"gptwalk.model.{config.architecture}")
     *_, last_class = (each for each in vars(listing).values() if isinstance(each, type))
     network: Network = last_class(config)
-    if isinstance(config, GPTConfig):
+    if isinstance(config, GPTConfig) and isinstance(network, GPT):
         for number, block in enumerate(network.blocks, start=1):
             divisor = number if config.scale_by_layer else 1
             block.scale = (config.score_scale or block.scale) / divisor

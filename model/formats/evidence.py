@@ -1,5 +1,6 @@
 """A network's loss on a passage of text, as evidence of whether it has been read rightly."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,7 +133,8 @@ class Trial(Generic[Key]):
         logprobs = logits.log_softmax(1)
         true = logprobs.gather(1, following)[:, 0]
         others = () if self.passage.trained_on else _TEMPERATURES[1:]
-        losses = [(logprobs / each).exp_().sum(1).log() - true / each for each in others]
+        bits = logprobs / math.log(2)  # exp2 takes half the time of exp
+        losses = [(bits / each).exp2_().sum(1).log() - true / each for each in others]
         return _Scores(
             torch.stack([-true, *losses]), -torch.linalg.vecdot(logprobs.exp(), logprobs)
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 _PROGRAMS = [
+    "chromium-headless-shell",  # it has no windows to set up, so it is much the quickest
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -35,7 +36,8 @@ def _installers() -> list[list[str]]:
     if not (shutil.which("apt-get") and os.geteuid() == 0):
         return playwright
     # The system's package comes first, since it brings the libraries that it needs.
-    apt = "apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium"
+    install = "apt-get install -y -qq --no-install-recommends"
+    apt = f"apt-get update -qq && ({install} chromium-headless-shell || {install} chromium)"
     return [["sh", "-c", f"export DEBIAN_FRONTEND=noninteractive; {apt}"], *playwright]
 
 
