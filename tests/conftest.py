@@ -21,11 +21,17 @@ _NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="not run: no 
 
 
 # A test that needs one of these is left out by --quick, as is one marked `slow`.
-_SLOW_FIXTURES = {"browser", "server", "gpt2", "reference_gpt2"}
+_SLOW_FIXTURES = {"server", "gpt2", "reference_gpt2"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="No browser, download or slow test.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """These take seconds just to import."""
+    heavy = collection_path.name in ("browser", "test_schema.py")
+    return (config.getoption("quick") and heavy) or None
 
 
 def pytest_collection_modifyitems(config, items):

@@ -93,6 +93,7 @@ _values = _atoms | st.lists(_atoms | st.dictionaries(_keys, _atoms), max_size=2)
 
 @settings(max_examples=400)
 @given(endpoint=st.sampled_from(list(GOOD)), data=st.data())
+@pytest.mark.slow
 def test_no_value_in_any_field_is_a_server_error(toy_server, endpoint, data):
     fields = st.sampled_from([*GOOD[endpoint], "\ud800"])
     response = changed(

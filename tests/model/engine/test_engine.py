@@ -87,6 +87,7 @@ def test_neighbours_of_very_different_lengths_keep_their_own_pasts(make):
 
 
 @given(length=st.integers(1, 40), chunk=st.integers(1, 40), warm=st.booleans())
+@pytest.mark.slow
 def test_an_echoed_prompt_is_scored_as_by_whole_passes(length, chunk, warm):
     ids, engine = TOY.encode(letters(length)), Engine(TOY, chunk=chunk)
     if warm:  # a cached prefix has no logits, so it must be read again

@@ -84,6 +84,7 @@ def test_the_datasets_name_leads_nowhere_but_into_data(dataset, tmp_path):
 
 @pytest.mark.parametrize("sizes", [{}, {"heads": 12, "width": 40, "layers": 1}, {"layers": 11}])
 @pytest.mark.parametrize("scale", ["head", "width"])
+@pytest.mark.slow
 def test_the_lectures_gpt_gives_its_own_logits_under_either_scale(sizes, scale, tmp_path):
     weights = lecture_gpt(**sizes)
     model = read(save_lecture(tmp_path, weights), Hints(scale=scale))

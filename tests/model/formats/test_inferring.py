@@ -57,6 +57,7 @@ def test_without_its_text_a_model_of_english_is_measured_on_a_sample(tmp_path):
 
 
 @pytest.mark.parametrize("letters", [ALPHABET, [chr(0x3B1 + n) for n in range(len(ALPHABET))]])
+@pytest.mark.slow
 def test_where_english_cannot_tell_the_user_is_asked_and_can_say(letters, tmp_path):
     """The first has learned its short text by heart, and the second has no Latin letters."""
     theirs = trained(norm="after", order="kqv")
@@ -66,6 +67,7 @@ def test_where_english_cannot_tell_the_user_is_asked_and_can_say(letters, tmp_pa
     assert_same(read(path, Hints(scale="head", norm="after", activation="relu")), theirs)
 
 
+@pytest.mark.slow
 def test_a_text_with_as_many_characters_but_others_is_caught_by_its_loss(tmp_path):
     path = save(tmp_path, trained().state_dict(), ENGLISH.replace("e", "é"))
     with pytest.raises(UserError, match=r"has a loss of .* not the text or the vocabulary"):

@@ -21,6 +21,7 @@ def finished(run):
     return run.network
 
 
+@pytest.mark.slow
 def test_a_gpt_goes_from_guessing_to_beating_the_bigram(device):
     run = trainer(device=device, steps=120, width=32, precision="auto")
     first, *_, last = checks(run.run())
