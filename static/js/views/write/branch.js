@@ -31,7 +31,7 @@ export class BranchColumn {
     const settings = `seed ${seed} · temperature ${temperature} · top-k ${top_k || "off"} · top-p ${top_p < 1 ? top_p : "off"}`;
     this.more = element("button", { title: "Carry on writing this branch" }, "More");
     this.remove = element("button", { ariaLabel: "Remove this branch" }, "×");
-    const look = { className: "running mono", tabIndex: 0, tone: "group", ariaLabel: settings };
+    const look = { className: "running mono", tabIndex: 0, role: "group", ariaLabel: settings };
     this.text = element("div", look, ...this.given);
     const title = element("span", { title: settings }, settings);
     const head = element("div", { className: "code-head" }, title, this.more, this.remove);
