@@ -92,7 +92,9 @@ def with_browser(environment: Environment) -> Environment:
 def main(arguments: "list[str]") -> None:
     task, rest = "".join(arguments[:1]), arguments[1:]
     if task == "test":
-        environment = for_testing() if "--quick" in rest else with_browser(for_testing())
+        environment = for_testing()
+        if "--quick" not in rest:
+            with_browser(environment).run("tests.support.programs")
         environment.run("pytest", "-n", "logical", "--maxprocesses=4", *rest)
     elif task == "lint":
         environment = for_testing()

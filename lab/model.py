@@ -54,10 +54,11 @@ class Model:
         top_k: int = 0,
         top_p: float = 1.0,
         seed: int = 0,
+        picked: int | None = None,
     ) -> "Trace":
         """One round of `generate`: the forward pass, and the draw of the next token."""
         settings = Settings(temperature, top_k, top_p, seed)
-        return Trace(self, self._tracer.trace(prompt, edits, settings, generated))
+        return Trace(self, self._tracer.trace(prompt, edits, settings, generated, picked))
 
     def head_scores(self) -> dict[kinds.Kind, Tensor]:
         """For each kind of head, a (layers, heads) tensor of scores from 0 to 1."""

@@ -11,6 +11,7 @@ from gptwalk.server.routes import (
     completions,
     export,
     importing,
+    managing,
     models,
     page,
     patching,
@@ -27,8 +28,8 @@ from gptwalk.server.web.guards import BodyLimit, ContentPolicy, SameSiteOnly
 from gptwalk.server.web.options import ServerOptions
 
 _ROUTES = (
-    page, access, models, importing, answers, patching, writing, training, talks, export,
-    completions, tokens,
+    page, access, models, importing, managing, answers, patching, writing, training, talks,
+    export, completions, tokens,
 )  # fmt: skip
 
 

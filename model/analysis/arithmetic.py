@@ -95,6 +95,7 @@ def explain(
     elif col is None:
         col = int((values if described.axis in ("vocabulary", "neuron") else values.abs()).argmax())
     edited = any(edit.touches(point, head, row, col) for edit in trace.forward.edits)
+    edited |= described.role == "drawn token" and trace.around[step] != trace.drawn
     cell = _Cell(trace, point, head, row, col)
     operands = _OPERANDS[described.kind](cell) if with_operands and not edited else {}
     return Arithmetic(row, col, float(values[col]), operands, edited)

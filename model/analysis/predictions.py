@@ -83,7 +83,8 @@ class Draw:
     candidates: list[Candidate]  # the leaders, in their order along the line from 0 to 1
     kept: dict[str, int]  # by step, how many tokens are still in the running
     number: float
-    chosen: Candidate
+    drawn: Candidate  # where that number fell
+    chosen: Candidate  # the same, unless another was picked
 
 
 def describe_draw(trace: Trace) -> Draw:
@@ -105,5 +106,6 @@ def describe_draw(trace: Trace) -> Draw:
         candidates=[candidate(token) for token in shown],
         kept={step: int(row.isfinite().sum()) for step, row in rows.items() if row is not probs},
         number=trace.settings.dice(len(trace.ids)).random(),
+        drawn=candidate(trace.drawn),
         chosen=candidate(trace.around[trace.program.at("drawn token").step]),
     )

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from gptwalk.model.attention import hide_future
-from gptwalk.model.lessons.figure import Bench, Figure, gap, panel
+from gptwalk.model.lessons.figure import Bench, Figure, at_most, gap, panel
 
 
 def by_loop(x: Tensor) -> Tensor:
@@ -36,7 +36,7 @@ def averaging(bench: Bench) -> Figure:
     return Figure(
         "Three ways to average the past",
         "x is two channels of this prompt's stream. Each row of a result is the mean of x up to "
-        f"that row, and the three results differ by at most {largest:.1g}.",
+        f"that row, and the three results differ by at most {at_most(largest)}.",
         [(by_loop, "means"), (by_matrix, "weights"), (by_softmax, "weights")],
         [
             panel("x", x, names),

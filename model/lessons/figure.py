@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Context
 from typing import Any, Literal
 
 from torch import Tensor
@@ -79,3 +80,8 @@ class Bench:
 
 def gap(a: Tensor, b: Tensor) -> float:
     return float((a - b).abs().max())
+
+
+def at_most(value: float) -> str:
+    """To one digit, and rounded up, so that it is still a bound."""
+    return f"{float(Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(value))):.1g}"

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gptwalk.model.assembly.networks import predicting
 from gptwalk.model.attention import BlockLike, attention, fused_attention
-from gptwalk.model.lessons.figure import Bench, Figure, gap, panel
+from gptwalk.model.lessons.figure import Bench, Figure, at_most, gap, panel
 from gptwalk.model.parts.dropout import dropout
 from gptwalk.model.text.pieces import piece
 
@@ -61,7 +61,7 @@ def batch(bench: Bench) -> Figure:
         "The rows of a batch never meet",
         f"B = 2 rows of T = {length} tokens, each carried as C = {width} channels: a is "
         f"“{''.join(names[:length])}” and b is “{''.join(names[start : start + length])}”. "
-        f"Beside b, a's logits move by {gap(alone, both[0]):.1g} at most.",
+        f"Beside b, a's logits move by {at_most(gap(alone, both[0]))} at most.",
         [(together, "logits")],
         [
             panel(
@@ -118,7 +118,7 @@ def caching(bench: Bench) -> Figure:
     return Figure(
         "A cache computes each token once",
         f"The plain loop sends {plain} rows through the blocks. Keeping the old keys and values "
-        f"leaves {quick}, and no logit moves by more than {largest:.1g}.",
+        f"leaves {quick}, and no logit moves by more than {at_most(largest)}.",
         [(cached, "mixed")],
         [
             panel(f"{way}: rows computed", each, passes, names, "marks")

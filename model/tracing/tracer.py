@@ -32,6 +32,7 @@ class Trace:
     forward: ForwardPass
     settings: Settings
     around: Mapping[str, Any]  # the values of the steps before and after the forward pass
+    drawn: int  # what the sampler drew, even if another token was picked in its place
 
     @property
     def program(self) -> Program:
@@ -132,22 +133,36 @@ class Tracer:
         edits: Sequence[Edit] = (),
         settings: Settings = DEFAULT_SETTINGS,
         generated: Sequence[int] = (),
+        picked: int | None = None,
     ) -> Trace:
-        """The round that writes the next token, after earlier rounds wrote `generated`."""
+        """The round that writes the next token, after earlier rounds wrote `generated`.
+
+        A `picked` token takes the place of the one that is drawn.
+        """
         prompt = prompt if isinstance(prompt, str) else tuple(prompt)
-        return self._round(prompt, tuple(edits), settings, tuple(generated))
+        return self._round(prompt, tuple(edits), settings, tuple(generated), picked)
 
     # One picture takes several requests, and each would tokenize and sample again.
     @cachedmethod(lambda self: self._rounds, lock=lambda self: self._lock)
     def _round(
-        self, prompt: Prompt, edits: Sequence[Edit], settings: Settings, generated: Sequence[int]
+        self,
+        prompt: Prompt,
+        edits: Sequence[Edit],
+        settings: Settings,
+        generated: Sequence[int],
+        picked: int | None,
     ) -> Trace:
         model = self.model
         model.check_ids(generated, "generated")
+        model.check_ids([picked or 0], "picked")
+        drawn: list[int] = []
         around: dict[str, Any] = {}
         passes: list[ForwardPass] = []
 
         def hook(step: str, value: Any) -> Any:
+            if self.program.role(step) == "drawn token":
+                drawn.append(value)
+                value = value if picked is None else picked
             # The ids are the loop's only state, so adding to them resumes it at a later round.
             around[step] = [*value, *generated] if self.program.role(step) == "ids" else value
             return around[step]
@@ -160,7 +175,7 @@ class Tracer:
             encode=model.encode, context=model.context, next_logits=next_logits, decode=model.decode
         )
         self.program.generate.bind(hook)(recording, prompt, 1, settings)
-        return Trace(passes[0], settings, around)
+        return Trace(passes[0], settings, around, drawn[0])
 
     def _check(self, edit: Edit, length: int) -> None:
         borrowed = length if edit.source is None else len(self.model.encode(edit.source))

@@ -4,6 +4,7 @@ from gptwalk.model.analysis import heads, predictions
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.base.errors import check_index
 from gptwalk.model.library.summaries import weights_of
+from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.pieces import piece, pieces
 from gptwalk.model.tracing import windows
 from gptwalk.model.tracing.tracer import Trace
@@ -31,6 +32,7 @@ def outlined(ask: schemas.TraceAsk, served: Served) -> schemas.TraceReply:
         parameters=model.parameter_count,
         weights=weights_of(model.card, unless_last=True),
         config=model.network.config,
+        by_character=isinstance(model.tokenizer, CharacterTokenizer),
         text=model.decode(trace.ids),
         tokens=pieces(model.tokenizer, trace.ids),
         cropped=len(trace.ids) - len(trace.forward.window),

@@ -85,6 +85,11 @@ class Registry:
         known = {**self.at_start, **catalog.entries(), **self.at_start}
         return {name: entry for name, entry in known.items() if self.may_see(entry)}
 
+    def own(self) -> list[str]:
+        """The user's models that were not named at start: private, and theirs to change."""
+        entries = self.entries().values()
+        return [e.name for e in entries if e.source == "user" and e.name not in self.at_start]
+
     def may_see(self, entry: Entry) -> bool:
         """The audience sees a model of the user's, and its snapshots, only once it is shared."""
         if not is_audience() or entry.source != "user" or self.at_start.get(entry.name) == entry:

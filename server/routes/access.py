@@ -5,7 +5,6 @@ from fastapi import APIRouter, Request
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.library import catalog
-from gptwalk.server.hosting.registry import Registry
 from gptwalk.server.hosting.sharing import share, shared
 from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.base import Ask, Reply
@@ -57,7 +56,7 @@ async def access(request: Request) -> AccessReply:
 def sharing(models: Models) -> Sharing:
     now = shared()
     return Sharing(
-        models={name: name in now.models for name in _private(models)},
+        models={name: name in now.models for name in models.own()},
         talks={name: name in now.talks for name in library.files() if name != library.TOUR},
     )
 
@@ -69,7 +68,7 @@ def change_sharing(ask: ShareAsk, models: Models) -> Sharing:
         raise UserError("Name either a model or a talk.", param="model")
     if ask.model is not None:
         name = catalog.run_of(models.entry(ask.model)).name
-        if name in _private(models):
+        if name in models.own():
             share("models", name, ask.shared)
         elif not ask.shared:
             message = f"{name} is built in or was named at start, so the audience always sees it."
@@ -78,8 +77,3 @@ def change_sharing(ask: ShareAsk, models: Models) -> Sharing:
         library.find(ask.talk)
         share("talks", ask.talk, ask.shared)
     return sharing(models)
-
-
-def _private(models: Registry) -> list[str]:
-    entries = models.entries().values()
-    return [e.name for e in entries if e.source == "user" and e.name not in models.at_start]

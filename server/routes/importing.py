@@ -1,6 +1,7 @@
 """/api/models/import: files dropped on the page become one of the user's models."""
 
 import asyncio
+import os
 import re
 import shutil
 import tempfile
@@ -105,7 +106,7 @@ def _import(ask: ImportAsk, uploads: dict[str, UploadFile], models: Registry) ->
         message = f"There is already a model called {ask.name}. Choose another name."
         raise UserError(message, code="name_taken", param="name")
     with tempfile.TemporaryDirectory(prefix="gptwalk-", ignore_cleanup_errors=True) as temporary:
-        folder = Path(temporary) / "upload"
+        folder = Path(temporary) / "the upload"  # which is what messages call it
         folder.mkdir()
         for file_name, upload in uploads.items():
             with (folder / file_name).open("wb") as file:
@@ -113,7 +114,12 @@ def _import(ask: ImportAsk, uploads: dict[str, UploadFile], models: Registry) ->
             upload.file.close()  # frees its disk space
         stems = [path.stem for path in folder.iterdir() if is_checkpoint(path)]
         name = ask.name or free_name(stems[0] if len(stems) == 1 else "model", taken)
-        vocab, text = vocabulary_among(folder)
-        hints = Hints(vocab, text=text, look_around=False, **ask.model_dump(exclude={"name"}))
-        notes = import_model(folder, name, hints).notes
+        try:
+            vocab, text = vocabulary_among(folder)
+            hints = Hints(vocab, text=text, look_around=False, **ask.model_dump(exclude={"name"}))
+            notes = import_model(folder, name, hints).notes
+        except UserError as error:
+            told = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), folder.name)
+            error.args = (re.sub(r"^the ", "The ", told),)
+            raise
     return ImportReply(model=model_view(models, models.entry(name)), notes=notes)

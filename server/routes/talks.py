@@ -53,3 +53,13 @@ def add_file(ask: FileAsk) -> Response:
 @router.post("/save", response_model=library.Opened)
 def save_talk(ask: SaveAsk) -> Response:
     return _reply(library.save(ask.name, ask.talk, ask.revision))
+
+
+@router.get("/titles")
+def titles() -> dict[str, str]:
+    return library.titles()
+
+
+@router.post("/delete", status_code=204)
+def delete_talk(ask: OpenAsk) -> None:
+    library.delete(ask.name)

@@ -32,10 +32,16 @@ def list_runs(runs: TheRuns) -> schemas.RunsReply:
     views = []
     for name, folder in runs.folders().items():
         with suppress(UserError):  # opening it says what is wrong
-            asked = history.asked(folder)
-            steps = asked.recipe.steps
-            weights = "" if name == running else weights_of(card_of(folder))
-            views.append(schemas.RunView(name=name, text=asked.text, steps=steps, weights=weights))
+            asked, began = history.opening(folder)
+            view = schemas.RunView(
+                name=name,
+                text=asked.text,
+                characters=began.characters if began else None,
+                steps=asked.recipe.steps,
+                dropout=asked.recipe.dropout,
+                weights="" if name == running else weights_of(card_of(folder)),
+            )
+            views.append(view)
     return schemas.RunsReply(running=running, runs=views)
 
 

@@ -5,7 +5,9 @@ from functools import lru_cache
 
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, is_token_subtype
+from torch import nn
 
+from gptwalk.model.engine.linears import Product
 from gptwalk.model.formats import names
 from gptwalk.model.parts.config import LlamaConfig
 from gptwalk.model.tracing.listing import Axis, HookPoint, Kind, Placed, Role
@@ -118,7 +120,9 @@ def step_view(program: Program | None, placed: Placed) -> StepView:
         shapes = {key.split(".")[-1]: tuple(p.shape) for key, p in module.named_parameters()}
         own = "llama" if isinstance(program.network.config, LlamaConfig) else "gpt"
         theirs = [table.get(name) if key == own else None for key, table in _THEIR_NAMES.items()]
-        view = ModuleView(name, type(module).__name__, shapes, *theirs)
+        # A faster product stands in for the listing's own nn.Linear.
+        kind = nn.Linear if isinstance(module, Product) else type(module)
+        view = ModuleView(name, kind.__name__, shapes, *theirs)
     return StepView(
         **vars(step),
         has_heads=step.has_heads,

@@ -39,6 +39,7 @@ class SamplingAsk(Ask, frozen=True):
     top_k: int = DEFAULT_SETTINGS.top_k
     top_p: float = DEFAULT_SETTINGS.top_p
     seed: int = DEFAULT_SETTINGS.seed
+    picked: StrictInt | None = None  # an id that takes the place of the one drawn
 
     def settings(self) -> Settings:
         return Settings(self.temperature, self.top_k, self.top_p, self.seed)
@@ -52,7 +53,7 @@ class TraceAsk(SamplingAsk, frozen=True):
 
     def trace(self, tracer: Tracer) -> Trace:
         edits = [edit.edit() for edit in self.edits]
-        return tracer.trace(self.prompt, edits, self.settings(), self.generated)
+        return tracer.trace(self.prompt, edits, self.settings(), self.generated, self.picked)
 
 
 class StepAsk(TraceAsk, frozen=True):
@@ -108,6 +109,7 @@ class TraceReply(Reply):
     parameters: int
     weights: str  # the step that they are from, unless it was the last of their training
     config: Config
+    by_character: bool  # whether each token is one character
     text: str
     tokens: list[Piece]
     cropped: int  # how many leading tokens fall outside the context

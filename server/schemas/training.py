@@ -46,7 +46,9 @@ class RunAsk(Ask, frozen=True):
 class RunView(Reply):
     name: str
     text: str
+    characters: int | None  # None until it has begun
     steps: int
+    dropout: float
     weights: str  # the step that its model is from, once it has ended
 
 

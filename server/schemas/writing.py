@@ -15,6 +15,7 @@ from gptwalk.server.web import limits
 
 
 class WriteAsk(TraceAsk, frozen=True):
+    picked: None = None  # `recorded` does that here
     recorded: Annotated[Ids, Field(max_length=limits.GENERATED_IDS)] = []
     max_tokens: int = Field(ge=0, le=limits.MAX_TOKENS)
 

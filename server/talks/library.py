@@ -100,6 +100,25 @@ def save(name: str, talk: Talk, revision: str) -> Opened:
         return _write(path, render(talk))
 
 
+def titles() -> dict[str, str]:
+    """By name. A talk that cannot be read goes by its name, and opening it says why."""
+    found = {}
+    for name, path in files().items():
+        try:
+            found[name] = read(path).talk.title or name
+        except UserError:
+            found[name] = name
+    return found
+
+
+def delete(name: str) -> None:
+    if name == TOUR:
+        raise UserError("The tour is built in, and cannot be deleted.", code="read_only")
+    with changing(folder()):
+        find(name).unlink()
+        share("talks", name, False)
+
+
 def _write(path: Path, text: str) -> Opened:
     if len(data := text.encode()) > limits.BODY_BYTES:
         raise UserError(f"A talk may be up to {limits.BODY_BYTES:,} bytes. Split this one.")

@@ -75,12 +75,14 @@ def read(folder: Path, offset: int = 0) -> tuple[list[Event], int]:
         return [_parse(folder, line) for line in lines], file.tell() - len(unfinished)
 
 
-def asked(folder: Path) -> Asked:
+def opening(folder: Path) -> tuple[Asked, Began | None]:
+    """The first line, and the second if the run has begun."""
     with (folder / HISTORY_FILE).open("rb") as file:
-        first = _parse(folder, file.readline())
+        first, line = _parse(folder, file.readline()), file.readline()
+    second = _parse(folder, line) if line.endswith(b"\n") else None
     if not isinstance(first, Asked):
         raise _unreadable(folder)
-    return first
+    return first, second if isinstance(second, Began) else None
 
 
 def _parse(folder: Path, line: bytes) -> Event:

@@ -46,7 +46,7 @@ def snapshot_steps(steps: int) -> set[int]:
 
 
 def train(folder: Path, device: str) -> history.Ended:
-    asked, path = history.asked(folder), folder / TEXT_FILE
+    (asked, _), path = history.opening(folder), folder / TEXT_FILE
     corpus = encode(replace(from_files([path]), name=asked.text))
     trainer = Trainer(corpus, asked.recipe, device)
     probe = corpus.validation[: min(_PROBE, trainer.window)].tolist()

@@ -3,12 +3,13 @@
 import { byId, markBusy, RECORDER } from "./core/dom.js";
 import { Store } from "./core/store.js";
 import { Api } from "./data/api.js";
-import { bundle } from "./data/embedded.js";
+import { bundle, recorded } from "./data/embedded.js";
 import { isAbort } from "./data/http.js";
 import { Pass } from "./data/pass.js";
 import { Exporter } from "./export/exporter.js";
 import { attachImageSaving } from "./export/images.js";
 import { record } from "./export/recording.js";
+import { replaySliders } from "./export/sliders.js";
 import { Editor } from "./frame/editor.js";
 import { EditsBar } from "./frame/edits/bar.js";
 import { BreakMenu } from "./frame/edits/menu.js";
@@ -18,7 +19,7 @@ import { Invitation } from "./frame/invitation.js";
 import { attachKeys } from "./frame/keys.js";
 import { Models } from "./frame/models.js";
 import { clearNotice, showUnread } from "./frame/notice.js";
-import { showProblem } from "./frame/problems.js";
+import { isPassing, showProblem } from "./frame/problems.js";
 import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
 import { TalksDialog } from "./talk/dialog.js";
@@ -39,15 +40,16 @@ const api = new Api();
 const models = new Models(store, api);
 const editor = new Editor(store);
 const strip = new Strip(store);
-const breaker = new BreakMenu(store);
+const breaker = new BreakMenu(store, () => ({ ...store.state, ...views[viewName()].highlighted }));
 const edits = new EditsBar(store);
+const train = new TrainView(store, strip, api);
 /** @type {Record<string, View>} */
 const views = {
   walk: new WalkView(store, strip),
   heads: new HeadsView(store, strip),
   write: new WriteView(store, strip, models),
   why: new WhyView(store, strip, editor),
-  train: new TrainView(store, strip, api),
+  train,
   figure: new FigureView(store, strip),
 };
 const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
@@ -59,6 +61,7 @@ const presenter = new Presenter(store, script, editor, invitation);
 const fonts = Promise.allSettled(
   ["Text", "Code"].map((name) => document.fonts.load(`1rem "Gptwalk ${name}"`)),
 );
+const markSliders = bundle && replaySliders(store, recorded.stops);
 let latest = 0;
 
 async function render() {
@@ -78,11 +81,14 @@ async function render() {
     byId("prompt").hidden = Boolean(alone);
     if (alone) uncover(name);
     const pass = await (alone ?? showPass(name, stale));
-    if (!stale()) await guide.speak(pass ?? null, view, stale);
+    if (stale()) return;
+    showUnread(store, shownIn(name, pass ?? null));
+    await guide.speak(pass ?? null, view, stale);
+    markSliders?.();
   } catch (error) {
     if (stale() || isAbort(error)) return;
-    view.leave();
-    showProblem(error, { store, models, editor, strip });
+    if (!isPassing(error)) view.leave(); // otherwise it stays, and takes the speaker's clicks
+    showProblem(error, { store, models, editor, strip }, stale);
   }
   if (stale()) return;
   markBusy(false);
@@ -103,15 +109,36 @@ async function showPass(name, stale) {
   breaker.show(pass);
   // The view asks first, since its next requests wait for its first answer.
   await Promise.all([view.show(pass, state, stale), edits.show(pass, byId(name), stale)]);
-  if (!stale()) showUnread(store, pass, name);
   return pass;
 }
 
+/** What is on screen for each key that a link can put out of range.
+ * @param {string} view @param {Pass | null} pass @returns {Partial<State>} */
+function shownIn(view, pass) {
+  const tab = byId(view).querySelector(".tabs [aria-pressed=true]")?.getAttribute("name");
+  const { state } = store;
+  const ofThePass = pass && {
+    step: pass.hookPoint(state.step, 0).step.name,
+    ...pass.selection(state),
+    ...views[view].shown,
+  };
+  return { view, ...(tab && { tab }), ...ofThePass };
+}
+
 /** @param {State} state @param {string} model @param {Example[]} examples */
-function openPass(state, model, examples) {
+async function openPass(state, model, examples) {
+  const { promptOnly } = views[viewName(state)];
   const prompt = state.prompt ?? examples[0].prompt;
-  const generated = views[viewName(state)].promptOnly ? [] : state.generated;
-  return Pass.open(api, { model, prompt, generated, edits: state.edits }, state);
+  const ask = { model, prompt, generated: promptOnly ? [] : state.generated, edits: state.edits };
+  // An edit of a written token waits while that token is left out, or stepped back over.
+  if (
+    ask.generated.length < state.generated.length + state.ahead.length &&
+    ask.edits.some((edit) => "row" in edit)
+  ) {
+    const plain = await Pass.open(api, { ...ask, edits: [] }, state);
+    ask.edits = ask.edits.filter((edit) => plain.holds(edit));
+  }
+  return Pass.open(api, ask, state, promptOnly ? undefined : state.ahead[0]);
 }
 
 async function preloadNextScene() {
@@ -142,9 +169,14 @@ attachShare(now, () => views[viewName()].subject ?? null, invitation);
 attachKeys(
   () => ({ ...views[viewName()].keys, ...presenter.keys }),
   (erasing) => store.state.present || editor.startTyping(erasing),
+  () => store.state.present || Boolean(script.scene),
 );
 attachImageSaving();
-attachImporting(models);
+attachImporting(models, (files) => {
+  const wanted = byId("train-form").checkVisibility();
+  if (wanted) train.run.form.take(files);
+  return wanted;
+});
 if (window.name === RECORDER) record(store, script, now);
 store.subscribe(render);
 render();

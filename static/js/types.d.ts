@@ -30,6 +30,7 @@ type State = Sampling & {
   model: string | null; // null: the server's default
   prompt: string | null; // null: the model's first example
   generated: number[];
+  ahead: number[]; // how the text went on from here, before the user stepped back
   step: string;
   layer: number;
   head: number;
@@ -52,6 +53,7 @@ type State = Sampling & {
   little: boolean;
   dropout: boolean;
   run: string | null; // of training
+  versus: string | null; // another run, whose curve is overlaid
   snapshot: number | null; // its step; null: the latest
   line: string | null; // of the training step
   matrix: number | null; // whose update is shown
@@ -99,6 +101,7 @@ type Step = {
   role: Role | null;
   minor: boolean; // a scene's clicks pass over it
   has_heads: boolean;
+  ends_block?: boolean; // its value is the stream that the next block reads
   listing: string;
   line: number;
   callers: [listing: string, line: number][];
@@ -139,6 +142,7 @@ type Trace = {
     activation?: string;
     tied?: boolean;
   };
+  by_character: boolean;
   text: string;
   tokens: Piece[];
   cropped: number;
@@ -150,7 +154,8 @@ type Trace = {
     candidates: Candidate[];
     kept: Record<string, number>;
     number: number;
-    chosen: Candidate;
+    drawn: Candidate;
+    chosen: Candidate; // the same, unless the text went on with another
   };
 };
 
@@ -222,14 +227,19 @@ type View = {
   show: (pass: import("./data/pass.js").Pass, state: State, stale: () => boolean) => Promise<void>;
   /** Stop whatever is moving: another view or an error is taking its place. */
   leave: () => void;
-  /** PageDown and PageUp are given the scene whose click they are, if there is one. */
-  keys: Record<string, (scene?: Scene) => void>;
+  /** PageDown and PageUp are given the scene whose click they are, if there is one.
+   * An action that returns false had nothing to do, and leaves the key for typing. */
+  keys: Record<string, (scene?: Scene) => unknown>;
   /** Fetch what `show` will need. */
   preload?: (pass: import("./data/pass.js").Pass, state: State) => Promise<unknown>;
   /** Numbers on screen that a talk's text may quote, by name. */
   facts?: Record<string, number>;
   /** If a number of the pass is selected, which. */
   subject?: Subject | null;
+  /** What it highlights where the state leaves that open. Break acts on this. */
+  highlighted?: Partial<State>;
+  /** What it shows for keys of its own, which may be less than a link asked for. */
+  shown?: Partial<State>;
   /** Whether it reads the prompt alone, without the tokens that Walk has added. */
   promptOnly?: boolean;
   /** Shows a state that needs no model or prompt. Null if this state does need them. */

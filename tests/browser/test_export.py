@@ -6,6 +6,7 @@ from PIL import Image
 
 from gptwalk.model.tracing.tables import GENERATE
 from gptwalk.server.talks import library
+from tests.support.browsers import downloaded, open_file
 from tests.support.servers import GPTWALK
 
 PROMPT = "When Mary and John went to the store, John gave a drink to"
@@ -17,23 +18,10 @@ def export(path, prompt, *options):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def open_file(new_tab, path):
-    tab = new_tab(("file:", "data:"), offline=True)
-    tab.page.goto(path.as_uri())
-    return tab.drawn()
-
-
 def go(tab, **state):
     tab.page.evaluate("(state) => location.hash = new URLSearchParams(state)", state)
     tab.page.wait_for_timeout(20)
     return tab.drawn()
-
-
-def saved(tab, button, path):
-    with tab.page.expect_download(timeout=300_000) as download:
-        tab.page.click(button)
-    download.value.save_as(path)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +70,7 @@ def test_share_exports_an_edited_pass_with_markup_as_text(new_tab, tmp_path):
     edits = '[{"op":"zero","step":"attn.mix","layer":1}]'
     live = new_tab().open(model="gpt2", prompt=MARKUP, step="attn.mix", layer=1, edits=edits)
     live.page.click("#share")
-    copy = open_file(new_tab, saved(live, "#save-html", tmp_path / "walk.html"))
+    copy = open_file(new_tab, downloaded(live, "#save-html", tmp_path / "walk.html"))
     for part in ("#chips", "#headline", "#effect"):
         assert copy.text(part) == live.text(part)
     assert copy.page.locator("img").count() == 0
@@ -102,7 +90,7 @@ def test_a_talk_exports_whole_and_without_the_speakers_notes(new_tab, tmp_path):
     name = library.add(head + "".join(scene.format(MARKUP, each) for each in moments), "a").name
     live = new_tab().open(talk=name)
     live.page.click("#talks-open")
-    copy = open_file(new_tab, saved(live, "#talk-export", tmp_path / "talk.html"))
+    copy = open_file(new_tab, downloaded(live, "#talk-export", tmp_path / "talk.html"))
     for _ in range(2 * len(moments)):
         for tab in (copy, live):
             tab.page.wait_for_timeout(100)
@@ -125,10 +113,10 @@ def test_a_picture_saves_as_a_large_png_and_as_an_svg_with_its_labels(tab, tmp_p
     tab.open(model="gpt2", prompt="<b> & Mary", step="attn.weights")
     width = tab.page.locator("#picture").bounding_box()["width"]
     tab.page.click("#share")
-    image = Image.open(saved(tab, "#save-png", tmp_path / "a.png"))
+    image = Image.open(downloaded(tab, "#save-png", tmp_path / "a.png"))
     assert image.width >= 3 * width
     assert len(image.getcolors(2**20)) > 100
     tab.page.click("#share")
-    svg = ElementTree.parse(saved(tab, "#save-svg", tmp_path / "a.svg"))
+    svg = ElementTree.parse(downloaded(tab, "#save-svg", tmp_path / "a.svg"))
     texts = {node.text for node in svg.iter() if node.tag.endswith("text")}
     assert texts >= {"<", "·&", "·Mary", "100%", "masked", tab.text("#headline")}

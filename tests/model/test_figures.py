@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from gptwalk.model.base.errors import UserError
-from gptwalk.model.lessons.figure import Bench
+from gptwalk.model.lessons.figure import Bench, at_most
 from gptwalk.model.lessons.figures import FIGURES, compute
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import TOYS, letters, toy_model
@@ -50,3 +50,8 @@ def test_every_figure_is_computed_or_refused_with_a_reason(toy, length):
         else:
             with pytest.raises(UserError, match="This figure needs"):
                 compute(name, Bench(forward, 0, 0, []))
+
+
+@pytest.mark.parametrize(("value", "bound"), [(1.4e-6, "2e-06"), (3e-7, "3e-07"), (0.0, "0")])
+def test_a_bound_is_rounded_up(value, bound):
+    assert at_most(value) == bound

@@ -1,5 +1,6 @@
 """The page in a real browser, for tests and benchmarks."""
 
+import base64
 import contextlib
 import os
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playwright.sync_api import Page, sync_playwright
 
+from gptwalk.server.talks import library
 from tests.support.chromium import find_chromium
 
 PROJECTOR = {"width": 1280, "height": 720}
@@ -90,3 +92,50 @@ def opened_tab(browser, url, **options):
 
 def place_of(state):
     return state["step"], int(state.get("layer", 0))
+
+
+def save_talk(*scenes, title="A test"):
+    """Each scene is its TOML, less the title. Returns the talk's name."""
+    head = f'format = "gptwalk-talk"\nversion = 1\ntitle = "{title}"\n'
+    return library.add(head + "".join(f'[[scene]]\ntitle = "a"\n{s}\n' for s in scenes), "a").name
+
+
+def drop(tab, files):
+    """Drop `files`, which maps names to bytes, on the page."""
+    script = """(files) => {
+        const dataTransfer = new DataTransfer();
+        for (const [name, text] of Object.entries(files)) {
+            const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+            dataTransfer.items.add(new File([bytes], name));
+        }
+        dispatchEvent(new DragEvent("drop", { dataTransfer, cancelable: true }));
+    }"""
+    tab.page.evaluate(
+        script, {name: base64.b64encode(data).decode() for name, data in files.items()}
+    )
+
+
+def regions(tab, stage="#picture"):
+    """What each clickable part of a picture does, with its middle on the screen."""
+    script = """async (selector) => {
+        const { Stage } = await import("./static/js/draw/stage.js");
+        const stage = Stage.all.find(({ root }) => root.matches(selector));
+        return stage.pen.regions.map(({ box, find }) => {
+            const middle = [box.x + box.w / 2, box.y + box.h / 2];
+            return { ...find(...middle), at: stage.toClient(middle) };
+        });
+    }"""
+    return tab.page.evaluate(script, stage)
+
+
+def downloaded(tab, button, path):
+    with tab.page.expect_download(timeout=300_000) as download:
+        tab.page.click(button)
+    download.value.save_as(path)
+    return path
+
+
+def open_file(new_tab, path):
+    tab = new_tab(("file:", "data:"), offline=True)
+    tab.page.goto(path.as_uri())
+    return tab.drawn()

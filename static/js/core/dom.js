@@ -108,12 +108,3 @@ export function untilIdle() {
     look();
   });
 }
-
-/** A browser may deny it, as to a frame in a notebook. @param {"local" | "session"} kind */
-export function storage(kind) {
-  try {
-    return window[`${kind}Storage`];
-  } catch {
-    return null;
-  }
-}

@@ -37,6 +37,10 @@ export function titleOf(edit, step) {
   };
   const title = titles[`${op} ${step.role}`] ?? titles[`${op} ${step.kind}`] ?? titles[op];
   const place = [where(edit), op !== "set" && row !== null && `position ${row}`].filter(Boolean);
+  if (op === "patch" && step.ends_block && Number.isInteger(edit.layer)) {
+    const into = `Patched stream into block ${Number(edit.layer) + 1}`;
+    return row === null ? into : `${into}, position ${row}`;
+  }
   if (op === "skip_block" && place.length) return `Block ${edit.layer} skipped`;
   return place.length ? `${title} in ${place.join(", ")}` : title;
 }

@@ -1,6 +1,6 @@
 /** The key that a shared server asks for. It comes in the link, and is taken out of the address. */
 
-import { storage } from "./dom.js";
+import { storage } from "./kept.js";
 
 const NAME = `gptwalk.key ${location.pathname}`;
 /** Tells this page's share of the queue from its neighbours'. */
@@ -13,11 +13,20 @@ export function takeKey() {
   const given = new URLSearchParams(location.hash.slice(1));
   const found = given.get("key");
   if (found === null) return false;
-  key = encodeURIComponent(found); // a header can hold nothing else
-  for (const kind of /** @type {const} */ (["session", "local"])) storage(kind)?.setItem(NAME, key);
+  // A presenter who opens a link that they copied for the audience stays the presenter.
+  if (key === null || found !== storage("local")?.getItem(`${NAME} invites ${key}`)) {
+    key = encodeURIComponent(found); // a header can hold nothing else
+    for (const kind of /** @type {const} */ (["session", "local"]))
+      storage(kind)?.setItem(NAME, key);
+  }
   given.delete("key");
   history.replaceState(null, "", `#${given}`);
   return true;
+}
+
+/** @param {string} audienceKey the one that goes with the key in use */
+export function noteAudienceKey(audienceKey) {
+  storage("local")?.setItem(`${NAME} invites ${key}`, audienceKey);
 }
 
 export const hasKey = () => key !== null;

@@ -2,7 +2,7 @@
 
 import { RECORDER } from "./dom.js";
 import { takeKey } from "./key.js";
-import { DEFAULTS, fromFragment, same, toFragment } from "./url.js";
+import { DEFAULTS, fromFragment, same, toFragment, withResets } from "./url.js";
 
 /**
  * "push" makes an entry in the history, "replace" rewrites the current one, and "later" does so
@@ -38,6 +38,7 @@ export class Store {
 
   /** @param {Partial<State>} changes @param {History} [history] */
   set(changes, history = "push") {
+    changes = withResets(this.state, changes);
     const next = { ...this.state, ...changes };
     if (history === "push" && same(next, this.state)) history = "replace";
     Object.assign(this, { unread: [], navigated: false });

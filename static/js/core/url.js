@@ -10,6 +10,7 @@ export const DEFAULTS = {
   model: null,
   prompt: null,
   generated: [],
+  ahead: [],
   step: stepOf("ids"),
   layer: 0,
   head: 0,
@@ -36,6 +37,7 @@ export const DEFAULTS = {
   little: false,
   dropout: false,
   run: null,
+  versus: null,
   snapshot: null,
   line: null,
   matrix: null,
@@ -67,6 +69,21 @@ export const NEW_TEXT = {
 export function withPrompt(state, prompt) {
   const edits = state.edits.filter(({ row, source }) => (row ?? source ?? null) === null);
   return { ...NEW_TEXT, prompt, edits };
+}
+
+/** A change of any of these keys puts the other key back to its default, unless it is set too. */
+const RESETS = /** @type {const} */ ({
+  t: ["view", "model", "prompt", "step", "layer", "head", "line"],
+  ahead: ["model", "prompt", "generated", "temperature", "top_k", "top_p", "seed"],
+});
+
+/** @param {State} state @param {Partial<State>} changes @returns {Partial<State>} */
+export function withResets(state, changes) {
+  const due = Object.entries(RESETS).filter(([, causes]) =>
+    causes.some((key) => key in changes && !same(changes[key], state[key])),
+  );
+  const resets = due.map(([key]) => [key, DEFAULTS[/** @type {keyof State} */ (key)]]);
+  return { ...Object.fromEntries(resets), ...changes };
 }
 
 /** @typedef {{ read: (text: string) => any, write: (value: any) => string }} Codec */
@@ -150,6 +167,7 @@ const CODECS = {
   model: TEXT,
   prompt: TEXT,
   generated: IDS,
+  ahead: IDS,
   step: TEXT,
   layer: INDEX,
   head: INDEX,
@@ -173,6 +191,7 @@ const CODECS = {
   little: FLAG,
   dropout: FLAG,
   run: TEXT,
+  versus: TEXT,
   snapshot: INDEX,
   line: TEXT,
   matrix: INDEX,

@@ -42,8 +42,9 @@ export function visible(text) {
     );
 }
 
-/** @param {Piece} piece */
-export const label = (piece) => visible(piece.text);
+/** A token that is only some of a character's bytes goes by that character, in ‹ ›.
+ * @param {Piece} piece */
+export const label = ({ text, part_of }) => (part_of ? `‹${visible(part_of)}›` : visible(text));
 
 /** Among NaNs there is no best token. @param {Guess} guess */
 export const guessed = (guess) => (Number.isNaN(guess.probability) ? "NaN" : label(guess.token));
@@ -90,4 +91,11 @@ export function runningText(pieces) {
       .flatMap((part, n) => (n % 2 ? Number.parseInt(part, 16) : [...encoder.encode(part)]));
     return withLineEnds(decoder.decode(Uint8Array.from(bytes), { stream: true }));
   });
+}
+
+/** @param {{ model: number, sampler?: number }} chances @returns {Word[]} */
+export function bothChances({ model, sampler }) {
+  const then =
+    sampler === undefined ? [] : say`, and ${strong(percent(sampler))} after the sampler`;
+  return say`${strong(percent(model))} from the model${then}`;
 }

@@ -51,6 +51,13 @@ export class Api {
 
   stream = lines;
 
+  /** Drop the answers about a model whose name may come to mean another. @param {string} model */
+  forget(model) {
+    for (const [key, entry] of this.#entries) {
+      if (key.includes(`"model":${JSON.stringify(model)}`)) this.#drop(key, entry);
+    }
+  }
+
   /** @param {string} key @param {string} path @param {string} body
    * @param {(bytes: ArrayBuffer) => unknown} decode */
   #fetch(key, path, body, decode) {

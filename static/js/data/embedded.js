@@ -40,13 +40,14 @@ const replies = new Map(
   bundle?.replies.map(([path, ask, name]) => [path + keyOf(ask, LOOSE), name]),
 );
 const passes = bundle?.passes.map((each) => new StoredPass(each, part)) ?? [];
-/** What the exporting page saw the server answer. @type {Record<string, string>} */
-const recorded = carried("recorded") ?? {};
+/** What the exporting page saw the server answer, and where it stopped the sliders.
+ * @type {{ replies: Record<string, string>, stops: any }} */
+export const recorded = carried("recorded") ?? { replies: {}, stops: {} };
 
 /** @param {string} path @param {string} [body] @returns {Promise<Response>} */
 export async function answer(path, body) {
   const ask = JSON.parse(body ?? "{}");
-  const seen = recorded[path + keyOf(ask)];
+  const seen = recorded.replies[path + keyOf(ask)];
   const found = seen ? await unpack(seen) : await lookUp(path, ask);
   if (!found) return Response.json({ error: NEEDS_SERVER }, { status: 404 });
   return new Response(found);

@@ -15,15 +15,16 @@ export function samplingOf({ temperature, top_k, top_p, seed }) {
 }
 
 export class Pass {
-  /** @param {Api} api @param {Ask} ask @param {Sampling} settings */
-  static open(api, ask, settings) {
-    const sampling = samplingOf(settings);
+  /** @param {Api} api @param {Ask} ask @param {Sampling} settings
+   * @param {number} [picked] the token that the text goes on with, whatever is drawn */
+  static open(api, ask, settings, picked) {
+    const sampling = { ...samplingOf(settings), ...(picked !== undefined && { picked }) };
     const decode = (/** @type {ArrayBuffer} */ bytes) =>
       new Pass(api, ask, sampling, decodeJson(bytes));
     return api.get("api/trace", { ...ask, ...sampling }, decode);
   }
 
-  /** @param {Api} api @param {Ask} ask @param {Sampling} sampling @param {Trace} trace */
+  /** @param {Api} api @param {Ask} ask @param {Sampling & { picked?: number }} sampling @param {Trace} trace */
   constructor(api, ask, sampling, trace) {
     this.api = api;
     this.ask = ask;
@@ -42,21 +43,30 @@ export class Pass {
       const read = inputs.map((input) => this.hookPoints[input]);
       this.hookPoints.push({ index, step: steps[step], layer, inputs: read });
     }
+    const last = this.hookPoints.findLast(({ layer }) => layer !== null);
+    if (last) last.step.ends_block = true;
   }
 
-  /** The same prompt after other tokens were written. @param {number[]} generated */
-  after(generated) {
-    return Pass.open(this.api, { ...this.ask, generated }, this.sampling);
+  /** The same prompt after other tokens were written.
+   * @param {number[]} generated @param {number} [picked] */
+  after(generated, picked, sampling = this.sampling) {
+    return Pass.open(this.api, { ...this.ask, generated }, sampling, picked);
   }
 
   /** The same tokens under other edits. @param {Edit[]} edits */
   under(edits) {
-    return Pass.open(this.api, { ...this.ask, edits }, this.sampling);
+    return Pass.open(this.api, { ...this.ask, edits }, this.sampling, this.sampling.picked);
   }
 
   /** Whether edits have left the sampler no chances to draw from. */
   get broken() {
     return Number.isNaN(this.trace.draw.chosen.chances[stepOf("logits")]);
+  }
+
+  /** The token that follows has two chances, which are named alike everywhere. */
+  get chances() {
+    const { chances } = this.trace.draw.chosen;
+    return { model: chances[stepOf("logits")], sampler: chances[stepOf("probabilities")] };
   }
 
   /** A question that is answered in JSON. @param {string} path @param {object} [more] */
@@ -74,6 +84,12 @@ export class Pass {
    * @param {Role} role @param {number | null} [layer] */
   at(role, layer = null) {
     return this.hookPoint(stepOf(role), layer);
+  }
+
+  /** Whether the tokens that an edit names are all in the window. @param {Edit} edit */
+  holds({ step, row, col }) {
+    const key = this.hookPoint(step, 0).step.axis === "key" ? col : 0;
+    return Math.max(row ?? 0, key ?? 0) < this.tokens.length;
   }
 
   /** The selection, held within what this pass has. @param {State} state */

@@ -36,12 +36,12 @@ export class Exporter {
     const busy = element("div", { id: "exporting", role: "status" }, "Exporting…", bar);
     document.body.append(busy);
     try {
-      const { replies, states } = await recorded(start, bar);
+      const { replies, states, stops } = await recorded(start, bar);
       bar.removeAttribute("value");
       const page = await (
         await request("api/export", JSON.stringify({ start, passes: passesOf(states, optional) }))
       ).text();
-      const data = JSON.stringify(replies).replaceAll("<", "\\u003c");
+      const data = JSON.stringify({ replies, stops }).replaceAll("<", "\\u003c");
       const end = page.lastIndexOf("</body>");
       const script = `<script id="recorded" type="application/json">${data}</script>`;
       const file = new Blob([page.slice(0, end), script, page.slice(end)], { type: "text/html" });

@@ -45,22 +45,34 @@ function layOut(stages) {
   const ordered = stages.toSorted(
     (a, b) => a.root.getBoundingClientRect().x - b.root.getBoundingClientRect().x,
   );
+  const chips = byId("edits").checkVisibility() ? byId("edit-list").children : [];
+  const edits = [...chips].map((chip) => chip.firstChild?.textContent).join("; ");
   const sizes = ordered.map((stage) => stage.size);
   const wide = sizes.reduce((total, [w]) => total + w + MARGIN, MARGIN);
   /** @type {[number, number]} */
   const size = [
     Math.ceil(wide),
-    Math.ceil(Math.max(...sizes.map(([, h]) => h)) + CAPTION + 2 * MARGIN),
+    Math.ceil(
+      Math.max(...sizes.map(([, h]) => h)) + CAPTION + 2 * MARGIN + (edits ? 2 * MARGIN : 0),
+    ),
   ];
   const draw = (/** @type {CanvasRenderingContext2D} */ context) => {
     new Pen(context, ...size).fill({ x: 0, y: 0, w: size[0], h: size[1] }, "page");
+    const note = { size: 15, bold: true, colour: "k", max: size[0] - 2 * MARGIN };
+    if (edits)
+      new Pen(context, ...size).text(
+        `This pass is edited. ${edits}`,
+        MARGIN,
+        size[1] - 1.5 * MARGIN,
+        note,
+      );
     let x = MARGIN;
     for (const [n, stage] of ordered.entries()) {
       const pen = new Pen(context, ...sizes[n]);
       const figure = stage.root.parentElement;
       const words = (/** @type {string} */ selector) =>
         figure?.querySelector(selector)?.textContent.trim() ?? "";
-      pen.text(words("h2, h3"), x, MARGIN + 10, {
+      pen.text(stage.root.dataset.heading ?? words("h2, h3"), x, MARGIN + 10, {
         size: 21,
         bold: true,
         colour: "ink",

@@ -4,10 +4,11 @@ import { untilIdle } from "../core/dom.js";
 import { keyOf } from "../data/embedded.js";
 import { watchReplies } from "../data/http.js";
 import { beatsOf } from "../talk/script.js";
+import { recordSliders } from "./sliders.js";
 
 /** @import { Store } from "../core/store.js" */
 /** @import { Script } from "../talk/script.js" */
-/** @typedef {{ replies: Record<string, string>, states: State[] }} Recording */
+/** @typedef {{ replies: Record<string, string>, states: State[], stops: import("./sliders.js").Stops }} Recording */
 
 // These speak of this machine and its keys, and the exported file does without them.
 const UNRECORDED = ["api/access", "api/models", "api/models/load", "api/training"];
@@ -16,7 +17,7 @@ const UNRECORDED = ["api/access", "api/models", "api/models/load", "api/training
  * @param {Store} store @param {Script} script @param {() => State} now */
 export async function record(store, script, now) {
   /** @type {Recording} */
-  const recording = { replies: {}, states: [] };
+  const recording = { replies: {}, states: [], stops: {} };
   /** @type {Promise<unknown>[]} */
   const pending = [];
   watchReplies((path, body, reply) => {
@@ -28,13 +29,17 @@ export async function record(store, script, now) {
     };
     pending.push(keep().catch(() => {})); // it was cancelled, so nothing shows it
   });
-  const settle = async () => {
+  const drawn = async () => {
     do {
       await untilIdle();
       await Promise.all(pending.splice(0));
       await new Promise((resolve) => setTimeout(resolve));
     } while (pending.length);
+  };
+  const settle = async () => {
+    await drawn();
     recording.states.push(now());
+    await recordSliders(store, recording.stops, drawn);
   };
   await settle();
   for (const [index, scene] of script.scenes.entries()) {

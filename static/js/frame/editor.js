@@ -28,6 +28,7 @@ export class Editor {
     byId("strip").onclick = (event) => event.target === event.currentTarget && this.#open();
     field.onblur = () => this.#close();
     field.oninput = () => {
+      this.#fit();
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => this.#commit(), PAUSE);
     };
@@ -89,10 +90,18 @@ export class Editor {
     const field = this.#field;
     field.value = this.prompt ?? "";
     field.hidden = false;
+    this.#fit();
     field.focus();
     field.setSelectionRange(field.value.length, field.value.length);
     byId("edit").textContent = "Done";
     this.#changed = false;
+  }
+
+  /** As tall as its text, up to the stylesheet's limit. */
+  #fit() {
+    const field = this.#field;
+    field.style.height = "";
+    field.style.height = `${field.scrollHeight + field.offsetHeight - field.clientHeight}px`;
   }
 
   #close() {

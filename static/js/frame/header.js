@@ -1,6 +1,7 @@
 /** The header's plain buttons: the views, their tabs, the theme and the keys. */
 
-import { byId, storage } from "../core/dom.js";
+import { byId } from "../core/dom.js";
+import { storage } from "../core/kept.js";
 import { refreshPalette } from "../draw/palette.js";
 import { showKeys } from "./keys.js";
 

@@ -3,12 +3,20 @@
 import { byId, element } from "../core/dom.js";
 import { counted } from "../core/words.js";
 import { upload } from "../data/http.js";
+import { droppedFiles, isCheckpoint, isText } from "./dropping.js";
 import { clearNotice, showNotice } from "./notice.js";
 
 /** @import { Models } from "./models.js" */
 
-/** @param {Models} models */
-export function attachImporting(models) {
+const NAMED = 8; // files, in a message
+
+/** Sent with an import that failed, and so sent again with the next drop. @type {File[]} */
+let waiting = [];
+let sending = false;
+
+/** @param {Models} models
+ * @param {(files: File[]) => boolean} takeText returns whether the view wanted these texts */
+export function attachImporting(models, takeText) {
   /** @type {HTMLInputElement} */
   const picker = byId("model-files");
   picker.onchange = () => {
@@ -22,40 +30,49 @@ export function attachImporting(models) {
   addEventListener("drop", async (event) => {
     if (!isOurs(event)) return;
     event.preventDefault();
-    const items = [...(event.dataTransfer?.items ?? [])];
-    const found = items.map((item) => filesOf(item.webkitGetAsEntry(), item.getAsFile()));
-    send((await Promise.all(found)).flat(), models);
+    const files = await droppedFiles([...(event.dataTransfer?.items ?? [])]);
+    const texts = files.length > 0 && files.every(isText) && !waiting.some(isCheckpoint);
+    if (!(texts && takeText(files))) send(files, models);
   });
-}
-
-/** A folder stands for the files directly in it.
- * @param {FileSystemEntry | null} entry @param {File | null} file @returns {Promise<File[]>} */
-async function filesOf(entry, file) {
-  if (!entry?.isDirectory) return file ? [file] : [];
-  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
-  /** @type {FileSystemEntry[]} */
-  const entries = await new Promise((resolve) => reader.readEntries(resolve));
-  const files = /** @type {FileSystemFileEntry[]} */ (entries.filter(({ isFile }) => isFile));
-  return Promise.all(files.map((each) => new Promise((resolve) => each.file(resolve))));
 }
 
 /** @param {File[]} files @param {Models} models */
 async function send(files, models) {
-  if (!files.length) return;
+  if (!files.length || sending) return;
+  const superseded = (/** @type {File} */ old) =>
+    files.some((file) => file.name === old.name || (isCheckpoint(file) && isCheckpoint(old)));
+  const all = [...waiting.filter((old) => !superseded(old)), ...files];
   const form = new FormData();
-  for (const file of files) form.append("files", file);
+  for (const file of all) form.append("files", file);
   const bar = element("progress", { ariaLabel: "Importing" });
-  showNotice([`Importing ${counted(files.length, "file")}…`, bar], {}, false);
+  showNotice([`Importing ${counted(all.length, "file")}…`, bar], {}, false);
+  sending = true;
   try {
     /** @type {{ model: ModelEntry, notes: string[] }} */
     const { model, notes } = await upload("api/models/import", form, (value) =>
       value < 1 ? Object.assign(bar, { value }) : bar.removeAttribute("value"),
     );
-    const open = () => models.choose(model.name);
+    waiting = [];
+    const open = () => models.walk(model.name);
     if (notes.length)
       showNotice([`Imported as ${model.name}.`, ...notes], { "Walk it": open }, false);
     else open();
   } catch (error) {
-    showNotice([/** @type {Error} */ (error).message], { OK: clearNotice }, false);
+    waiting = all;
+    const held = `So far: ${all
+      .slice(0, NAMED)
+      .map(({ name }) => name)
+      .join(", ")}. What you drop next is added to that.`;
+    const forget = () => {
+      waiting = [];
+      clearNotice();
+    };
+    showNotice(
+      [/** @type {Error} */ (error).message, held],
+      { OK: clearNotice, "Start afresh": forget },
+      false,
+    );
+  } finally {
+    sending = false;
   }
 }

@@ -1,7 +1,7 @@
 /** On a shared server: the QR code that lets the audience in, and what they are not offered. */
 
 import { byId } from "../core/dom.js";
-import { hasKey } from "../core/key.js";
+import { hasKey, noteAudienceKey } from "../core/key.js";
 import { attachSharing } from "./sharing.js";
 
 /** @import { Api } from "../data/api.js" */
@@ -17,6 +17,8 @@ export class Invitation {
   /** @param {Api} api @param {() => State} now */
   constructor(api, now) {
     byId("invite").onclick = () => this.show();
+    this.#dialog.onclick = ({ target }) =>
+      target !== byId("invitation-link") && this.#dialog.close();
     this.#dialog.addEventListener(
       "keydown",
       ({ key }) => /^(Page|q$)/i.test(key) && this.#dialog.close(),
@@ -42,6 +44,7 @@ export class Invitation {
     document.documentElement.classList.toggle("audience", role === "audience");
     Object.assign(byId("role-note"), { textContent: note, hidden: !note });
     if (!qr) return;
+    noteAudienceKey(audience_key ?? "");
     byId("invite").hidden = false;
     byId("invitation-link").textContent = invitation;
     /** @type {HTMLCanvasElement} */

@@ -9,19 +9,23 @@ export function showKeys() {
   /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
 }
 
-/** @param {() => View["keys"]} keysOfView @param {(erasing: boolean) => void} typing */
-export function attachKeys(keysOfView, typing) {
+/** @param {() => View["keys"]} keysOfView @param {(erasing: boolean) => void} typing
+ * @param {() => boolean} onStage whether the clicker's keys belong to a talk */
+export function attachKeys(keysOfView, typing, onStage) {
   addEventListener("keydown", (event) => {
-    if (event.metaKey || event.ctrlKey !== event.altKey || isTaken(event)) return; // both: AltGr
+    if (isTaken(event)) return;
+    const command = event.metaKey || event.ctrlKey !== event.altKey; // both: AltGr
+    // The key itself then lands in the editor, which `typing` opens.
+    if (command) return void (event.key === "v" && !event.altKey && typing(false));
     const named = event.key === " " ? "Space" : event.key;
     const key = event.shiftKey && named.length > 1 ? `Shift+${named}` : named;
+    if (canScroll(key) && !(CLICKER.includes(key) && onStage())) return;
     const action = key === "?" ? showKeys : keysOfView()[key];
-    if (action) {
+    if (action && action() !== false) {
       event.preventDefault();
       hideTip();
-      action();
-    } else if (/^[\p{L}\p{N}"']$|^Backspace$/u.test(key)) {
-      typing(key === "Backspace"); // the key itself then lands in the editor
+    } else if (/^.$|^Backspace$/u.test(key)) {
+      typing(key === "Backspace");
     }
   });
 
@@ -47,4 +51,11 @@ function isTaken({ target, key }) {
   if (target.matches("textarea, select, [type=number], [type=text]")) return true;
   if (target.matches("[type=range]:not(#scrubber)")) return /^Arrow|^Home|^End/.test(key);
   return target.matches("button, input[type=checkbox]") && (key === " " || key === "Enter");
+}
+
+/** In a window too small for the page, these keys scroll it as far as it goes. @param {string} key */
+function canScroll(key) {
+  const { scrollTop, scrollHeight, clientHeight } = document.documentElement;
+  if (key === "ArrowUp" || key === "PageUp") return scrollTop >= 1;
+  return (key === "ArrowDown" || key === "PageDown") && scrollHeight - clientHeight - scrollTop > 1;
 }

@@ -33,7 +33,7 @@ export class MatrixControls {
       "+": bound(this.#zoom, 0.5),
       "=": bound(this.#zoom, 0.5),
       "-": bound(this.#zoom, 2),
-      0: bound(this.#zoom, 0),
+      0: () => Boolean(store.state.rows ?? store.state.cols) && bound(this.#zoom, 0)(),
     };
   }
 
@@ -53,17 +53,23 @@ export class MatrixControls {
   }
 
   /** @param {Subject} subject @param {number} by */
-  #moveRow({ pass }, by) {
+  #moveRow({ pass, row: shown }, by) {
     const { state } = this.store;
-    const row = clamp(pass.selection(state).row + by, 0, pass.tokens.length - 1);
+    const row = clamp(
+      (state.row === null ? shown : pass.selection(state).row) + by,
+      0,
+      pass.tokens.length - 1,
+    );
     this.store.set({ row, col: null, rows: following(state.rows, row) }, "later");
   }
 
   /** @param {Subject} subject @param {number} by */
-  #moveColumn({ pass, hookPoint, cell }, by) {
+  #moveColumn({ pass, hookPoint, cell, row }, by) {
     const { state } = this.store;
     const col = clamp((state.col ?? cell.col) + by, 0, pass.columns(hookPoint.step) - 1);
-    this.store.set({ col, cols: following(state.cols, col) }, "later");
+    // The mask's picture has an example row of its own, which must stay when its column moves.
+    const stay = hookPoint.step.kind === "mask" ? { row } : {};
+    this.store.set({ ...stay, col, cols: following(state.cols, col) }, "later");
   }
 
   /** @param {Subject} subject @param {number} factor */

@@ -4,6 +4,7 @@ import { byId, element } from "../core/dom.js";
 import { NEW_TEXT } from "../core/url.js";
 import { count, counted } from "../core/words.js";
 import { ServerError } from "../data/http.js";
+import { managing } from "./managing.js";
 import { showNotice } from "./notice.js";
 
 /** @import { Api } from "../data/api.js" */
@@ -46,6 +47,12 @@ export class Models {
     const other = { ...NEW_TEXT, model, prompt: own, layer: 0, head: 0, matrix: null, edits: [] };
     this.#chosen.add(model);
     this.store.set(model === this.current ? {} : other);
+  }
+
+  /** @param {string} model */
+  walk(model) {
+    this.store.note({ view: "walk", tab: null });
+    this.choose(model);
   }
 
   /** @param {string | null} name @param {() => boolean} stale */
@@ -156,7 +163,21 @@ export class Models {
     const hint =
       "nanoGPT, the lecture or Hugging Face, with its vocabulary. Or drop the files here.";
     const parts = [element("b", {}, "Import a checkpoint…"), element("small", {}, hint)];
-    menu.replaceChildren(...buttons, element("button", { onclick, id: "model-import" }, ...parts));
+    menu.replaceChildren(
+      ...buttons,
+      element("button", { onclick, id: "model-import", className: "manage" }, ...parts),
+    );
+    const own = models.some(({ name, source }) => name === chosen && source === "user");
+    if (own && chosen !== first)
+      menu.append(...managing(chosen, this.api, (next) => this.#replace(chosen, next)));
     return models;
+  }
+
+  /** After a model was renamed or, with null, deleted. @param {string} old @param {string | null} next */
+  #replace(old, next) {
+    this.#examples.delete(old);
+    this.api.forget(old);
+    if (next) this.store.set({ model: next }, "replace");
+    else this.choose(null);
   }
 }

@@ -3,7 +3,6 @@
 import { byId, element } from "../core/dom.js";
 import { same } from "../core/url.js";
 
-/** @import { Pass } from "../data/pass.js" */
 /** @import { Store } from "../core/store.js" */
 
 /** @param {(Node | string)[]} parts @param {Record<string, () => void>} [actions] the best first
@@ -33,11 +32,9 @@ export function showToCopy(value) {
 }
 
 /** Say which parts of an opened link could not be followed, rather than show something else.
- * @param {Store} store @param {Pass} pass @param {string} view the one that is shown */
-export function showUnread({ navigated, unread, state }, pass, view) {
-  if (!navigated) return;
-  const shown = { view, step: pass.hookPoint(state.step, 0).step.name, ...pass.selection(state) };
-  const missed = Object.entries(shown).flatMap(([key, value]) => {
+ * @param {Store} store @param {Partial<State>} shown what is on screen for each key */
+export function showUnread({ navigated, unread, state }, shown) {
+  const missed = Object.entries(navigated ? shown : {}).flatMap(([key, value]) => {
     const asked = state[/** @type {keyof State} */ (key)];
     return asked === null || same(asked, value) ? [] : [`${key}=${String(asked).slice(0, 30)}`];
   });
@@ -45,4 +42,18 @@ export function showUnread({ navigated, unread, state }, pass, view) {
   if (!all.length) return;
   const text = `This link asks for ${all.join(", ")}, which cannot be shown here. This is the nearest.`;
   showNotice([text], { OK: clearNotice }, false);
+}
+
+/** Ask for one line of text. `use` returns what is wrong with it, or nothing.
+ * @param {string} question @param {string} value @param {string} verb
+ * @param {(text: string) => Promise<string | undefined>} use */
+export function askForText(question, value, verb, use) {
+  const field = element("input", { type: "text", className: "mono", value, ariaLabel: question });
+  const hint = element("p", {}, question);
+  const submit = async () => {
+    hint.textContent = (await use(field.value).catch((error) => error.message)) ?? question;
+  };
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && submit());
+  showNotice([hint, field], { [verb]: submit, Cancel: clearNotice }, false);
+  field.select();
 }

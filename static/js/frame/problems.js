@@ -12,10 +12,16 @@ import { showNotice } from "./notice.js";
 
 const READS_ANYTHING = "gpt2";
 const QUOTED = 600; // characters
+const KEPT_TOKENS = 900; // of a prompt too long to trace, which leaves room to write on
 const RETRY_AFTER = 2000; // ms
 
-/** @param {unknown} error @param {{ store: Store, models: Models, editor: Editor, strip: Strip }} page */
-export function showProblem(error, { store, models, editor, strip }) {
+/** Whether the server is only away or busy. @param {unknown} error */
+export const isPassing = (error) =>
+  error instanceof ServerError && ["unreachable", "server_busy"].includes(error.code);
+
+/** @param {unknown} error @param {{ store: Store, models: Models, editor: Editor, strip: Strip }} page
+ * @param {() => boolean} stale whether the page has moved on since */
+export function showProblem(error, { store, models, editor, strip }, stale) {
   const retry = () => store.set({}, "replace");
   const restart = () => store.reset();
   if (!(error instanceof ServerError)) {
@@ -24,7 +30,7 @@ export function showProblem(error, { store, models, editor, strip }) {
   }
   const { message, code, characters, suggestion } = error;
   // The last picture is better company than a blank while the server is away.
-  if (code !== "unreachable" && code !== "server_busy") strip.clear();
+  if (!isPassing(error)) strip.clear();
   const fallBack = { "Use the default model": () => models.choose(null) };
   switch (code) {
     case "unknown_characters":
@@ -44,11 +50,15 @@ export function showProblem(error, { store, models, editor, strip }) {
       return showNotice([message]);
     case "server_busy":
     case "unreachable": {
-      const { state } = store;
-      setTimeout(() => store.state === state && retry(), RETRY_AFTER * (0.5 + Math.random()));
+      setTimeout(() => stale() || retry(), RETRY_AFTER * (0.5 + Math.random()));
       const promise = "The page keeps trying, and will carry on where it was.";
       return showNotice([`${message} ${promise}`], {}, false);
     }
+    case "trace_too_long":
+      return showNotice([message], {
+        "Keep only its end": () => keepEnd(store, models, editor).catch(retry),
+        "Start over": restart,
+      });
     case "needs_server":
       return showNotice([message], { "Go back": () => history.back() });
     default:
@@ -63,6 +73,13 @@ export function showProblem(error, { store, models, editor, strip }) {
           : { "Try again": retry, "Start over": restart },
       );
   }
+}
+
+/** @param {Store} store @param {Models} models @param {Editor} editor */
+async function keepEnd(store, { api, current: model }, editor) {
+  const { tokens } = await api.send("tokenize", { model, prompt: editor.prompt });
+  const kept = [...tokens, ...store.state.generated].slice(-KEPT_TOKENS);
+  editor.replace((await api.send("detokenize", { model, tokens: kept })).prompt);
 }
 
 /** The text from shortly before its first unknown character, with all of them marked.

@@ -15,6 +15,7 @@ export class SamplerControls {
       if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return;
       store.set({ [target.name]: value, t: 1 }, "later");
     };
+    form.seed.onblur = () => this.show(store.state);
     form.roll.onclick = () => store.set({ seed: store.state.seed + 1, t: 1 });
   }
 
@@ -32,6 +33,8 @@ export class SamplerControls {
       slider.ariaValueText = text;
       slider.previousElementSibling?.replaceChildren(text);
     }
-    if (this.form.seed.valueAsNumber !== seed) this.form.seed.value = seed;
+    const field = this.form.seed;
+    const beingTyped = document.activeElement === field && !field.validity.valid;
+    if (!beingTyped && field.valueAsNumber !== seed) field.value = seed;
   }
 }

@@ -2,7 +2,7 @@
 
 import { byId, element, indexAt, indexed, reveal } from "../core/dom.js";
 import { hideTip, showTip } from "../core/tooltip.js";
-import { count, label, percent } from "../core/words.js";
+import { count, label, percent, visible } from "../core/words.js";
 import { following } from "../draw/zoom.js";
 import { paintAttention } from "./painting.js";
 
@@ -84,7 +84,7 @@ export class Strip {
           ariaSelected: "false",
         },
         label(piece),
-        piece.part_of ? element("small", {}, piece.part_of) : "",
+        piece.part_of ? element("small", {}, visible(piece.text)) : "",
       );
     const hidden = Math.max(0, cropped - CROPPED_SHOWN);
     const more = hidden ? [{ id: 0, text: `…${count(hidden)}` }] : [];

@@ -43,14 +43,14 @@ export function drawGaps(pen, { candidates }, box, before, now, t) {
  * @param {Pen} pen @param {Subject} subject @param {Box} room @param {string} before @param {string} now
  * @param {number} t @param {Box[]} bars the table's bars, from which softmax lays the line */
 export function drawChances(pen, { pass, hookPoint }, room, before, now, t, bars) {
-  const { candidates, chosen, number: drawn } = pass.trace.draw;
+  const { candidates, drawn: landed, number: drawn } = pass.trace.draw;
   const { kind } = hookPoint.step;
   const box = { ...room, y: room.y + 30, h: 36 };
   const [fallen, spread] = kind === "filter" ? [phase(t, 0.05, 0.5), phase(t, 0.45, 1)] : [1, 1];
   const pointer = drawn * phase(t, 0, 0.75);
   const stretches = candidates.map(({ token, chances }) => ({
     name: label(token),
-    picked: token.id === chosen.token.id,
+    picked: token.id === landed.token.id,
     shares: [chances[before], chances[now]],
   }));
   const rest = [0, 1].map((n) => 1 - stretches.reduce((total, { shares }) => total + shares[n], 0));

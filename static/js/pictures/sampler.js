@@ -3,6 +3,7 @@
 import { clamp } from "../core/numbers.js";
 import { stepOf } from "../core/steps.js";
 import {
+  bothChances,
   count,
   counted,
   exact,
@@ -54,7 +55,7 @@ export async function sampler(subject) {
 
 /** @param {Subject} subject @param {string} before @param {string} now @returns {Word[]} */
 function sentence({ pass, hookPoint }, before, now) {
-  const { candidates, kept, chosen, number: drawn } = pass.trace.draw;
+  const { candidates, kept, chosen, drawn: landed, number: drawn } = pass.trace.draw;
   const { temperature, top_k, top_p } = pass.sampling;
   const [best] = candidates;
   const leader = token(best.token, "accent");
@@ -78,8 +79,12 @@ function sentence({ pass, hookPoint }, before, now) {
     case "probabilities":
       return say`Each logit is exponentiated and divided by the total, and −∞ becomes 0. Laid end to end the chances fill the line from 0 to 1, and ${leader} takes ${is} of it.`;
     default: {
-      const listed = candidates.some((each) => each.token.id === chosen.token.id);
-      return say`The draw ${strong(drawn.toFixed(3))} lands ${listed ? "on" : "among all the rest, where a second draw finds"} ${token(chosen.token, "accent")}. Click another token to see what would have followed.`;
+      const listed = candidates.some((each) => each.token.id === landed.token.id);
+      const lands = say`The draw ${strong(drawn.toFixed(3))} lands ${listed ? "on" : "among all the rest, where a second draw finds"}`;
+      const own = say`${token(chosen.token, "accent")}: ${bothChances(pass.chances)}`;
+      return landed.token.id === chosen.token.id
+        ? say`${lands} ${own}. Click another token to see what would have followed.`
+        : say`${lands} ${token(landed.token)}, but this text went on with ${own}.`;
     }
   }
 }
@@ -121,7 +126,13 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
   }
   const final = now === stepOf("probabilities");
   pen.text(
-    final ? "probability" : pen.narrow ? "chance" : "chance, if drawn now",
+    final
+      ? pen.narrow
+        ? "after sampler"
+        : "chance after the sampler"
+      : pen.narrow
+        ? "chance"
+        : "chance, if drawn now",
     barsAt,
     box.y + 9,
     {

@@ -40,3 +40,8 @@ export async function load(pass, state) {
   ]);
   return { subject, picture, weights };
 }
+
+/** The column and the zoom as they are drawn. @param {Subject} subject @returns {Partial<State>} */
+export function shownOf({ pass, state, hookPoint, cell }) {
+  return { col: cell.col, ...pass.window(hookPoint.step, { ...state, hide_first: false }) };
+}

@@ -217,7 +217,12 @@ export async function append(subject) {
         align: "center",
       });
       const generated = [...state.generated, chosen.id];
-      pen.link(button, "Go round again", { step: stepOf("window"), generated, row: null });
+      pen.link(button, "Go round again", {
+        step: stepOf("window"),
+        generated,
+        ahead: state.ahead.slice(1),
+        row: null,
+      });
     },
   };
 }

@@ -1,14 +1,18 @@
 /** The dialog in which moments become scenes, and scenes a talk. Every change is saved at once. */
 
 import { byId, indexAt, indexed } from "../core/dom.js";
+import { clamp } from "../core/numbers.js";
 import { DEFAULTS, same } from "../core/url.js";
 import { download, textOf } from "../frame/files.js";
+import { draftOf, sameWords } from "./drafts.js";
 
 /** @import { Api } from "../data/api.js" */
 /** @import { Store } from "../core/store.js" */
 /** @import { Script } from "./script.js" */
 
 const BUILT_IN = "tour";
+const PAUSE = 400; // ms without a key before typing is saved
+const MOST_CLICKS = 1000;
 const OF_THE_TALK = ["talk", "scene", "beat", "aside", "present"];
 // Written even at their defaults, so that no later default can change a scene.
 const ALWAYS = ["view", "temperature", "top_k", "top_p", "seed"];
@@ -22,6 +26,9 @@ export class TalksDialog {
   #opened = null;
   /** One request at a time, since each save builds on the revision before it. */
   #queue = Promise.resolve();
+  #timer = 0;
+  /** @type {WeakSet<Talk>} */
+  #unsaved = new WeakSet();
 
   /** @param {Store} store @param {Api} api @param {Script} script
    * @param {{ now: () => State, present: () => void, exportTalk: () => void }} page */
@@ -52,13 +59,10 @@ export class TalksDialog {
         this.#then(async () => this.#take("add", { text: await textOf(file), file: file.name }));
       this.#then(async () => void Object.assign(picker, { value: "" }), false);
     };
-    byId("talk-title").onchange = ({ target }) =>
-      this.#change(
-        (talk) => Object.assign(talk, { title: /** @type {HTMLInputElement} */ (target).value }),
-        false,
-      );
+    byId("talk-delete").onclick = () => this.#then(() => this.#delete());
+    byId("talk-fields").oninput = (event) => this.#edit(event);
+    byId("talk-fields").onchange = () => this.#save();
     byId("scene-add").onclick = () => this.#add();
-    byId("scenes").onchange = (event) => this.#edit(event);
     byId("scenes").onclick = (event) => this.#act(event);
     byId("talk-start").onclick = () => this.#play(0);
     byId("talk-present").onclick = () => this.#play(0, page.present);
@@ -80,16 +84,47 @@ export class TalksDialog {
 
   /** @returns {Promise<string[]>} */
   async #list() {
-    const names = await this.api.send("api/talks");
-    this.#names.replaceChildren(...names.map((/** @type {string} */ name) => new Option(name)));
-    return names;
+    /** @type {[string, string][]} */
+    const talks = Object.entries(await this.api.send("api/talks/titles"));
+    const options = talks.map(([name, title]) => {
+      const twins = talks.filter(([, other]) => other === title).length > 1;
+      return new Option(twins ? `${title} (${name})` : title, name);
+    });
+    this.#names.replaceChildren(...options);
+    this.#names.value = this.#opened?.name ?? "";
+    return talks.map(([name]) => name);
   }
 
   /** @param {string} how @param {object} ask */
   async #take(how, ask) {
+    /** @type {OpenedTalk} */
     const opened = await this.api.send(`api/talks/${how}`, ask);
+    const kept = draftOf(opened.name);
+    const draft = how === "open" ? kept.get() : null;
+    const unsaved = draft?.revision === opened.revision;
+    if (draft && !unsaved && !sameWords(draft.talk, opened.talk)) {
+      // The file changed meanwhile. Neither version may be lost, so this one becomes a copy.
+      await this.#take("new", { ...draft.talk, title: `${draft.talk.title} (unsaved changes)` });
+      return void kept.set(null);
+    }
+    if (draft && unsaved) opened.talk = draft.talk;
+    else kept.set(null);
     await this.#list();
     this.#show(opened);
+    if (!unsaved) return;
+    this.#keep(opened);
+    this.#save();
+  }
+
+  async #delete() {
+    const { name, talk } = /** @type {OpenedTalk} */ (this.#opened);
+    if (!confirm(`Delete “${talk.title}”, with its notes? This cannot be undone.`)) return;
+    await this.api.send("api/talks/delete", { name });
+    draftOf(name).set(null);
+    if (this.store.state.talk === name)
+      this.store.set({ talk: null, scene: 0, beat: 0, aside: false });
+    this.#show(null);
+    await this.#list();
   }
 
   /** @param {OpenedTalk | null} opened */
@@ -98,6 +133,7 @@ export class TalksDialog {
     const fixed = opened?.name === BUILT_IN;
     this.#names.value = opened?.name ?? "";
     for (const id of ["talk-title", "talk-copy"]) byId(id).hidden = !opened;
+    byId("talk-delete").hidden = !opened || fixed;
     byId("talk-actions").hidden = !opened?.talk.scene.length;
     Object.assign(byId("talk-fields"), { disabled: fixed });
     Object.assign(byId("talk-title"), { value: opened?.talk.title ?? "" });
@@ -115,19 +151,43 @@ export class TalksDialog {
     byId("scenes").replaceChildren(...rows);
   }
 
-  /** A change whose save fails stays on screen, and goes along with the next.
-   * @param {(talk: Talk) => unknown} change @param {boolean} redraw */
-  #change(change, redraw = true) {
+  /** @param {(talk: Talk) => unknown} change */
+  #change(change) {
     this.#then(async () => {
       if (!this.#opened) await this.#take("new", { title: "My talk" });
       const opened = /** @type {OpenedTalk} */ (this.#opened);
       change(opened.talk);
-      if (redraw) this.#show(opened);
-      const { name, talk, revision } = opened;
-      Object.assign(opened, await this.api.send("api/talks/save", { name, talk, revision }));
-      if (this.script.opened?.name === name) this.script.opened = opened;
-      byId("talk-status").textContent = `Saved as ${name}.toml.`;
+      this.#show(opened);
+      this.#keep(opened);
+      await this.#send(opened);
     });
+  }
+
+  /** @param {OpenedTalk} opened */
+  #keep({ name, talk, revision }) {
+    this.#unsaved.add(talk);
+    draftOf(name).set({ talk, revision });
+  }
+
+  /** A change whose save fails stays on screen, and goes along with the next. */
+  #save() {
+    clearTimeout(this.#timer);
+    const opened = this.#opened;
+    if (opened && this.#unsaved.has(opened.talk)) this.#then(() => this.#send(opened));
+  }
+
+  /** @param {OpenedTalk} opened */
+  async #send(opened) {
+    const { name, talk, revision } = opened;
+    const sent = structuredClone(talk);
+    const saved = await this.api.send("api/talks/save", { name, talk: sent, revision });
+    Object.assign(opened, { revision: saved.revision, text: saved.text });
+    if (this.script.opened?.name === name) this.script.opened = opened;
+    if (!same(sent, talk)) return this.#keep(opened); // the typing went on meanwhile
+    this.#unsaved.delete(talk);
+    draftOf(name).set(null);
+    await this.#list();
+    byId("talk-status").textContent = `Saved as ${name}.toml.`;
   }
 
   /** @returns {Partial<State>} */
@@ -159,12 +219,18 @@ export class TalksDialog {
 
   /** @param {Event} event */
   #edit(event) {
-    const [index, { name, value }] = [
-      indexAt(event) ?? 0,
-      /** @type {HTMLInputElement} */ (event.target),
-    ];
-    const changes = { [name]: name === "advance" ? Number(value) : value };
-    this.#change((talk) => Object.assign(talk.scene[index], changes), false);
+    const [index, opened] = [indexAt(event), this.#opened];
+    const field = /** @type {HTMLInputElement} */ (event.target);
+    if (!opened) return;
+    if (index === null) opened.talk.title = field.value;
+    else if (field.name === "advance") {
+      const clicks = clamp(Math.round(Number(field.value)), 0, MOST_CLICKS);
+      if (field.value && !field.validity.valid) field.valueAsNumber = clicks;
+      opened.talk.scene[index].advance = clicks;
+    } else Object.assign(opened.talk.scene[index], { [field.name]: field.value });
+    this.#keep(opened);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#save(), PAUSE);
   }
 
   /** @param {Event} event */
@@ -191,6 +257,7 @@ export class TalksDialog {
 
   /** @param {number} index @param {() => void} [then] */
   #play(index, then) {
+    this.#save();
     this.#then(async () => {
       this.script.opened = this.#opened;
       this.store.note({ talk: this.#opened?.name }, "push");

@@ -1,6 +1,8 @@
 /** Presenter mode: its look, the clicker's keys, and the line to the speaker's second window. */
 
 import { byId } from "../core/dom.js";
+import { Kept } from "../core/kept.js";
+import { bundle } from "../data/embedded.js";
 import { refreshPalette } from "../draw/palette.js";
 import { beatsOf } from "./script.js";
 
@@ -26,11 +28,20 @@ export class Presenter {
     };
     /** A click that ends a blank screen does nothing more. @param {1 | -1} by */
     const click = (by) => () => (byId("blank").hidden ? script.click(by) : blank());
+    /** Where the talk was when the audience's prompt was taken. @type {Kept<State>} */
+    const left = new Kept("aside");
+    const resume = () => {
+      const [was, { aside, talk, scene }] = [left.get(), store.state];
+      if (aside && was?.talk === talk && was.scene === scene) store.set(was);
+      else if (script.scene) script.go(scene);
+    };
     const audience = () => {
       const view = ["walk", "heads", "write", "why"].includes(store.state.view)
         ? {}
         : { view: "walk", tab: null };
-      store.set({ aside: Boolean(script.scene), ...view });
+      const leaving = Boolean(script.scene) && !store.state.aside;
+      if (leaving) left.set(store.state);
+      store.set({ ...view, ...(leaving && { aside: true, edits: [] }) });
       byId("prompt").hidden = false;
       editor.startAfresh();
     };
@@ -39,8 +50,8 @@ export class Presenter {
       b: blank,
       a: audience,
       q: () => invitation.show(),
-      r: () => script.scene && script.go(store.state.scene),
-      n: () => this.openNotes(),
+      r: resume,
+      n: () => void (bundle || this.openNotes()), // an export holds no notes
     };
     /** @type {View["keys"]} */
     this.clicker = { PageDown: click(1), PageUp: click(-1) };

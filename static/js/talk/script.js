@@ -42,7 +42,9 @@ export class Script {
     const bare = store.navigated && !new URLSearchParams(location.hash.slice(1)).has("view");
     if (store.state !== state || !(tour || bare)) return;
     store.note({ talk: name });
+    const { unread } = store;
     this.go(state.scene, "replace");
+    store.unread = store.state.scene === state.scene ? unread : [...unread, `scene=${state.scene}`];
   }
 
   /** Everything that a scene leaves out has its default, so that it looks as it did in rehearsal.
@@ -68,7 +70,7 @@ export class Script {
     const { store, scene } = this;
     const { beat, scene: index, aside } = store.state;
     const key = by > 0 ? "PageDown" : "PageUp";
-    if (!scene || aside) return this.keysOfView()[key]?.();
+    if (!scene || aside) return void this.keysOfView()[key]?.();
     const asking = scene.question ? 1 : 0;
     if (by > 0 && beat < asking) return store.set({ ...scene.reveal, beat: 1 });
     if (by < 0 && beat && beat <= asking) return this.go(index);

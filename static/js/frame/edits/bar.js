@@ -56,7 +56,7 @@ export class EditsBar {
     const { edits } = pass.ask;
     const old = this.#chips;
     if (edits.length !== old.length || edits.some((edit, n) => !samePlace(edit, old[n].edit))) {
-      this.#chips = edits.map((edit, n) => ({ edit, node: this.#chip(pass, edit, n) }));
+      this.#chips = edits.map((edit) => ({ edit, node: this.#chip(pass, edit) }));
       byId("edit-list").replaceChildren(...this.#chips.map(({ node }) => node));
       byId("edit-list").scrollLeft = byId("edit-list").scrollWidth;
     }
@@ -67,27 +67,29 @@ export class EditsBar {
     }
   }
 
-  /** @param {Pass} pass @param {Edit} edit @param {number} index */
-  #chip(pass, edit, index) {
+  /** @param {Pass} pass @param {Edit} edit */
+  #chip(pass, edit) {
     const { store } = this;
     const title = titleOf(edit, pass.hookPoint(edit.step, 0).step);
-    const undo = () => store.set(withEdits(store.state.edits.toSpliced(index, 1)));
+    const undo = () =>
+      store.set({ edits: store.state.edits.filter((each) => !samePlace(each, edit)) });
     return element(
       "span",
       {},
       element("button", { title: "See its line", onclick: () => this.#visit(edit) }, title),
-      ...(edit.op === "set" ? this.#slider(edit, index, title) : []),
+      ...(edit.op === "set" ? this.#slider(edit, title) : []),
       element("button", { ariaLabel: `Undo: ${title}`, title: "Undo", onclick: undo }, "×"),
     );
   }
 
-  /** @param {Edit} edit @param {number} index @param {string} ariaLabel */
-  #slider(edit, index, ariaLabel) {
+  /** @param {Edit} edit @param {string} ariaLabel */
+  #slider(edit, ariaLabel) {
     const { store } = this;
     /** @param {number | string} value */
     const set = (value) => {
       this.#waiting = () => {
-        if (!store.state.edits[index]) return;
+        const index = store.state.edits.findIndex((each) => samePlace(each, edit));
+        if (index < 0) return;
         store.set(withEdits(store.state.edits.with(index, { ...edit, value })), "later");
       };
       this.#sendWhenIdle();

@@ -5,9 +5,15 @@ import { same } from "../../core/url.js";
 
 /** @import { Store } from "../../core/store.js" */
 
-/** Text that was written under other edits is not what these would write.
- * @param {Edit[]} edits @returns {Partial<State>} */
-export const withEdits = (edits) => ({ edits, branches: [] });
+/** An edit that is made twice counts once. @param {Edit[]} edits @returns {Partial<State>} */
+export const withEdits = (edits) => ({
+  edits: edits.filter((edit, n) => edits.findIndex((each) => same(each, edit)) === n),
+});
+
+/** Whether the mask hides a score, so that dragging it would do nothing.
+ * @param {State} state @param {{ row: number, col: number }} cell */
+export const isMasked = ({ edits }, { row, col }) =>
+  col > row && !edits.some(({ op, step }) => op === "skip" && step === stepOf("masked scores"));
 
 /** Whether two edits differ at most in their value. @param {Edit} a @param {Edit} b */
 export const samePlace = (a, b) => same({ ...a, value: 0 }, { ...b, value: 0 });

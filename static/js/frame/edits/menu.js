@@ -5,7 +5,7 @@ import { meaningOf, titleOf } from "../../core/edits.js";
 import { stepOf } from "../../core/steps.js";
 import { same } from "../../core/url.js";
 import { subjectOf } from "../../pictures/subject.js";
-import { dragScore, toEdit, withEdits } from "./changes.js";
+import { dragScore, isMasked, toEdit, withEdits } from "./changes.js";
 
 /** @import { Pass } from "../../data/pass.js" */
 /** @import { Store } from "../../core/store.js" */
@@ -14,8 +14,9 @@ export class BreakMenu {
   /** @type {Pass | null} */
   #pass = null;
 
-  /** @param {Store} store */
-  constructor(store) {
+  /** @param {Store} store @param {() => State} onScreen the state, with what the view highlights */
+  constructor(store, onScreen) {
+    this.onScreen = onScreen;
     this.store = store;
     byId("break-menu").addEventListener("beforetoggle", ({ newState }) => {
       if (newState === "open" && this.#pass) this.#fill(this.#pass);
@@ -31,8 +32,8 @@ export class BreakMenu {
   /** @param {Pass} pass */
   #fill(pass) {
     const { store } = this;
-    const { state } = store;
-    const { layer, head } = pass.selection(state);
+    const state = this.onScreen();
+    const { layer, head, row } = pass.selection(state);
     const last = pass.hookPoints.findLast((hookPoint) => hookPoint.layer === layer);
     /** @type {Edit[]} */
     const edits = [
@@ -57,8 +58,10 @@ export class BreakMenu {
       return choice(titleOf(edit, step), meaningOf(edit, step), toggle, String(on));
     });
     const drag = async () => {
-      const onKeys = pass.hookPoint(state.step, layer).step.axis === "key";
-      const where = { ...state, col: onKeys ? state.col : null };
+      const onKeys =
+        state.view === "heads" || pass.hookPoint(state.step, layer).step.axis === "key";
+      const hidden = isMasked(state, { row, col: state.col ?? 0 });
+      const where = { ...state, col: onKeys && !hidden ? state.col : null };
       dragScore(store, await subjectOf(pass, where, pass.at("attention weights", layer)));
     };
     const title = `Drag a score in block ${layer}, head ${head}`;

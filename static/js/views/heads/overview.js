@@ -71,7 +71,9 @@ export function drawRanked(pen, ranked, maps, locked) {
   const across = Math.max(2, Math.floor(w / (ranked.length > 12 ? 78 : 116)));
   const pitch = w / across;
   const fits = across * Math.max(1, Math.floor((h - 18) / (pitch + 14)));
-  for (const [n, head] of ranked.slice(0, fits).entries()) {
+  const at = ranked.findIndex(({ layer, head }) => layer === locked.layer && head === locked.head);
+  const first = Math.max(0, at - (at % fits)); // of the page that holds the locked head
+  for (const [n, head] of ranked.slice(first, first + fits).entries()) {
     const [left, top] = [
       x + 3 + (n % across) * pitch,
       y + 3 + Math.floor(n / across) * (pitch + 14),
@@ -87,7 +89,12 @@ export function drawRanked(pen, ranked, maps, locked) {
     });
     pen.text(head.score.toFixed(2), box.x + box.w, under, { align: "right" });
   }
-  if (ranked.length > fits) pen.text(`and ${ranked.length - fits} more`, x, y + h - 8);
+  if (ranked.length <= fits) return;
+  const left = ranked.length - first - fits;
+  const words = left > 0 ? `and ${left} more →` : "← back to the highest";
+  const { layer, head } = ranked[left > 0 ? first + fits : 0];
+  const used = pen.text(words, x, y + h - 8, { colour: "accent", bold: true });
+  pen.link({ x, y: y + h - 18, w: used, h: 18 }, "Show them", { layer, head, col: null });
 }
 
 /** @param {Pen} pen @param {Heatmap[][]} maps @param {Head} head @param {Box} box @param {number} gap */

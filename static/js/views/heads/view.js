@@ -8,6 +8,7 @@ import { Stage } from "../../draw/stage.js";
 import { following } from "../../draw/zoom.js";
 import { MatrixControls } from "../../frame/matrix.js";
 import { thumbnail } from "../../pictures/square.js";
+import { shownOf } from "../../pictures/subject.js";
 import { HeadDetail, loadHead } from "./detail.js";
 import { KindControls } from "./kinds.js";
 import { drawOverview, drawRanked } from "./overview.js";
@@ -103,6 +104,10 @@ export class HeadsView {
   /** @type {NonNullable<View["preload"]>} */
   preload(pass, state) {
     return Promise.all([loadHead(pass, state), pass.kinds()]);
+  }
+
+  get shown() {
+    return this.subject ? shownOf(this.subject) : {};
   }
 
   get subject() {

@@ -37,8 +37,9 @@ export function describeLoss(history, snapshot) {
   return say`After ${snapshot.step} steps, its loss on text that it has never trained on is ${now}. ${verdict}`;
 }
 
-/** @param {Pen} pen @param {History | null} history @param {Snapshot | undefined} snapshot */
-export function drawCurves(pen, history, snapshot) {
+/** @param {Pen} pen @param {History | null} history @param {Snapshot | undefined} snapshot
+ * @param {History | null} versus another run, whose validation loss is overlaid */
+export function drawCurves(pen, history, snapshot, versus) {
   const { whole } = pen;
   if (!history?.began || !history.asked) {
     pen.outline(whole, "line", 1, 12);
@@ -51,10 +52,12 @@ export function drawCurves(pen, history, snapshot) {
   const batches = history.steps.flatMap(({ step, train_loss: loss }) =>
     loss === null ? [] : [{ step, loss }],
   );
-  const losses = [...checks, ...batches].map(({ loss }) => loss);
+  const theirs = versus ? checked(versus) : [];
+  const steps = Math.max(history.asked.recipe.steps, theirs.at(-1)?.step ?? 0);
+  const losses = [...checks, ...batches, ...theirs].map(({ loss }) => loss);
   const low = Math.min(1, Math.floor(Math.min(...losses)));
   const high = Math.max(uniform_loss, ...losses) + 0.25;
-  const plot = new Plot(whole, [0, history.asked.recipe.steps], [low, high]);
+  const plot = new Plot(whole, [0, steps], [low, high]);
   const { box } = plot;
   plot.drawAxes(pen, "steps of training");
   for (const [name, loss] of /** @type {[string, number][]} */ ([
@@ -68,12 +71,14 @@ export function drawCurves(pen, history, snapshot) {
   const place = (/** @type {{ step: number, loss: number }} */ { step, loss }) =>
     plot.at(step, loss);
   pen.faded(0.6, () => pen.line(batches.map(place), "k", 1.25));
+  pen.line(theirs.map(place), "v", 3);
   pen.line(checks.map(place), "accent", 3);
   for (const [n, [name, colour]] of [
     ["validation: unseen text", "accent"],
     ["train: each batch", "k"],
+    ...(versus ? [[`validation of ${versus.name}`, "v"]] : []),
   ].entries()) {
-    const y = box.y + box.h - 34 + n * 20;
+    const y = box.y + box.h - (versus ? 54 : 34) + n * 20;
     pen.fill({ x: box.x + 10, y: y - 1.5, w: 18, h: 3 }, colour);
     pen.text(name, box.x + 35, y, { size: 14, bold: true, colour });
   }

@@ -1,6 +1,7 @@
 /** The controls that say what to train on, and how. */
 
 import { byId } from "../../core/dom.js";
+import { Kept } from "../../core/kept.js";
 import { counted } from "../../core/words.js";
 import { textOf } from "../../frame/files.js";
 
@@ -15,6 +16,8 @@ export class TrainForm {
   form = byId("train-form");
   /** @type {HTMLTextAreaElement} */
   #own = byId("own-text");
+  /** @type {Kept<string>} */
+  #kept = new Kept("text");
 
   /** @param {Store} store @param {() => void} submit */
   constructor(store, submit) {
@@ -32,13 +35,19 @@ export class TrainForm {
       if (target === form.source && corpus === "own") open();
     };
     byId("own-open").onclick = open;
-    this.#own.oninput = () => this.#count();
+    this.#own.oninput = () => this.#keep();
+    this.#own.value = this.#kept.get() ?? "";
     /** @type {HTMLInputElement} */
     const files = byId("own-files");
-    files.onchange = () =>
-      this.#read([...(files.files ?? [])]).catch((error) => {
-        byId("own-note").textContent = error.message;
-      });
+    files.onchange = () => this.#read([...(files.files ?? [])]);
+  }
+
+  /** For text files that were dropped on the view. @param {File[]} files */
+  async take(files) {
+    this.store.note({ corpus: "own" });
+    this.show();
+    await this.#read(files);
+    /** @type {HTMLDialogElement} */ (byId("own")).showModal();
   }
 
   show() {
@@ -49,28 +58,37 @@ export class TrainForm {
   }
 
   get ask() {
-    const { corpus, length, little, dropout, talk } = this.store.state;
+    const { corpus, length, little, dropout } = this.store.state;
     return {
       source: corpus,
       own_text: corpus === "own" ? this.#own.value : "",
       length,
       characters: little ? LITTLE : null,
       dropout: dropout ? DROPOUT : 0,
-      interrupt: talk !== null, // a speaker cannot stop to answer a question
     };
   }
 
   /** @param {File[]} files */
   async #read(files) {
-    if (files.reduce((total, file) => total + file.size, 0) > MOST_BYTES) {
-      throw new Error(`The page takes up to ${MOST_BYTES / 1e6} MB. For more, use gptwalk train.`);
+    try {
+      if (files.reduce((total, file) => total + file.size, 0) > MOST_BYTES) {
+        throw new Error(
+          `The page takes up to ${MOST_BYTES / 1e6} MB. For more, use gptwalk train.`,
+        );
+      }
+      const texts = await Promise.all(files.map(textOf));
+      this.#own.value = texts.map((text) => (text.endsWith("\n") ? text : `${text}\n`)).join("");
+      this.#keep();
+    } catch (error) {
+      byId("own-note").textContent = /** @type {Error} */ (error).message;
     }
-    const texts = await Promise.all(files.map(textOf));
-    this.#own.value = texts.map((text) => (text.endsWith("\n") ? text : `${text}\n`)).join("");
-    this.#count();
   }
 
-  #count() {
-    byId("own-note").textContent = counted([...this.#own.value].length, "character");
+  #keep() {
+    const { value } = this.#own;
+    const lost = this.#kept.set(value)
+      ? ""
+      : ". That is more than the browser keeps over a reload.";
+    byId("own-note").textContent = counted([...value].length, "character") + lost;
   }
 }

@@ -30,6 +30,8 @@ export function loadLesson({ ask: { model }, tokens, api }, { seed, boost }) {
 export class LessonTab {
   /** @type {Record<string, number>} */
   facts = {};
+  /** @type {Partial<State>} */
+  shown = {};
   #code = new Code(byId("lesson-listing"));
   #stage = new Stage(byId("lesson-picture"));
   #animation = new Animation();
@@ -87,6 +89,7 @@ export class LessonTab {
     this.#steps = steps;
     const step = steps[this.#index()];
     const matrix = Math.min(state.matrix ?? steepestOf(lesson), lesson.matrices.length - 1);
+    this.shown = { line: step.name, matrix };
     const selection = { row: state.row, col: state.col, matrix };
     const picture = PICTURES[step.kind]({ ...lesson, ...selection, trace: pass.trace });
     this.strip.show(pass, null);

@@ -1,6 +1,7 @@
 /** A whole run: its curves, samples and attention, live or scrubbed back through its snapshots. */
 
 import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
+import { Kept } from "../../core/kept.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { NEW_TEXT } from "../../core/url.js";
@@ -13,6 +14,7 @@ import { describeLoss, drawCurves } from "./curves.js";
 import { TrainForm } from "./form.js";
 import { drawHeads, sharpest } from "./heads.js";
 import { History } from "./history.js";
+import { status, titleOf } from "./wording.js";
 
 /** @import { Api } from "../../data/api.js" */
 /** @import { Store } from "../../core/store.js" */
@@ -26,22 +28,28 @@ export class RunTab {
   #runs = { running: null, runs: [] };
   #curves = new Stage(byId("curves"));
   #heads = new Stage(byId("run-heads"));
-  #form;
   /** @type {HTMLSelectElement} */
   #picker = byId("runs");
   #frame = 0;
+  /** The run whose curve is overlaid. @type {History | null} */
+  #versus = null;
+  /** The last run that a talk started, which its next scene may stop. @type {Kept<string>} */
+  #talksOwn = new Kept("run");
 
   /** @param {Store} store @param {Api} api */
   constructor(store, api) {
     this.store = store;
     this.api = api;
-    this.#form = new TrainForm(store, () => this.#trainOrStop());
+    this.form = new TrainForm(store, () => this.#trainOrStop());
     this.#curves.canvas.ariaLabel = "The loss at each step of training";
     this.#heads.canvas.ariaLabel = "Attention at this snapshot";
     for (const stage of [this.#curves, this.#heads]) {
       attachPointer(stage, store, { go: (to) => store.set(to), swipe: (by) => this.#move(by) });
     }
     this.#picker.onchange = () => this.#open(this.#picker.value || null);
+    /** @type {HTMLSelectElement} */
+    const versus = byId("versus");
+    versus.onchange = () => store.set({ versus: versus.value || null });
     byId("run-delete").onclick = () => this.#offerDelete();
     byId("snapshots").onclick = (event) => this.#choose(indexAt(event));
     /** @type {View["keys"]} */
@@ -58,7 +66,7 @@ export class RunTab {
 
   /** @param {State} state @param {() => boolean} stale */
   async show(state, stale) {
-    this.#form.show();
+    this.form.show();
     if (!state.run || state.run !== this.#history?.name) {
       this.leave();
       await this.#list();
@@ -67,7 +75,21 @@ export class RunTab {
       this.store.note({ run: name });
       if (name) await this.#follow(name);
     }
+    if (!stale()) await this.#compare(this.store.state);
     if (!stale()) this.#draw();
+  }
+
+  /** Offer the other runs that have ended, and fetch the one that is chosen. @param {State} state */
+  async #compare({ run, versus }) {
+    const others = this.#runs.runs.filter(({ name }) => ![run, this.#runs.running].includes(name));
+    const chosen = others.find(({ name }) => name === versus)?.name ?? "";
+    const options = others.map((each) => new Option(titleOf(each), each.name));
+    byId("versus").replaceChildren(new Option("Compare with…", ""), ...options);
+    Object.assign(byId("versus"), { value: chosen, hidden: !run || !others.length });
+    if (chosen === (this.#versus?.name ?? "")) return;
+    const history = chosen ? new History(chosen) : null;
+    this.#versus = history;
+    await history?.follow(this.api, () => {}).catch((error) => this.#complain(error));
   }
 
   leave() {
@@ -98,10 +120,7 @@ export class RunTab {
 
   async #list() {
     this.#runs = await this.api.send("api/training");
-    const options = this.#runs.runs.map(
-      ({ name, text, steps, weights }) =>
-        new Option(`${name}: ${text}, ${weights || `${count(steps)} steps`}`, name),
-    );
+    const options = this.#runs.runs.map((run) => new Option(titleOf(run), run.name));
     this.#picker.replaceChildren(new Option("Earlier runs", ""), ...options);
     this.#picker.hidden = !options.length;
   }
@@ -119,7 +138,7 @@ export class RunTab {
     byId("sample-title").textContent =
       `What it writes${snapshot ? ` after ${count(snapshot.step)} steps` : ""}`;
     byId("sample").textContent = snapshot?.sample ?? "";
-    this.#curves.paint((pen) => drawCurves(pen, history, snapshot));
+    this.#curves.paint((pen) => drawCurves(pen, history, snapshot, this.#versus));
     const head = snapshot && this.#head();
     this.#heads.paint((pen) => {
       if (history?.began && head) drawHeads(pen, history.began.probe, snapshot, head);
@@ -181,12 +200,19 @@ export class RunTab {
     });
   }
 
-  async #trainOrStop() {
+  /** @param {boolean} [interrupt] whether to stop the run that is training, whoever began it */
+  async #trainOrStop(interrupt = false) {
     const history = this.#history;
     const live = byId("train-button").textContent === "Stop";
+    const inTalk = this.store.state.talk !== null;
     try {
-      if (live) await this.api.send("api/training/stop", { name: history?.name });
-      else this.#open((await this.api.send("api/training/start", this.#form.ask)).name);
+      if (live) return await this.api.send("api/training/stop", { name: history?.name });
+      // A speaker cannot pause to answer a question, so a talk stops its own last run unasked.
+      if (inTalk) await this.#list();
+      interrupt ||= inTalk && this.#runs.running === this.#talksOwn.get();
+      const { name } = await this.api.send("api/training/start", { ...this.form.ask, interrupt });
+      if (inTalk) this.#talksOwn.set(name);
+      this.#open(name);
     } catch (error) {
       this.#complain(error);
     }
@@ -196,7 +222,11 @@ export class RunTab {
     const name = this.#history?.name;
     const remove = () =>
       this.api.send("api/training/delete", { name }).then(
-        () => this.#open(null),
+        () => {
+          if (this.store.state.model?.replace(/@\d+$/, "") === name)
+            this.store.note({ ...NEW_TEXT, model: null, prompt: null, edits: [] });
+          this.#open(null);
+        },
         (error) => this.#complain(error),
       );
     const question = `Delete ${name}, with its model and its snapshots? This cannot be undone.`;
@@ -219,26 +249,11 @@ export class RunTab {
     /** @type {Record<string, Record<string, () => void>>} */
     const waysOut = {
       download_failed: { "Use Python's documentation": usePython },
-      training: { "Show that run": () => this.#open(null) },
+      training: {
+        "Show that run": () => this.#list().then(() => this.#open(this.#runs.running)),
+        "Stop it and train": () => this.#trainOrStop(true),
+      },
     };
     showNotice([error.message], { ...waysOut[error.code], OK: clearNotice }, false);
   }
-}
-
-/** @param {History | null} history */
-function status(history) {
-  const { asked, began, ended, steps = [] } = history ?? {};
-  const last = steps.at(-1);
-  if (ended?.how === "failed") return ended.message;
-  if (!asked) return "";
-  if (!began || !last) return "Starting…";
-  const dropout = asked.recipe.dropout ? ", with dropout" : "";
-  const what = `${count(began.parameters)} parameters on ${count(began.characters)} characters of ${asked.text}${dropout}.`;
-  // While it runs this stays the same, so that a screen reader is not flooded.
-  if (!ended) return `Training ${what}`;
-  const took = `${count(last.step)} steps in ${number(last.seconds, 2)} s`;
-  const best = ended.saved_step ?? last.step;
-  const kept =
-    best === last.step ? "" : `, with the weights of step ${count(best)}, its best check`;
-  return `${what} ${ended.how === "stopped" ? "Stopped after" : "Took"} ${took}; saved as ${history?.name}${kept}.`;
 }

@@ -15,7 +15,14 @@ type Began = {
   bigram_loss: number;
   probe: Piece[];
 };
-type RunEntry = { name: string; text: string; steps: number; weights: string };
+type RunEntry = {
+  name: string;
+  text: string;
+  characters: number | null;
+  steps: number;
+  dropout: number;
+  weights: string;
+};
 type Runs = { running: string | null; runs: RunEntry[] };
 
 type LearnedMatrix = {

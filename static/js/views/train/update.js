@@ -11,6 +11,8 @@ import { Batch } from "./batch.js";
 import { matrixName } from "./gradients.js";
 import { ceiling, drawLossLine } from "./losses.js";
 
+const VISIBLE = 0.03; // of the largest weight: a smaller change hardly shifts a colour
+
 /** @param {LessonSubject} subject @returns {LessonPicture} */
 export function update(subject) {
   const { loss, loss_after, rate } = subject;
@@ -28,13 +30,19 @@ export function update(subject) {
   const { places } = new Batch(subject);
   const most = ceiling(places.flatMap((place) => [place.loss, place.loss_after]));
   const [was, is] = [strong(number(loss, 4)), strong(number(loss_after, 4), "accent")];
+  const moves = after.flatMap((values, r) => values.map((value, c) => value - before[r][c]));
+  const furthest = percentile([moves], 1);
+  const change =
+    furthest < VISIBLE * percentile(before, 1)
+      ? say`here that is too little to see`
+      : say`here by as much as ${strong(number(furthest, 2))}`;
   const verdict =
     loss_after < loss
       ? say`The loss on this batch falls from ${was} to ${is}. Real runs use AdamW or Muon, which rescale each step.`
       : say`This step was too long: it overshoots, and the loss goes from ${was} to ${is}.`;
   return {
     shape: "",
-    words: say`Each weight moves by its gradient times a learning rate of ${strong(number(rate, 1))}, which is too little to see. ${verdict}`,
+    words: say`Each weight moves by its gradient times a learning rate of ${strong(number(rate, 1))}: ${change}. ${verdict}`,
     draw(pen, t) {
       const { whole } = pen;
       const place = `rows ${corner[0]} to ${corner[0] + height - 1}, columns ${corner[1]} to ${corner[1] + width - 1}`;

@@ -33,6 +33,10 @@ export class TrainView {
   /** @type {NonNullable<View["preload"]>} */
   preload = async (pass, state) => state.tab === "step" && loadLesson(pass, state);
 
+  get shown() {
+    return this.lesson.shown;
+  }
+
   get facts() {
     return this.lesson.facts;
   }

@@ -2,13 +2,19 @@
 
 import { byId, wordNodes } from "../../core/dom.js";
 import { exact } from "../../core/words.js";
+import { isMasked } from "../../frame/edits/changes.js";
 import { formulaOf, formulaText } from "../../pictures/formula.js";
 
 const PARKED = 0.3; // the first token's share above which hiding it is offered
 
 /** @param {Subject} subject @param {Picture} picture @param {Float32Array | null} weights
  * @param {HTMLCanvasElement} canvas */
-export function showCaption({ hookPoint, state, head }, { words, headline }, weights, canvas) {
+export function showCaption(
+  { hookPoint, state, head, cell },
+  { words, headline },
+  weights,
+  canvas,
+) {
   const { step, layer } = hookPoint;
   byId("headline").textContent = headline ?? step.headline;
   byId("sentence").replaceChildren(...wordNodes(words));
@@ -16,7 +22,8 @@ export function showCaption({ hookPoint, state, head }, { words, headline }, wei
   const spoken = `${place}${headline ?? step.headline}. ${byId("sentence").textContent}`;
   if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
   canvas.ariaLabel = `Picture of the ${step.label}`;
-  byId("drag-score").hidden = step.axis !== "key" || state.edits.some(({ op }) => op === "set");
+  byId("drag-score").hidden =
+    step.axis !== "key" || isMasked(state, cell) || state.edits.some(({ op }) => op === "set");
   const offered = step.kind === "softmax" && weights && weights.length > 1;
   byId("hide-first").hidden = !(offered && (state.hide_first || weights[0] > PARKED));
   byId("hide-first").textContent = state.hide_first ? "Show that column" : "Hide that column";

@@ -93,10 +93,20 @@ export class ListingPanel {
     if (module?.name === name.textContent && !isAssigned(name))
       return showTip(aboutModule(module), event);
     const earlier = this.#subject.pass.hookPoints.slice(0, hookPoints[0].index);
-    const maker = (isAssigned(name) ? hookPoints : earlier).findLast(
+    const named = (isAssigned(name) ? hookPoints : earlier).findLast(
       ({ step }) => step.variable === name.textContent,
     );
-    const words = maker && (await aboutValue(this.#subject, maker));
+    // The loop hands the model only the window, and takes back only the last row of logits.
+    const { pass } = this.#subject;
+    const { listing } = this.#code.lines[indexAt(event) ?? 0];
+    const [loop] = pass.trace.listings;
+    const inLoop = pass.trace.listings.some(
+      (each) => each.name === listing && each.file === loop.file,
+    );
+    const maker = named?.step.role === "ids" && !inLoop ? pass.at("window") : named;
+    const lastOnly = inLoop && maker?.step.role === "logits";
+    const subject = lastOnly ? { ...this.#subject, row: pass.tokens.length - 1 } : this.#subject;
+    const words = maker && (await aboutValue(subject, maker, name.textContent, lastOnly));
     if (words && this.#hovered === name) showTip(words, event);
   }
 }
@@ -126,9 +136,10 @@ function aboutModule({ name, type, shapes, gpt2_name, llama_name }) {
   return say`${{ text: name, tone: "ink", mono: true }}, a ${type}\n${size}${theirs}`;
 }
 
-/** @param {Subject} subject @param {HookPoint} hookPoint */
-async function aboutValue({ pass, head, row }, hookPoint) {
-  const { variable, label, has_heads } = hookPoint.step;
+/** @param {Subject} subject @param {HookPoint} hookPoint @param {string} variable
+ * @param {boolean} oneRow */
+async function aboutValue({ pass, head, row }, hookPoint, variable, oneRow) {
+  const { label, has_heads } = hookPoint.step;
   const at = rowWithin(pass, hookPoint, row);
   const [{ shape }, values] = await Promise.all([
     pass.cell(hookPoint, head, at, null),
@@ -141,6 +152,6 @@ async function aboutValue({ pass, head, row }, hookPoint) {
     ? []
     : say`${token(pass.tokens[row], "q")}${has_heads ? `, head ${head}` : ""}: `;
   const preview = first.join(", ") + (values.length > PREVIEWED ? ", …" : "");
-  const size = shape.length ? say`, of shape ${strong(shape.join("×"))}` : [];
+  const size = shape.length ? say`, of shape ${strong(shape.slice(oneRow ? 1 : 0).join("×"))}` : [];
   return say`${{ text: variable, tone: toneOf(variable), mono: true }}: ${label}${size}\n${whose}${preview}`;
 }

@@ -7,11 +7,11 @@ import { clamp } from "../../core/numbers.js";
 
 const SOFTMAX_ONLY_ABOVE = 12; // blocks: with more, Play shows one step of each instead of two
 
-/** The selected column and its zoom carry over only if the columns mean the same there.
+/** The selected column and the zoom carry over only if the columns mean the same there.
  * @param {Pass} pass @param {State} state @param {HookPoint} to @returns {Partial<State>} */
 export function toHookPoint(pass, state, to) {
   const alike = pass.hookPoint(state.step, state.layer).step.axis === to.step.axis;
-  const columns = alike ? {} : { col: null, cols: null };
+  const columns = alike ? {} : { col: null, cols: null, rows: null };
   return { step: to.step.name, layer: to.layer ?? state.layer, t: 1, ...columns };
 }
 
@@ -22,19 +22,29 @@ export function stepped(pass, state, by, wanted = () => true) {
   const { hookPoints, trace, ask } = pass;
   const from = pass.hookPoint(state.step, state.layer);
   const top = pass.at("window");
-  const round = (/** @type {HookPoint} */ to, /** @type {number[]} */ generated) => ({
+  const round = (
+    /** @type {HookPoint} */ to,
+    /** @type {number[]} */ generated,
+    /** @type {number[]} */ ahead,
+  ) => ({
     ...toHookPoint(pass, state, to),
     generated,
+    ahead,
     row: null,
     rows: null,
   });
   if (by > 0 && from === hookPoints.at(-1)) {
     if (pass.broken) return null;
     const current = ask.generated.length === state.generated.length;
-    return current ? round(top, [...state.generated, trace.draw.chosen.token.id]) : null;
+    return current
+      ? round(top, [...state.generated, trace.draw.chosen.token.id], state.ahead.slice(1))
+      : null;
   }
   if (by < 0 && from === top && state.generated.length) {
-    return round(hookPoints[hookPoints.length - 1], state.generated.slice(0, -1));
+    return round(hookPoints[hookPoints.length - 1], state.generated.slice(0, -1), [
+      ...state.generated.slice(-1),
+      ...state.ahead,
+    ]);
   }
   const to =
     by > 0

@@ -8,7 +8,7 @@ import { following } from "../../draw/zoom.js";
 import { dragScore } from "../../frame/edits/changes.js";
 import { MatrixControls } from "../../frame/matrix.js";
 import { SamplerControls } from "../../frame/sampler.js";
-import { load } from "../../pictures/subject.js";
+import { load, shownOf } from "../../pictures/subject.js";
 import { showCaption, showCell } from "./caption.js";
 import { ListingPanel } from "./listing.js";
 import { Player } from "./player.js";
@@ -122,6 +122,10 @@ export class WalkView {
 
   preload = load;
 
+  get shown() {
+    return this.subject ? shownOf(this.subject) : {};
+  }
+
   get subject() {
     return this.#shown?.subject ?? null;
   }
@@ -172,7 +176,7 @@ export class WalkView {
       const changes = this.player.next(from, where, direction);
       if (stale() || !changes) return;
       where = { ...where, ...changes };
-      if (changes.generated) from = await from.after(changes.generated);
+      if (changes.generated) from = await from.after(changes.generated, where.ahead[0]);
       await load(from, where);
     }
   }
@@ -201,6 +205,12 @@ export class WalkView {
     const to = pass.hookPoint(changes.step ?? state.step, changes.layer ?? state.layer);
     const { row, ...rest } = changes;
     const next = { ...toHookPoint(pass, state, to), ...rest };
+    // An operand that lays the heads side by side counts its columns through all of them.
+    const joined = to.step.has_heads && !hookPoint.step.has_heads && rest.head === undefined;
+    if (joined && typeof rest.col === "number") {
+      const size = pass.columns(to.step);
+      Object.assign(next, { head: Math.floor(rest.col / size), col: rest.col % size });
+    }
     // The state's row is a place in the window. The sampler's single row is not one.
     if (row !== undefined && (row === null || !pass.isSampled(to))) {
       const shift = to !== hookPoint && to.step.kind === "tokenize" ? pass.trace.cropped : 0;

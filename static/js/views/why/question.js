@@ -2,7 +2,7 @@
 
 import { byId, element } from "../../core/dom.js";
 import { label, percent } from "../../core/words.js";
-import { clearNotice, showNotice } from "../../frame/notice.js";
+import { askForText } from "../../frame/notice.js";
 
 /** @import { Pass } from "../../data/pass.js" */
 /** @import { Store } from "../../core/store.js" */
@@ -65,20 +65,11 @@ export class QuestionControls {
 
   /** @param {Pass} pass @param {"token" | "rival"} key */
   #askFor(pass, key) {
-    const field = element("input", { type: "text", className: "mono", ariaLabel: "Token" });
-    const hint = element("p", {}, "Type one token. A word in mid-sentence starts with a space.");
-    const use = async () => {
-      try {
-        const ask = { model: pass.ask.model, prompt: field.value };
-        const { tokens } = await pass.api.send("tokenize", ask);
-        if (tokens.length === 1) return this.store.set({ [key]: tokens[0] });
-        hint.textContent = `That is ${tokens.length} tokens for this model. Try just its beginning.`;
-      } catch (error) {
-        hint.textContent = /** @type {Error} */ (error).message;
-      }
-    };
-    field.addEventListener("keydown", ({ key }) => key === "Enter" && use());
-    showNotice([hint, field], { Use: use, Cancel: clearNotice }, false);
-    field.focus();
+    const question = "Type one token. A word in mid-sentence starts with a space.";
+    askForText(question, "", "Use", async (prompt) => {
+      const { tokens } = await pass.api.send("tokenize", { model: pass.ask.model, prompt });
+      if (tokens.length === 1) return void this.store.set({ [key]: tokens[0] });
+      return `That is ${tokens.length} tokens for this model. Try just its beginning.`;
+    });
   }
 }

@@ -2,6 +2,7 @@
 
 import { byId, wordNodes } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
+import { same } from "../../core/url.js";
 import { say } from "../../core/words.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
@@ -13,6 +14,7 @@ import { Patches } from "./patches.js";
 import { patchingAnswer } from "./patching.js";
 import { QuestionControls } from "./question.js";
 
+/** @import { Pass } from "../../data/pass.js" */
 /** @import { Editor } from "../../frame/editor.js" */
 /** @import { Strip } from "../../frame/strip.js" */
 /** @import { Store } from "../../core/store.js" */
@@ -21,6 +23,9 @@ export class WhyView {
   #stage = new Stage(byId("why-picture"));
   /** @type {{ findings: Finding[][], selected: Finding } | null} */
   #shown = null;
+  /** The question on screen, and the pass that it was put to.
+   * @type {{ ask: Pass["ask"], pins: Partial<State> } | null} */
+  #asked = null;
 
   /** @param {Store} store @param {Strip} strip @param {Editor} editor */
   constructor(store, strip, editor) {
@@ -28,10 +33,13 @@ export class WhyView {
     this.strip = strip;
     this.question = new QuestionControls(store);
     this.patches = new Patches(store, editor);
-    attachPointer(this.#stage, store, { go: (changes) => store.set(changes) });
+    attachPointer(this.#stage, store, {
+      go: (changes) => store.set({ ...this.#asked?.pins, ...changes }),
+    });
     const walk = (more = {}) =>
       this.#shown &&
       store.set({
+        ...this.#asked?.pins,
         view: "walk",
         row: store.state.row,
         ...this.#shown.selected.go,
@@ -69,8 +77,14 @@ export class WhyView {
     if (!pass.layers) return;
     if (pass.broken)
       return this.#say("An edit has made the logits NaN, so there is no prediction to explain.");
-    const question = await this.question.resolve(pass, state, row, stale);
+    // An edit may change which tokens lead, and the question must not follow them unasked.
+    const { ask, pins } = this.#asked ?? {};
+    const edited = !same(ask, pass.ask) && same({ ...ask, edits: pass.ask.edits }, pass.ask);
+    if (edited && !this.store.navigated && !state.talk) this.store.note({ ...pins });
+    const question = await this.question.resolve(pass, this.store.state, row, stale);
     if (stale()) return;
+    const { token, rival } = question;
+    this.#asked = { ask: pass.ask, pins: { token: token.id, rival: rival?.id ?? -1 } };
     if (tab === "patching") {
       return this.patches.follow(question, (run) => {
         if (run.began) this.#draw(patchingAnswer(question, run.began, run.patched), run.running);
@@ -81,7 +95,13 @@ export class WhyView {
     if (!stale()) this.#draw(answer);
   }
 
+  /** The part that is highlighted, which may be the most notable one rather than the state's. */
+  get highlighted() {
+    return this.#shown?.selected.go;
+  }
+
   leave() {
+    this.#asked = null;
     this.patches.cancel();
   }
 
@@ -121,6 +141,6 @@ export class WhyView {
     const at = findings.findIndex((line) => line.includes(selected));
     const line = findings[clamp(at + down, 0, findings.length - 1)];
     const next = line[clamp(findings[at].indexOf(selected) + across, 0, line.length - 1)];
-    this.store.set(next.go, "later");
+    this.store.set({ ...this.#asked?.pins, ...next.go }, "later");
   }
 }

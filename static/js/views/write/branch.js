@@ -31,7 +31,13 @@ export class BranchColumn {
     const settings = `seed ${seed} · temperature ${temperature} · top-k ${top_k || "off"} · top-p ${top_p < 1 ? top_p : "off"}`;
     this.more = element("button", { title: "Carry on writing this branch" }, "More");
     this.remove = element("button", { ariaLabel: "Remove this branch" }, "×");
-    const look = { className: "running mono", tabIndex: 0, role: "group", ariaLabel: settings };
+    const look = {
+      className: "running mono",
+      dir: "auto",
+      tabIndex: 0,
+      role: "group",
+      ariaLabel: settings,
+    };
     this.text = element("div", look, ...this.given);
     const title = element("span", { title: settings }, settings);
     const head = element("div", { className: "code-head" }, title, this.more, this.remove);
@@ -41,6 +47,11 @@ export class BranchColumn {
   /** @returns {Branch} */
   get branch() {
     return { ...this.sampling, ids: [...this.ids] };
+  }
+
+  /** Whether the model has ended this text. */
+  get ended() {
+    return this.more.disabled;
   }
 
   get writing() {
@@ -62,19 +73,22 @@ export class BranchColumn {
       recorded: this.ids.slice(known),
       max_tokens: count,
     };
+    let done = "";
+    this.text.classList.remove("paused");
     try {
       for await (const line of this.pass.api.stream("api/write", ask, stream.signal)) {
         if (stream.signal.aborted) return;
-        if (line.done) {
-          this.more.disabled = line.done === "stop";
-          return;
-        }
-        this.#add(line);
+        done = line.done;
+        if (!done) this.#add(line);
+        else this.#finish(done);
         onToken();
       }
-      if (!stream.signal.aborted) throw new Error("The server stopped before it had finished.");
+      if (!done && !stream.signal.aborted)
+        throw new Error("The server stopped before it had finished.");
+      // Read to its end, it must not be aborted: an export may still be copying it.
+      if (this.#stream === stream) this.#stream = null;
     } finally {
-      if (this.#stream === stream) this.stop();
+      if (this.#stream === stream || !this.#stream) this.stop();
     }
   }
 
@@ -103,6 +117,12 @@ export class BranchColumn {
     const before = [...this.given, ...this.nodes.slice(0, index)];
     if (weights)
       paintAttention(before.slice(-weights.length), weights.subarray(-before.length), true);
+  }
+
+  /** @param {string} why "stop" if the model ended its text */
+  #finish(why) {
+    this.more.disabled = why === "stop";
+    this.text.classList.toggle("paused", why !== "stop");
   }
 
   /** @param {Written} line */

@@ -2,7 +2,7 @@
 
 import { byId, element, wordNodes } from "../../core/dom.js";
 import { clamp, largest } from "../../core/numbers.js";
-import { label, percent, say, strong, token } from "../../core/words.js";
+import { bothChances, label, percent, say, strong, token } from "../../core/words.js";
 
 /** @import { BranchColumn } from "./branch.js" */
 /** @typedef {{ column: BranchColumn, index: number }} Place */
@@ -27,8 +27,7 @@ export class Inspector {
     this.close();
     this.place = place;
     const { token: own, probability, alternatives } = column.written[index];
-    const words = say`${token(own, "accent")} had a ${strong(percent(probability))} chance. Pick another to branch from here:`;
-    byId("inspected").replaceChildren(...wordNodes(words));
+    showChances(own, { model: probability });
     const buttons = alternatives.slice(0, ALTERNATIVES).map((guess) => {
       const taken = guess.token.id === own.id;
       const onclick = () => (taken ? this.close() : this.branch(place, guess.token.id));
@@ -48,7 +47,7 @@ export class Inspector {
     column.look(index, null);
     this.root.hidden = false;
     this.#position(column.nodes[index]);
-    if (column.pass.heads) this.#attend(place).catch(() => byId("attended").replaceChildren());
+    this.#attend(place).catch(() => byId("attended").replaceChildren());
   }
 
   close() {
@@ -61,7 +60,10 @@ export class Inspector {
   async #attend(place) {
     const { column, index } = place;
     column.pass.api.moveOn();
-    const pass = await column.pass.after(column.ids.slice(0, index));
+    const { ids, sampling, written } = column;
+    const pass = await column.pass.after(ids.slice(0, index), ids[index], sampling);
+    if (this.place === place) showChances(written[index].token, pass.chances);
+    if (!pass.heads) return;
     const weights = await pass.attended(pass.tokens.length - 1);
     if (this.place !== place) return;
     column.look(index, weights);
@@ -83,4 +85,10 @@ export class Inspector {
     style.left = `${clamp(x, 4, innerWidth - wide - 4)}px`;
     style.top = `${Math.max(4, y)}px`;
   }
+}
+
+/** @param {Piece} piece @param {Parameters<typeof bothChances>[0]} chances */
+function showChances(piece, chances) {
+  const words = say`${token(piece, "accent")} had ${bothChances(chances)}. Pick another of the model's guesses to branch from here:`;
+  byId("inspected").replaceChildren(...wordNodes(words));
 }

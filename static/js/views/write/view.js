@@ -17,8 +17,7 @@ import { Inspector } from "./inspector.js";
 /** @import { Store } from "../../core/store.js" */
 /** @import { Place } from "./inspector.js" */
 
-const TOKENS = { characters: 300, words: 80 }; // written at a time
-const FEW_TOKENS = 1000; // a vocabulary this small is one of characters
+const TOKENS = { characters: 300, words: 80, answer: 512 }; // written at a time
 const LINGER = 130; // ms on a token before the card moves to it
 
 export class WriteView {
@@ -135,16 +134,27 @@ export class WriteView {
 
   /** @param {BranchColumn} column */
   async #write(column) {
-    const small = column.pass.trace.config.vocab_size < FEW_TOKENS;
+    const { by_character, tokens, model } = column.pass.trace;
+    const isChat = this.models.chatty.has(model) && tokens.some(({ special }) => special);
+    const count = TOKENS[isChat ? "answer" : by_character ? "characters" : "words"];
     const { text } = column;
     let frame = 0;
-    const written = column.write(small ? TOKENS.characters : TOKENS.words, () => {
+    const onToken = () => {
+      this.#label();
       this.#record("later");
       cancelAnimationFrame(frame);
       frame = requestAnimationFrame(
         () => this.inspector.place || text.scrollTo(0, text.scrollHeight),
       );
-    });
+    };
+    // A token that was picked is scored first, since it may be the one that ends the text.
+    const written =
+      column.written.length < column.ids.length
+        ? column.write(0, onToken).then(() => {
+            const goesOn = !column.ended && this.#pass && this.#columns.includes(column);
+            return goesOn ? column.write(count, onToken) : undefined;
+          })
+        : column.write(count, onToken);
     this.#label();
     await written.catch((error) => {
       if (!isAbort(error))
@@ -212,6 +222,7 @@ export class WriteView {
       step: stepOf("drawn token"),
       t: 1,
       generated,
+      ahead: [column.ids[index]],
       ...column.sampling,
       ...selection,
     });
