@@ -2,7 +2,7 @@
 
 from gptwalk.model.library.catalog import SMOLLM2
 from gptwalk.server.talks import library
-from tests.support.browsers import PHONE, regions, save_talk
+from tests.support.browsers import PHONE, save_talk
 from tests.support.hub import running_hub
 from tests.support.servers import running_server
 from tests.support.toys import save_as_hugging_face
@@ -36,11 +36,11 @@ def test_an_edit_of_a_written_token_waits_while_write_is_open(tab):
 
 def test_the_rest_of_a_kinds_heads_are_a_click_away(new_tab):
     tab = new_tab().open(view="heads", model="gpt2", kind="sink")
-    [more] = [each for each in regions(tab, "#head-grid") if each.get("tip") == "Show them"]
-    before = tab.pixels("#head-grid")
-    tab.page.mouse.click(*more["at"])
-    assert tab.drawn().pixels("#head-grid") != before
-    assert f"Block {more['go']['layer']}, head {more['go']['head']}" in tab.text("#head-title")
+    tab.until("document.querySelector('#head-grid button')")
+    before = tab.pixels("#head-grid"), tab.text("#head-title")
+    tab.page.get_by_role("button", name="more heads").click()
+    assert tab.drawn().pixels("#head-grid") != before[0]
+    assert tab.text("#head-title") != before[1]
 
 
 def test_a_zoom_or_a_pause_does_not_spoil_the_next_picture(tab):

@@ -9,9 +9,12 @@ import { askForText, clearNotice, showNotice } from "./notice.js";
 export function managing(model, api, done) {
   const rename = () =>
     askForText(
-      `A new name for ${model}. Talks and links that name it will not follow.`,
-      model,
-      "Rename",
+      {
+        question: `A new name for ${model}. Talks and links that name it will not follow.`,
+        label: "Name",
+        verb: "Rename",
+        value: model,
+      },
       async (name) => {
         await api.send("api/models/rename", { model, name });
         return void done(name);

@@ -45,10 +45,10 @@ export function showUnread({ navigated, unread, state }, shown) {
 }
 
 /** Ask for one line of text. `use` returns what is wrong with it, or nothing.
- * @param {string} question @param {string} value @param {string} verb
+ * @param {{ question: string, label: string, verb: string, value?: string }} words
  * @param {(text: string) => Promise<string | undefined>} use */
-export function askForText(question, value, verb, use) {
-  const field = element("input", { type: "text", className: "mono", value, ariaLabel: question });
+export function askForText({ question, label, verb, value = "" }, use) {
+  const field = element("input", { type: "text", className: "mono", value, ariaLabel: label });
   const hint = element("p", {}, question);
   const submit = async () => {
     hint.textContent = (await use(field.value).catch((error) => error.message)) ?? question;

@@ -39,6 +39,7 @@ export class TalksDialog {
     this.now = page.now;
     byId("talks-open").onclick = () => {
       this.#dialog.showModal();
+      Object.assign(byId("talk-fields"), { disabled: true }); // or the talk's arrival would erase typing
       this.#then(async () => {
         const names = await this.#list();
         const name =

@@ -94,7 +94,11 @@ export function drawRanked(pen, ranked, maps, locked) {
   const words = left > 0 ? `and ${left} more →` : "← back to the highest";
   const { layer, head } = ranked[left > 0 ? first + fits : 0];
   const used = pen.text(words, x, y + h - 8, { colour: "accent", bold: true });
-  pen.link({ x, y: y + h - 18, w: used, h: 18 }, "Show them", { layer, head, col: null });
+  pen.link(
+    { x, y: y + h - 18, w: used, h: 18 },
+    left > 0 ? `Show ${left} more heads` : "Back to the highest",
+    { layer, head, col: null },
+  );
 }
 
 /** @param {Pen} pen @param {Heatmap[][]} maps @param {Head} head @param {Box} box @param {number} gap */

@@ -66,7 +66,7 @@ export class QuestionControls {
   /** @param {Pass} pass @param {"token" | "rival"} key */
   #askFor(pass, key) {
     const question = "Type one token. A word in mid-sentence starts with a space.";
-    askForText(question, "", "Use", async (prompt) => {
+    askForText({ question, label: "Token", verb: "Use" }, async (prompt) => {
       const { tokens } = await pass.api.send("tokenize", { model: pass.ask.model, prompt });
       if (tokens.length === 1) return void this.store.set({ [key]: tokens[0] });
       return `That is ${tokens.length} tokens for this model. Try just its beginning.`;
