@@ -1,6 +1,9 @@
 """The page, and the files that it loads."""
 
+from typing import Any
+
 from fastapi import APIRouter, FastAPI, Request, Response
+from starlette.middleware.gzip import GZipMiddleware
 
 from gptwalk.server.web import assets
 from gptwalk.server.web.files import Files
@@ -8,12 +11,12 @@ from gptwalk.server.web.files import Files
 router = APIRouter(include_in_schema=False)
 
 
-@router.get("/")
-async def page(request: Request) -> Response:
+async def page(request: Request) -> Any:
     parts = {"views": assets.VIEWS, "sheets": assets.SHEETS, "modules": assets.modules()}
-    return assets.templates.TemplateResponse(
+    html = assets.templates.TemplateResponse(
         request, "page.html", parts, headers={"Cache-Control": "no-cache"}
     )
+    return GZipMiddleware(html, compresslevel=6)
 
 
 @router.get("/notes")
@@ -23,6 +26,7 @@ async def notes(request: Request) -> Response:
 
 
 def add_files(app: FastAPI) -> None:
+    app.add_route("/", page, include_in_schema=False)
     fonts = {f"/fonts/{use}": folder for use, folder in assets.FONTS.items()}
     for prefix, folder in {"/static": assets.STATIC, **fonts}.items():
         app.add_route(prefix + "/{name:path}", Files(folder).get, include_in_schema=False)

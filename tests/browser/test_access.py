@@ -67,3 +67,9 @@ def test_the_theme_switches_the_picture_too_and_is_remembered(tab):
     dark = tab.pixels()
     tab.page.reload()
     assert light != dark == tab.drawn().pixels()
+
+
+def test_a_request_to_another_host_is_caught_as_a_fault(tab):
+    tab.open().page.evaluate("fetch('http://127.0.0.1:9/').catch(() => {})")
+    assert "Content Security Policy" in tab.faults[0]
+    tab.faults.clear()

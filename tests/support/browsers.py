@@ -34,10 +34,12 @@ class Tab:
     def __post_init__(self):
         self.page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))
         self.page.on("console", lambda said: said.type == "error" and self.faults.append(said.text))
-        self.page.on(
-            "request",
-            lambda request: request.url.startswith(self.url) or self.faults.append(request.url),
-        )
+        # A served page's Content-Security-Policy makes such a request an error in the console.
+        if "file:" in self.url:
+            self.page.on(
+                "request",
+                lambda request: request.url.startswith(self.url) or self.faults.append(request.url),
+            )
 
     def open(self, **state):
         """Follow a link. If the page is open already, only its fragment changes."""

@@ -4,14 +4,21 @@ import { range } from "../core/numbers.js";
 import { same } from "../core/url.js";
 
 /** @import { Store } from "../core/store.js" */
-/** By scene and click, then for each slider on screen.
- * @typedef {Record<string, { value: number, changes: Partial<State> }[][]>} Stops */
+/** By scene, click and slider.
+ * @typedef {Record<string, { value: number, changes: Partial<State> }[]>} Stops */
 
 const MOST_STOPS = 11;
-const SLIDERS = ":is(#figure-sliders, #walk-sampler, #edit-list) [type=range]";
+const PANELS = "#figure-sliders, #walk-sampler, #edit-list";
+const SLIDERS = `:is(${PANELS}) [type=range]`;
 const SET_BY_SLIDERS = /** @type {const} */ (["numbers", "edits", "temperature", "top_k", "top_p"]);
 
-const placeOf = (/** @type {State} */ { scene, beat }) => `${scene} ${beat}`;
+/** @param {State} state @param {Element} slider */
+function keyOf({ scene, beat }, slider) {
+  const panel = slider.closest(PANELS);
+  const index = [...(panel?.querySelectorAll("[type=range]") ?? [])].indexOf(slider);
+  return `${scene} ${beat} ${panel?.id} ${index}`;
+}
+
 const sliders = () =>
   /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll(SLIDERS)]).filter((each) =>
     each.checkVisibility(),
@@ -21,7 +28,6 @@ const sliders = () =>
  * @param {Store} store @param {Stops} stops @param {() => Promise<void>} settle */
 export async function recordSliders(store, stops, settle) {
   const { state } = store;
-  const found = [];
   for (const n of sliders().keys()) {
     const own = [];
     for (const value of stopsOf(sliders()[n])) {
@@ -32,11 +38,10 @@ export async function recordSliders(store, stops, settle) {
         changes: Object.fromEntries(SET_BY_SLIDERS.map((key) => [key, store.state[key]])),
       });
     }
-    found.push(own);
+    stops[keyOf(state, sliders()[n])] = own;
     store.set(state, "replace");
     await settle();
   }
-  stops[placeOf(state)] = found;
 }
 
 /** @param {HTMLInputElement} slider */
@@ -50,7 +55,7 @@ function stopsOf({ min, max, step, valueAsNumber }) {
  * @param {Store} store @param {Stops} stops */
 export function replaySliders(store, stops) {
   const stopsFor = (/** @type {EventTarget | null} */ slider) =>
-    stops[placeOf(store.state)]?.[sliders().indexOf(/** @type {HTMLInputElement} */ (slider))];
+    stops[keyOf(store.state, /** @type {Element} */ (slider))];
   /** @param {Event} event */
   const snap = (event) => {
     const own = stopsFor(event.target);

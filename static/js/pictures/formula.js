@@ -68,6 +68,8 @@ export function formulaOf({ pass, hookPoint }, cell) {
   const result = { text, name: step.label, result: true };
   const bias = "bias" in given ? ["+", term("bias")] : [];
   if (cell.absent) return { note: "Its operands need the live model", terms: [result] };
+  if (cell.edited && step.kind === "draw")
+    return { note: "The text went on with this, and not with the draw", terms: [result] };
   if (cell.edited) return { note: "An edit replaced this line's result", terms: [result] };
 
   /** @type {Record<string, () => [string, ...Term[]]>} */

@@ -28,6 +28,8 @@ export function status(history) {
   const took = `${count(last.step)} steps in ${number(last.seconds, 2)} s`;
   const best = ended.saved_step ?? last.step;
   const kept =
-    best === last.step ? "" : `, with the weights of step ${count(best)}, its best check`;
+    best === last.step
+      ? ""
+      : `, with the weights of step ${count(best)}, the best of its regular checks`;
   return `${what} ${ended.how === "stopped" ? "Stopped after" : "Took"} ${took}; saved as ${history?.name}${kept}.`;
 }
