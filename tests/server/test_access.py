@@ -55,6 +55,9 @@ def test_the_audience_explores_and_writes_and_nothing_more(shared):
         "/api/models/load": {"model": "gpt2"},
         "/api/talks/new": {"title": "a"},
         "/api/talks/save": {},
+        "/api/talks/delete": {"name": "a"},
+        "/api/models/rename": {"model": "a", "name": "b"},
+        "/api/models/delete": {"model": "a"},
         "/api/export": {},
         "/v1/completions": ASK | {"n": 5},
     }.items():

@@ -71,3 +71,9 @@ def test_an_empty_prompt_starts_from_the_start_token(gpt2):
 def test_half_a_surrogate_pair_is_refused_with_its_place(gpt2):
     with pytest.raises(UserError, match=r"Character 2 .*U\+D800"):
         gpt2.encode("ab\ud800")
+
+
+@pytest.mark.parametrize("typed", ["café", "cafe\u0301"])
+def test_an_accent_is_read_however_it_was_typed_and_however_it_was_learned(typed):
+    assert CharacterTokenizer("acfé").encode(typed) == [1, 0, 2, 3]
+    assert CharacterTokenizer("acef\u0301").encode(typed) == [1, 0, 3, 2, 4]

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from gptwalk.model.formats import native
-from gptwalk.model.library import catalog
+from gptwalk.model.library import catalog, destination
 from gptwalk.model.library.hub import reporting_bar
 from tests.support.hub import running_hub
 from tests.support.servers import GPTWALK, running_server, wait_for
@@ -213,3 +213,21 @@ def test_every_example_on_offer_can_be_traced_and_one_overflows_the_context(mode
     traces = [server.json("/api/trace", model=model, prompt=prompt) for prompt in prompts]
     assert len(traces) > 3
     assert sum(trace["cropped"] > 0 for trace in traces) == 1
+
+
+def test_only_an_idle_model_of_the_users_own_is_renamed_or_deleted(toy_server):
+    folder = catalog.user_models() / "to-rename"
+    native.write(toy_model(), folder)
+    for model, name in (
+        ("shakespeare", "b"),
+        ("toy", "b"),
+        ("to-rename", "gpt2"),
+        ("to-rename", "../b"),
+    ):
+        assert toy_server.post("/api/models/rename", model=model, name=name).status_code == 400
+    with destination.claimed(folder):
+        assert "training" in toy_server.post("/api/models/delete", model="to-rename").text
+    assert toy_server.post("/api/models/rename", model="to-rename", name="renamed").is_success
+    assert toy_server.json("/api/trace", model="renamed", prompt="a")["text"] == "a"
+    assert toy_server.post("/api/models/delete", model="renamed").is_success
+    assert toy_server.post("/api/trace", model="renamed", prompt="a").status_code == 404
