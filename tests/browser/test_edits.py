@@ -107,7 +107,6 @@ def test_a_notebook_shows_the_page_at_its_own_trace(new_tab, tmp_path):
     notebook = tmp_path / "notebook.html"
     notebook.write_text(inline._repr_html_())
     tab.page.goto(notebook.as_uri())
-    tab.faults.remove(notebook.as_uri())
     frame = tab.page.frame_locator("iframe")
     frame.locator("main[aria-busy=false]").wait_for()
     expected = trace.tensor("attn.mix", 1, 2)[3, 4].item()
