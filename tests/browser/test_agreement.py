@@ -96,3 +96,9 @@ def test_the_training_step_says_when_a_change_can_be_seen(tab):
 )
 def test_a_link_that_asks_for_too_much_says_so(tab, state, named):
     assert named in tab.open(**state).text("#notice")
+
+
+def test_two_listings_differ_by_their_code_and_not_by_their_comments(tab):
+    marked = tab.open(view="figure", tab="listings").page.locator(".line.differs")
+    assert marked.filter(has_text="block.rotate").count() == 2
+    assert marked.filter(has_text="block.qkv").count() == 0

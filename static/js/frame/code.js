@@ -8,6 +8,9 @@ import { toneOf } from "../core/words.js";
 const COLUMNS = 52; // that fit across the panel
 const COLUMNS_WHEN_LARGE = 36;
 
+/** A line less its comment. @param {Element} line */
+export const codeIn = (line) => line.textContent.replace(/ *#.*/, "");
+
 const indentOf = (/** @type {Element} */ line) => line.textContent.match(/^ */)?.[0] ?? "";
 
 export class Code {
@@ -70,7 +73,7 @@ export class Code {
       node.dataset.shape = shape;
       node.classList.toggle(
         "long",
-        node.textContent.replace(/ *#.*/, "").length + shape.length >=
+        codeIn(node).length + shape.length >=
           (node.closest(".present") ? COLUMNS_WHEN_LARGE + indentOf(node).length : COLUMNS),
       );
       const names = [...node.querySelectorAll(".name")].filter(isAssigned);

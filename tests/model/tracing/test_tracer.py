@@ -93,7 +93,7 @@ def test_a_cache_too_small_for_anything_changes_no_value():
     assert_same_pass(Tracer(model).trace("abc"), Tracer(model, TensorCache(1)).trace("abc"), 0)
 
 
-def test_models_that_share_a_store_keep_their_own_values():
+def test_models_that_share_a_cache_keep_their_own_values():
     cache, models = TensorCache(), [toy_model(seed=seed) for seed in (0, 1)]
     for model in models:
         logits = Tracer(model, cache).trace([1, 2, 3]).tensor("logits")

@@ -5,7 +5,7 @@ import { clamp } from "../../core/numbers.js";
 import { number } from "../../core/words.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
-import { Code } from "../../frame/code.js";
+import { Code, codeIn } from "../../frame/code.js";
 import { map } from "./map.js";
 import { drawPanels } from "./panels.js";
 import { parameters } from "./parameters.js";
@@ -115,9 +115,8 @@ export class FigureView {
       Object.assign(/** @type {HTMLElement} */ (this.#code.root.children[n]).dataset, {
         file: listings[n].file,
       });
-      const others = blocks[1 - n].map((line) => line.textContent);
-      for (const line of lines)
-        line.classList.toggle("differs", !others.includes(line.textContent));
+      const others = blocks[1 - n].map(codeIn);
+      for (const line of lines) line.classList.toggle("differs", !others.includes(codeIn(line)));
     }
     byId("figure-file").textContent = "";
   }

@@ -49,16 +49,12 @@ export class BranchColumn {
     return { ...this.sampling, ids: [...this.ids] };
   }
 
-  /** Whether the model has ended this text. */
-  get ended() {
-    return this.more.disabled;
-  }
-
   get writing() {
     return this.#stream !== null;
   }
 
   /** Score the ids that are recorded but not shown yet, then write `count` more.
+   * Returns why the server ended, "length" or "stop", or nothing if it was stopped from here.
    * @param {number} count @param {() => void} onToken */
   async write(count, onToken) {
     this.stop();
@@ -87,6 +83,7 @@ export class BranchColumn {
         throw new Error("The server stopped before it had finished.");
       // Read to its end, it must not be aborted: an export may still be copying it.
       if (this.#stream === stream) this.#stream = null;
+      return done;
     } finally {
       if (this.#stream === stream || !this.#stream) this.stop();
     }

@@ -150,10 +150,9 @@ export class WriteView {
     // A token that was picked is scored first, since it may be the one that ends the text.
     const written =
       column.written.length < column.ids.length
-        ? column.write(0, onToken).then(() => {
-            const goesOn = !column.ended && this.#pass && this.#columns.includes(column);
-            return goesOn ? column.write(count, onToken) : undefined;
-          })
+        ? column
+            .write(0, onToken)
+            .then((done) => (done === "length" ? column.write(count, onToken) : done))
         : column.write(count, onToken);
     this.#label();
     await written.catch((error) => {
