@@ -38,20 +38,36 @@ class DownloadError(UserError):
     """A file could not be fetched."""
 
 
-class UnknownCharactersError(UserError):
-    """Text holds characters that are missing from a character model's vocabulary."""
+class UnknownTextError(UserError):
+    """Text holds what the vocabulary lacks. `suggestion` is the nearest text that it can read."""
 
-    def __init__(self, characters: list[str], suggestion: str) -> None:
-        named = ", ".join(f"{c!r} (U+{ord(c):04X})" for c in characters[:40])
-        more = f" and {len(characters) - 40:,} more" if len(characters) > 40 else ""
+    unit: str  # what is unknown, in the plural
+
+    def __init__(self, unknown: list[str], suggestion: str) -> None:
+        named = ", ".join(map(self._named, unknown[:40]))
+        more = f" and {len(unknown) - 40:,} more" if len(unknown) > 40 else ""
         super().__init__(
             f"This model's vocabulary has no {named}{more}. "
             "Remove or replace them, or use a model such as gpt2 that reads any text.",
-            code="unknown_characters",
+            code=f"unknown_{self.unit}",
             param="prompt",
         )
-        self.characters = characters
+        self.unknown = unknown
         self.suggestion = suggestion
+
+    def _named(self, text: str) -> str:
+        return repr(text[:40])
+
+
+class UnknownCharactersError(UnknownTextError):
+    unit = "characters"
+
+    def _named(self, text: str) -> str:
+        return f"{text!r} (U+{ord(text):04X})"
+
+
+class UnknownWordsError(UnknownTextError):
+    unit = "words"
 
 
 def check_index(name: str, index: int | None, size: int) -> None:

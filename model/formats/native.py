@@ -23,6 +23,7 @@ from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.subwords import SubwordTokenizer
 from gptwalk.model.text.templates import ChatTemplate
 from gptwalk.model.text.tokenizer import Tokenizer
+from gptwalk.model.text.words import WordTokenizer
 
 VERSION = 1
 PARTS = ("weights-*.safetensors", "tokenizer-*.json")
@@ -32,6 +33,11 @@ _FileName = Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
 class _Characters(BaseModel):
     kind: Literal["characters"] = "characters"
     characters: str
+
+
+class _Words(BaseModel):
+    kind: Literal["words"] = "words"
+    words: list[Annotated[str, Field(min_length=1)]]
 
 
 class _Subwords(BaseModel):
@@ -48,7 +54,7 @@ class _Header(BaseModel):
 
 class Manifest(_Header):
     config: Config = Field(discriminator="architecture")
-    tokenizer: _Characters | _Subwords = Field(discriminator="kind")
+    tokenizer: _Characters | _Words | _Subwords = Field(discriminator="kind")
     weights: _FileName
     chat_template: ChatTemplate | None = None
     card: dict[str, JsonValue] = {}
@@ -66,12 +72,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read(folder: Path) -> LanguageModel:
     manifest = read_manifest(folder)
-    words = manifest.tokenizer
-    tokenizer = (
-        CharacterTokenizer(words.characters)
-        if isinstance(words, _Characters)
-        else SubwordTokenizer(files.read_text(folder / words.file), words.start_id, words.end_ids)
-    )
+    tokenizer = _read_tokenizer(manifest.tokenizer, folder)
     if tokenizer.size != manifest.config.vocab_size:
         sizes = f"{tokenizer.size} tokens, but the network has {manifest.config.vocab_size}"
         raise files.damaged(folder / MANIFEST, f"the vocabulary has {sizes}")
@@ -103,9 +104,19 @@ def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32
                 part.unlink()
 
 
-def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> _Characters | _Subwords:
+def _read_tokenizer(stored: _Characters | _Words | _Subwords, folder: Path) -> Tokenizer:
+    if isinstance(stored, _Characters):
+        return CharacterTokenizer(stored.characters)
+    if isinstance(stored, _Words):
+        return WordTokenizer(stored.words)
+    return SubwordTokenizer(files.read_text(folder / stored.file), stored.start_id, stored.end_ids)
+
+
+def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> _Characters | _Words | _Subwords:
     if isinstance(tokenizer, CharacterTokenizer):
         return _Characters(characters=tokenizer.characters)
+    if isinstance(tokenizer, WordTokenizer):
+        return _Words(words=tokenizer.words)
     assert isinstance(tokenizer, SubwordTokenizer)
     file = _write_part(folder, "tokenizer-{}.json", tokenizer.definition.encode())
     return _Subwords(file=file, start_id=tokenizer.start_id, end_ids=list(tokenizer.end_ids))

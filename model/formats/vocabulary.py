@@ -39,7 +39,7 @@ class Vocabulary:
 
     @property
     def description(self) -> str:
-        unit = "characters" if isinstance(self.tokenizer, CharacterTokenizer) else "tokens"
+        unit = self.tokenizer.unit
         return f"the {self.tokenizer.size:,} {unit} of {self.origin}"
 
 

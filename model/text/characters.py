@@ -9,6 +9,8 @@ _PLAINER = str.maketrans('‘’“”"–—\t()', "'''''-- ,,")
 
 
 class CharacterTokenizer(Tokenizer):
+    unit = "characters"
+
     def __init__(self, characters: str) -> None:
         self.characters = characters
         self._ids = {character: index for index, character in enumerate(characters)}

@@ -1,7 +1,7 @@
 """Tokens as a reader sees them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gptwalk.model.text.tokenizer import Tokenizer
 
@@ -12,11 +12,12 @@ class Piece:
     text: str  # bytes that are not a whole character are written as \xf0\x9f
     part_of: str | None = None  # the characters that those bytes help to spell
     special: bool = False  # a marker, such as <|im_start|>
+    word: bool = False  # from a vocabulary of whole words, so its leading space says nothing
 
 
 def piece(tokenizer: Tokenizer, token: int) -> Piece:
     text = tokenizer.token_bytes(token).decode(errors="backslashreplace")
-    return Piece(token, text, special=tokenizer.is_special(token))
+    return Piece(token, text, None, tokenizer.is_special(token), tokenizer.unit == "words")
 
 
 def pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> list[Piece]:
@@ -27,7 +28,7 @@ def pieces(tokenizer: Tokenizer, ids: Sequence[int]) -> list[Piece]:
     for token, chunk in zip(ids, chunks, strict=True):
         text, stop = chunk.decode(errors="backslashreplace"), start + len(chunk)
         whole = None if text.encode() == chunk else _characters_over(data, start, stop)
-        result.append(Piece(token, text, whole, tokenizer.is_special(token)))
+        result.append(replace(piece(tokenizer, token), part_of=whole))
         start = stop
     return result
 

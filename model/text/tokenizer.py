@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Literal
 
 from gptwalk.model.base.errors import UserError
+
+Unit = Literal["characters", "words", "tokens"]
 
 
 class Tokenizer(ABC):
     size: int
+    unit: Unit = "tokens"
     start_id: int  # what an empty prompt starts from
     end_ids: Sequence[int] = ()  # each ends a document
     always_starts = False  # whether the model was trained with `start_id` before every text

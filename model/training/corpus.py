@@ -15,10 +15,12 @@ from torch import Tensor
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.tokenizer import Tokenizer
+from gptwalk.model.text.words import WordTokenizer, words_in
 from gptwalk.model.training.texts import Text
 
 Ids = NDArray[np.unsignedinteger[Any]]  # as narrow as the vocabulary allows
 PARTS = 10  # the last of this many equal parts is never trained on
+MOST_WORDS = 2**16  # different ones, in a vocabulary of words
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Corpus:
 
     @property
     def unit(self) -> str:
-        return "characters" if isinstance(self.tokenizer, CharacterTokenizer) else "tokens"
+        return self.tokenizer.unit
 
     @cached_property
     def fingerprint(self) -> str:
@@ -63,11 +65,13 @@ def windows_at(ids: Ids, starts: NDArray[np.int64], window: int) -> Tensor:
     return torch.from_numpy(ids[starts[:, None] + np.arange(window + 1)].astype(np.int64))
 
 
-def encode(text: Text, base: Tokenizer | None = None) -> Corpus:
-    """Tokenize with the text's own characters, or with the tokenizer of a model to fine-tune.
+def encode(text: Text, base: Tokenizer | None = None, by_words: bool = False) -> Corpus:
+    """Tokenize with the text's own characters or words, or as a model to fine-tune does.
 
-    Characters that such a model has never seen are added to the end of its vocabulary.
+    Those that such a model has never seen are added to the end of its vocabulary.
     """
+    if isinstance(base, WordTokenizer) or (base is None and by_words):
+        return _by_words(text, base.words if base else [])
     if base is not None and not isinstance(base, CharacterTokenizer):
         return Corpus(text.name, base, _subword_ids(text.pieces, base))
     known = base.characters if base else ""
@@ -87,7 +91,25 @@ def encode_strictly(text: Text, tokenizer: Tokenizer) -> Corpus:
     corpus = encode(text, tokenizer)
     if isinstance(corpus.tokenizer, CharacterTokenizer):
         tokenizer.encode(corpus.tokenizer.characters)  # raises, naming each unknown one
+    if isinstance(corpus.tokenizer, WordTokenizer):
+        tokenizer.encode(" ".join(corpus.tokenizer.words))
     return corpus
+
+
+def _by_words(text: Text, known: list[str]) -> Corpus:
+    """Words are numbered as they first appear, so that the text is read only once."""
+    id_of = {word: index for index, word in enumerate(known)}
+    parts = [np.empty(0, np.uint16)]
+    for piece in text.pieces:
+        ids = [id_of.setdefault(word, len(id_of)) for word in words_in(piece)]
+        if len(id_of) > MOST_WORDS:
+            raise UserError(
+                f"{text.name} has more than {MOST_WORDS:,} different words, each of which would "
+                "be a token. Use less text, or a model with --vocabulary characters.",
+                param="text",
+            )
+        parts.append(np.array(ids, np.uint16))
+    return Corpus(text.name, WordTokenizer(list(id_of)), np.concatenate(parts))
 
 
 def _character_ids(waiting: deque[bytes], length: int, characters: str) -> Ids:

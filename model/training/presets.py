@@ -43,6 +43,21 @@ PRESETS = {
         checks=20,
         check_tokens=2**17,
     ),
+    "pocket": Recipe(
+        vocabulary="words",
+        layers=1,
+        heads=3,
+        width=6,
+        activation="relu",
+        context=8,
+        batch=128,
+        steps=700,
+        optimiser="adamw",
+        learning_rate=0.02,
+        beta1=0.9,
+        weight_decay=0.3,
+        precision="float32",
+    ),
     "bigram": _PLAIN.changed(
         architecture="bigram", context=256, window=8, batch=32, steps=3000, learning_rate=1e-2
     ),

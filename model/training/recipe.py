@@ -14,6 +14,9 @@ class Shape(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The knobs that make a new network. A model to fine-tune has settled them already."""
 
     architecture: Literal["gpt", "bigram"] = Field(default="gpt", description="Which network.")
+    vocabulary: Literal["characters", "words"] = Field(
+        default="characters", description="What a token is."
+    )
     layers: int = Field(default=2, ge=1, le=256, description="Blocks.")
     heads: int = Field(default=4, ge=1, description="Attention heads in a block.")
     width: int = Field(default=96, ge=1, description="Channels of the residual stream.")

@@ -4,8 +4,9 @@ from gptwalk.model.analysis import heads, predictions
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.base.errors import check_index
 from gptwalk.model.library.summaries import weights_of
-from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.pieces import piece, pieces
+from gptwalk.model.text.tokenizer import Tokenizer
+from gptwalk.model.text.words import WordTokenizer
 from gptwalk.model.tracing import windows
 from gptwalk.model.tracing.tracer import Trace
 from gptwalk.server.hosting.registry import Served
@@ -15,6 +16,12 @@ from gptwalk.server.schemas.tensors import TensorReply, check_size
 from gptwalk.server.web import limits
 
 CANDIDATES = 8
+_OFFERED_WORDS = 24
+
+
+def _offered_words(tokenizer: Tokenizer) -> list[str]:
+    words = tokenizer.words if isinstance(tokenizer, WordTokenizer) else []
+    return words if len(words) <= _OFFERED_WORDS else []
 
 
 def _one_row(trace: Trace, row: int) -> slice:
@@ -32,7 +39,8 @@ def outlined(ask: schemas.TraceAsk, served: Served) -> schemas.TraceReply:
         parameters=model.parameter_count,
         weights=weights_of(model.card, unless_last=True),
         config=model.network.config,
-        by_character=isinstance(model.tokenizer, CharacterTokenizer),
+        by_character=model.tokenizer.unit == "characters",
+        words=_offered_words(model.tokenizer),
         text=model.decode(trace.ids),
         tokens=pieces(model.tokenizer, trace.ids),
         cropped=len(trace.ids) - len(trace.forward.window),

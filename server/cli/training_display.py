@@ -21,7 +21,7 @@ from gptwalk.model.training.resuming import Plan
 from gptwalk.model.training.saving import run_and_save
 from gptwalk.server.cli import INTERRUPTED
 
-_SAMPLE_LENGTH = {"characters": 60, "tokens": 16}
+_SAMPLE_LENGTH = {"words": 14, "characters": 60, "tokens": 16}
 _SAMPLING_SHARE = 0.05  # of the time, at most
 _SETTINGS = Settings(temperature=0.8, seed=0)
 

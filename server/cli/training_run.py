@@ -18,7 +18,7 @@ from gptwalk.server.cli.texts import offer_python_docs, open_text
 from gptwalk.server.cli.training_display import watch
 
 _NEEDS_MUON = {"muon_rate", "momentum"}
-_NEEDS_BLOCKS = {*Shape.model_fields, *_NEEDS_MUON, "dropout"} - {"architecture"}
+_NEEDS_BLOCKS = {*Shape.model_fields, *_NEEDS_MUON, "dropout"} - {"architecture", "vocabulary"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _begin(request: Request, folder: Path) -> tuple[Plan, Trainer]:
         base=entry.name if entry else None,
         snapshots=request.snapshots,
     )
-    corpus = encode(text, base.tokenizer if base else None)
+    corpus = encode(text, base.tokenizer if base else None, recipe.vocabulary == "words")
     return plan, Trainer(corpus, recipe, request.device, base)
 
 

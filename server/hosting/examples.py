@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gptwalk.model.assembly.language_model import LanguageModel
-from gptwalk.model.base.errors import UnknownCharactersError
-from gptwalk.model.text.characters import CharacterTokenizer
+from gptwalk.model.base.errors import UnknownTextError
 from gptwalk.model.tracing.tracer import MAX_TOKENS
 
 
@@ -37,6 +36,14 @@ _FOR_CHARACTERS = (
     Example("A speaker's name", "KING RICHAR", "DUKE OF YOR"),
     Example("A dialogue", "ROMEO:\nWho calls?\n\nJULIET:\nIt is I, my lo"),
 )
+_FOR_WORDS = (
+    Example("A sentence that it never saw", "the old cow often says", "the old cat often says"),
+    Example("Another animal", "the little duck says", "the little dog says"),
+    Example("Two animals", "dog says woof. the cat says"),
+    Example("Many ways to go on", "the old"),
+    Example("A speaker's line", "Good morrow, my"),
+)
+_BY_UNIT = {"characters": _FOR_CHARACTERS, "words": _FOR_WORDS, "tokens": _FOR_SUBWORDS}
 _VERSE = "The night is long, and still the watchman calls;\nthe morning comes, and down the shadow falls.\n"  # noqa: E501
 
 # For each kind of head, a prompt that shows it at work: in subwords, and in characters.
@@ -52,13 +59,12 @@ _SHOWING = {
 
 
 def example_showing(kind: str, model: LanguageModel) -> str | None:
-    prompt = _SHOWING[kind][isinstance(model.tokenizer, CharacterTokenizer)]
+    prompt = _SHOWING[kind][model.tokenizer.unit == "characters"]
     return prompt if _length(model, prompt) else None
 
 
 def examples_for(model: LanguageModel) -> list[Example]:
-    by_character = isinstance(model.tokenizer, CharacterTokenizer)
-    offered = list(_FOR_CHARACTERS if by_character else _FOR_SUBWORDS)
+    offered = _BY_UNIT[model.tokenizer.unit]
     readable = [_lined_up(model, each) for each in offered if _length(model, each.prompt)]
     if model.context <= MAX_TOKENS and (length := _length(model, _VERSE)):
         overlong = _VERSE * (model.context // length + 1) + _VERSE[:21]
@@ -76,5 +82,5 @@ def _lined_up(model: LanguageModel, example: Example) -> Example:
 def _length(model: LanguageModel, prompt: str) -> int:
     try:
         return len(model.encode(prompt))
-    except UnknownCharactersError:
+    except UnknownTextError:
         return 0

@@ -110,6 +110,7 @@ class TraceReply(Reply):
     weights: str  # the step that they are from, unless it was the last of their training
     config: Config
     by_character: bool  # whether each token is one character
+    words: list[str]  # the whole vocabulary, if it is a few words
     text: str
     tokens: list[Piece]
     cropped: int  # how many leading tokens fall outside the context

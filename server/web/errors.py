@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from gptwalk.model.base.errors import (
     DownloadError,
     NotFoundError,
-    UnknownCharactersError,
+    UnknownTextError,
     UserError,
     describe,
 )
@@ -83,8 +83,8 @@ def error_body(error: UserError) -> dict[str, object]:
         "param": error.param,
         "code": error.code,
     }
-    if isinstance(error, UnknownCharactersError):
-        body |= {"characters": error.characters, "suggestion": error.suggestion}
+    if isinstance(error, UnknownTextError):
+        body |= {error.unit: error.unknown, "suggestion": error.suggestion}
     return {"error": body}
 
 
