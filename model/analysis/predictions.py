@@ -12,6 +12,7 @@ from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.tracing.tracer import Trace
 
 _ROWS_AT_ONCE = 128
+_STRETCHES, _TALLIED = 60, 5
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,22 @@ def best_guesses(forward: ForwardPass, logits: Tensor, count: int) -> list[Guess
     return [Guess(piece(tokenizer, i), float(logits[i]), float(probs[i])) for i in best.tolist()]
 
 
-def lens(forward: ForwardPass) -> list[Guess]:
-    """For each block, the next token that the model would predict if it stopped there."""
-    if not (ends := forward.program.boundaries[1:]):
-        return []
+def logits_after_blocks(forward: ForwardPass, row: int) -> Tensor:
+    """(layers, V): those at `row`, if the model stopped after each block."""
 
     def compute() -> dict[str, Tensor]:
-        return {"logits": forward.read_out(torch.stack([forward.value(end)[-1] for end in ends]))}
+        streams = [forward.value(end)[row] for end in forward.program.boundaries[1:]]
+        return {"logits": forward.read_out(torch.stack(streams))}
 
-    return [best_guesses(forward, row, 1)[0] for row in forward.remember("lens", compute)["logits"]]
+    return forward.remember(("after blocks", row), compute)["logits"]
+
+
+def lens(forward: ForwardPass) -> list[Guess]:
+    """For each block, the next token that the model would predict if it stopped there."""
+    if not forward.program.layers:
+        return []
+    rows = logits_after_blocks(forward, len(forward.window) - 1)
+    return [best_guesses(forward, row, 1)[0] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -108,4 +116,24 @@ def describe_draw(trace: Trace) -> Draw:
         number=trace.settings.dice(len(trace.ids)).random(),
         drawn=candidate(trace.drawn),
         chosen=candidate(trace.around[trace.program.at("drawn token").step]),
+    )
+
+
+@dataclass(frozen=True)
+class Tally:
+    low: float
+    high: float
+    counts: list[int]  # of tokens, in equal stretches from the lowest logit to the highest
+    best: list[Guess]
+
+
+def tally(forward: ForwardPass, row: int) -> Tally:
+    """How the whole vocabulary scores at `row`."""
+    logits = forward.logits(slice(row, row + 1))[0]
+    finite = logits.nan_to_num(0, 0, 0)
+    return Tally(
+        float(finite.min()),
+        float(finite.max()),
+        finite.histc(_STRETCHES).int().tolist(),
+        best_guesses(forward, logits, _TALLIED),
     )

@@ -2,9 +2,10 @@
 
 A short pass is recorded whole. A long one would take gigabytes, so it keeps only what lies
 outside the blocks and the stream between them, and replays a block when asked about its inside.
+While they fit, it also keeps each block's q, k and v and what it adds, which are all the Map reads.
 """
 
-from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -15,8 +16,8 @@ from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.program import Program
-from gptwalk.model.tracing.recorder import Recorder
-from gptwalk.model.tracing.tables import LOGITS
+from gptwalk.model.tracing.recorder import ATTENTION_STEPS, Recorder, bands
+from gptwalk.model.tracing.tables import ATTENTION, LOGITS
 from gptwalk.model.tracing.tensor_cache import TensorCache
 
 _LAST_ROW, _NO_ROWS = slice(-1, None), slice(0, 0)
@@ -56,6 +57,26 @@ class ForwardPass:
         ends = self.program.boundaries
         return self.read_out(self.value(ends[-1]) if ends else None, rows)
 
+    def attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
+        """A block's weights, some rows at a time: (H, rows, the keys that those rows can see)."""
+        program, device = self.program, self.model.device
+        point = program.at("attention weights", layer)
+        steps = [HookPoint(step, layer) for step in ATTENTION_STEPS]
+        edited = any(edit.touches(step) for edit in self.edits for step in steps)
+        if edited or point in self.remember("outline", self._outline):
+            weights = self.value(point)
+            yield from ((rows, weights[:, rows].to(device)) for rows in bands(len(self.window)))
+            return
+        q, k = (self.value(each).to(device) for each in program.inputs[program.at("scores", layer)])
+        seen: dict[str, Tensor] = {}
+        attend = ATTENTION.bind(seen.setdefault)
+        for rows in bands(len(self.window)):
+            self.pause()
+            seen.clear()
+            keys = k[:, : rows.stop]
+            attend(program.network.blocks[layer], q[:, rows], keys, keys[..., :0])  # mixes nothing
+            yield rows, seen[point.step]
+
     def read_out(self, stream: Tensor | None, rows: slice = slice(None)) -> Tensor:
         """The logits if `stream`, (any length, C), were what left the last block."""
         return self._run({LOGITS}, range(0), stream, rows)[LOGITS][0]
@@ -88,6 +109,9 @@ class ForwardPass:
         inside = self.program.values_in_blocks(len(self.window))
         if inside * torch.float32.itemsize >= self.whole_below:
             keep = {point for point in keep if point.layer is None} | set(self.program.boundaries)
+            main = self.program.main_values()
+            if self.program.values_in(main, len(self.window)) < self.whole_below // 2:
+                keep |= main  # at four bytes each, up to twice what a whole pass may take
         rows = slice(None) if len(self.window) <= _FEW_ROWS else _LAST_ROW
         # The blocks before the first edit compute what they did without it.
         first = min((edit.layer or 0 for edit in self.edits), default=0)

@@ -1,6 +1,7 @@
 """One network's whole pass, unrolled: every step at every layer, and what each one reads."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from torch import Tensor, nn
@@ -82,14 +83,31 @@ class Program:
         columns: int = getattr(self.network.config, sizes.get(axis, "vocab_size"))
         return {"id": 1, "key": length}.get(axis, columns)
 
-    def values_in_blocks(self, length: int) -> int:
-        """How many numbers the blocks compute in a pass of `length` tokens."""
-        columns = sum(
-            self.columns(name, length) * (self.heads if placed.step.has_heads else 1)
-            for name, placed in self.steps.items()
-            if placed.per_block and placed.step.axis != "qkv"  # q, k and v are those same numbers
+    def values_in(self, points: Iterable[HookPoint], length: int) -> int:
+        """How many numbers those steps compute in a pass of `length` tokens."""
+        times = Counter(point.step for point in points)
+        steps = [(self.steps[name].step, count) for name, count in times.items()]
+        return length * sum(
+            count * self.columns(step.name, length) * (self.heads if step.has_heads else 1)
+            for step, count in steps
+            if step.axis != "qkv"  # q, k and v are those same numbers
         )
-        return self.layers * length * columns
+
+    def values_in_blocks(self, length: int) -> int:
+        return self.values_in((point for point in self.inputs if point.layer is not None), length)
+
+    def main_values(self) -> set[HookPoint]:
+        """In every block: q, k and v as attention reads them, its sum, and the MLP's update."""
+        found: set[HookPoint] = set()
+        for layer in range(self.layers):
+            found |= {
+                *self.inputs[self.at("scores", layer)],
+                self.inputs[self.at("blend", layer)][1],
+                self.at("attention residual", layer),
+                self.at("MLP update", layer),
+                self.at("MLP residual", layer),
+            }
+        return found - set(self.boundaries)
 
     def kv_memory(self, batch: int, positions: int) -> Tensor:
         """Unfilled memory for a `KVCache` that holds every head."""

@@ -15,7 +15,11 @@ from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tables import ATTENTION
 
 BAND = 96  # queries at a time: the T × T matrices of a band then stay in the processor's cache
-_ATTENTION_STEPS = [placed.step.name for placed in ATTENTION.placed()]
+ATTENTION_STEPS = [placed.step.name for placed in ATTENTION.placed()]
+
+
+def bands(length: int) -> list[slice]:
+    return [slice(start, min(start + BAND, length)) for start in range(0, length, BAND)]
 
 
 @dataclass
@@ -82,18 +86,16 @@ class Recorder:
     def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         if self.past:
             k, v = self.past.extend(block.index, k, v)
-        points = [HookPoint(step, self._layer) for step in _ATTENTION_STEPS]
+        points = [HookPoint(step, self._layer) for step in ATTENTION_STEPS]
         watched = any(s in self.keep or any(e.touches(s) for e in self.edits) for s in points)
         attend = ATTENTION.bind(self._hook) if watched else self._attend_in_bands
         return attend(block, q, k, v)
 
     def _attend_in_bands(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         """The spelled-out listing, a few queries at a time and without the keys in their future."""
-        past, bands = k.shape[2] - q.shape[2], []
-        for start in range(0, q.shape[2], BAND):
+        past, mixed = k.shape[2] - q.shape[2], []
+        for rows in bands(q.shape[2]):
             self.pause()
-            seen = slice(past + start + BAND)
-            bands.append(
-                attention(block, q[:, :, start : start + BAND], k[:, :, seen], v[:, :, seen])
-            )
-        return torch.cat(bands, dim=2)
+            seen = slice(past + rows.stop)
+            mixed.append(attention(block, q[:, :, rows], k[:, :, seen], v[:, :, seen]))
+        return torch.cat(mixed, dim=2)

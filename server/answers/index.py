@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gptwalk.server.answers import figures, tracing, training, weights, why
+from gptwalk.server.answers import figures, meaning, tracing, training, weights, why
 from gptwalk.server.hosting.registry import Served
 from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.tensors import TensorReply
@@ -18,6 +18,10 @@ ANSWERS: dict[str, Answer] = {
     "predictions": tracing.predicted,
     "heads": tracing.thumbnails,
     "attended": tracing.attended,
+    "flow": meaning.sent,
+    "map": meaning.whole_map,
+    "meaning": meaning.update_in_words,
+    "tally": meaning.tallied,
     "weights": weights.weights,
     "neighbours": weights.neighbours,
     "effect": why.edits_effect,

@@ -10,6 +10,7 @@ GENERATED_IDS = 20_000
 EDITS = 512
 EXPORT_BYTES = 50 * 10**6  # of passes, in one exported file
 SCENES = 2000  # in a talk
+FORMULA_LENGTH = 500  # characters of LaTeX, on a slide
 TENSOR_VALUES = 2**20  # in one response
 POOLED_VALUES = 2**23  # in a window that is shrunk to fit
 THUMBNAIL_SIZE = 128

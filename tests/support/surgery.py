@@ -42,3 +42,31 @@ def replacing(index, values):
 
 def head_columns(head, size=64):
     return ..., slice(head * size, (head + 1) * size)
+
+
+def sent_in(model, ids, layer, without=()):
+    """(T, T, H, C): the vector that token j sends token i through each head, built the slow way.
+
+    Also returns the stream that they join. `without` lists heads that are switched off.
+    """
+    config = model.config
+    if config.model_type == "gpt2":
+        block = model.transformer.h[layer]
+        source, out, norm = block.attn.c_attn, block.attn.c_proj, block.ln_2
+        matrix, width = out.weight, config.n_embd
+    else:
+        block = model.model.layers[layer]
+        source, out = block.self_attn.v_proj, block.self_attn.o_proj
+        matrix, width, norm = out.weight.T, source.out_features, block.post_attention_layernorm
+    heads, seen = config.num_attention_heads, {}
+    arrives = torch.tensor([float(head not in without) for head in range(heads)])
+    size = len(matrix) // heads
+    with (
+        hooked(source, after=lambda _, made: seen.update(values=made[0, :, -width:])),
+        hooked(out, before=lambda x: x * arrives.repeat_interleave(size)),
+        hooked(norm, before=lambda x: seen.setdefault("joined", x)),
+    ):
+        weights = model(torch.tensor([ids]), output_attentions=True).attentions[layer][0]
+    values = seen["values"].unflatten(1, (-1, size)).repeat_interleave(len(matrix) // width, 1)
+    parcels = torch.einsum("jhd,hdc->jhc", values, matrix.unflatten(0, (heads, size)))
+    return torch.einsum("hij,h,jhc->ijhc", weights, arrives, parcels), seen["joined"][0]

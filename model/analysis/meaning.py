@@ -1,0 +1,128 @@
+"""One update of the stream in words: what it does to the guess, and which heads or neurons did it.
+
+A vector is read as words through the final norm and the unembedding. That means something only
+once the stream has come to speak in the output's terms, which `agreement` measures.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.analysis.parameters import levelling, parameters_of
+from gptwalk.model.analysis.predictions import logits_after_blocks
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.text.pieces import Piece, piece
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listing import HookPoint, Role
+from gptwalk.model.tracing.tables import LOGITS
+
+READABLE = 0.25  # the least agreement: GPT-2 reaches it at about block 7, SmolLM2 at 22
+_SHIFTS, _PARTS, _LIKES = 4, 3, 2
+_LARGE_VOCABULARY = 1000
+_SUM_OF: dict[Role | None, Role] = {
+    "attention update": "attention residual",
+    "MLP update": "MLP residual",
+}
+
+
+@dataclass(frozen=True)
+class Shift:
+    token: Piece
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """A head or a neuron."""
+
+    index: int
+    length: float  # of the vector that it adds
+    push: float  # on the logit of the token that rose most, beyond the average token's
+    likes: list[Piece]  # the tokens that it pushes up most, unless they would be noise
+
+
+@dataclass(frozen=True)
+class Meaning:
+    agreement: float  # the chance that this block's guesses and the last one's have in common
+    readable: bool
+    shifts: list[Shift]  # the token that rose most, then the likeliest
+    parts: list[Part]  # those that push most or, if the stream is not readable, the longest
+    rest: float  # the push of all the others
+    heads: list[tuple[float, float, float]]  # along the update, across it, and the whole length
+
+
+def meaning(forward: ForwardPass, update: HookPoint, row: int) -> Meaning:
+    program, tokenizer = forward.program, forward.model.tokenizer
+    if (role := program.role(update.step)) not in _SUM_OF or update.layer is None:
+        steps = " or ".join(program.at(each, 0).step for each in _SUM_OF if each)
+        raise UserError(f"{update.step} is not an update. Ask about {steps}.", param="step")
+    joined = program.at(_SUM_OF[role], update.layer)
+    streams = torch.stack([forward.value(p)[row] for p in (program.inputs[joined][0], joined)])
+    before, after = forward.read_out(streams).softmax(1)
+    risen = int((after - before).argmax())
+    leaders = torch.maximum(before, after).topk(min(_SHIFTS, len(after))).indices.tolist()
+    here, final = logits_after_blocks(forward, row)[[update.layer, -1]].softmax(1)
+    agreement = float(torch.minimum(here, final).sum())
+    readable = agreement >= READABLE
+
+    vectors = _vectors(forward, update, row)
+    table = parameters_of(program, LOGITS).weight
+    average = forward.cache.get((program, "average token"), lambda: {"row": table.mean(0)})["row"]
+    levelled = _levelled(forward, vectors, streams[1])
+    pushes, lengths = levelled @ (table[risen] - average), vectors.norm(dim=1)
+    chosen = (pushes if readable else lengths).topk(min(_PARTS, len(vectors))).indices
+    likes: list[list[int]] = [[]] * len(chosen)
+    if readable:
+        likes = [_standing_out(scores) for scores in (table @ levelled[chosen].T).T]
+    return Meaning(
+        agreement,
+        readable,
+        shifts=[
+            Shift(piece(tokenizer, token), float(before[token]), float(after[token]))
+            for token in list(dict.fromkeys([risen, *leaders]))[:_SHIFTS]
+        ],
+        parts=[
+            Part(n, float(lengths[n]), float(pushes[n]), [piece(tokenizer, i) for i in liked])
+            for n, liked in zip(chosen.tolist(), likes, strict=True)
+        ],
+        rest=float(pushes.sum() - pushes[chosen].sum()),
+        heads=[] if role == "MLP update" else _on_a_plane(vectors.cpu(), streams[0]),
+    )
+
+
+def _standing_out(scores: Tensor) -> list[int]:
+    """The best tokens. In a large vocabulary, only those beyond what a random direction reaches."""
+    best = scores.topk(min(_LIKES, len(scores)))
+    if len(scores) < _LARGE_VOCABULARY:
+        return best.indices.tolist()
+    by_chance = scores.mean() + scores.std() * math.sqrt(2 * math.log(len(scores)))
+    return best.indices[best.values > by_chance].tolist()
+
+
+def _vectors(forward: ForwardPass, update: HookPoint, row: int) -> Tensor:
+    """What each head or neuron adds, (H or M, C). With the bias, they sum to the update."""
+    columns = parameters_of(forward.program, update).weight.T
+    read = forward.value(forward.program.inputs[update][0])[..., row, :].to(columns.device)
+    if read.ndim == 1:
+        return read[:, None] * columns
+    return torch.bmm(read[:, None], columns.unflatten(0, read.shape))[:, 0]
+
+
+def _levelled(forward: ForwardPass, vectors: Tensor, stream: Tensor) -> Tensor:
+    """Through the final norm, with its spread held at what it would be for `stream`."""
+    final = forward.program.at("final norm")
+    mean, spread = levelling(forward.program.module(final), stream)
+    centred = vectors if mean is None else vectors - vectors.mean(1, keepdim=True)
+    return centred * (parameters_of(forward.program, final).weight / float(spread))
+
+
+def _on_a_plane(vectors: Tensor, stream: Tensor) -> list[tuple[float, float, float]]:
+    """The plane of their sum and the stream, with the sum along the first axis."""
+    total = vectors.sum(0)
+    axes, signs = torch.linalg.qr(torch.stack([total, stream], 1))
+    axes = torch.nn.functional.pad(axes * signs.diagonal().sign(), (0, 2 - axes.shape[1]))
+    found = torch.cat([vectors @ axes, vectors.norm(dim=1, keepdim=True)], 1)
+    return [(along, across, length) for along, across, length in found.tolist()]

@@ -1,0 +1,110 @@
+"""The whole pass in a bounded summary, which the page draws as the Map.
+
+Sizes are shares of the length of the vector that they join, since that vector grows tenfold on
+its way through GPT-2.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from gptwalk.model.analysis.flow import flow, main_heads
+from gptwalk.model.analysis.predictions import logits_after_blocks
+from gptwalk.model.text.pieces import Piece, piece
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listing import HookPoint
+
+INTO_THE_ROW, ELSEWHERE = 12, 36  # a block's widest ribbons
+_PLACES = 4  # of a share
+
+
+@dataclass(frozen=True)
+class Ribbon:
+    to: int
+    source: int
+    length: float
+    share: float
+    head: int  # that did most of it
+
+
+@dataclass(frozen=True)
+class RunningGuess:
+    token: Piece
+    probability: float
+    before: float  # that same token's, one update earlier
+
+
+@dataclass(frozen=True)
+class BlockOverview:
+    ribbons: list[Ribbon]  # between different tokens, the widest first
+    widest: float  # with the edits or without, so that an edit does not rescale the picture
+    marks: list[float]  # each token's MLP update
+    guesses: tuple[RunningGuess, RunningGuess]  # after attention, and after the MLP
+
+
+def overview(forward: ForwardPass, row: int) -> list[BlockOverview]:
+    """The guesses are those at `row`, whose own ribbons are listed however thin they are."""
+    blocks, guesses = [], _running_guesses(forward, row)
+    for layer in range(forward.program.layers):
+        forward.pause()
+        shares = _shares(forward, layer)
+        plain = _shares(replace(forward, edits=()), layer) if forward.edits else shares
+        update, joined = (
+            forward.value(forward.program.at(role, layer)).norm(dim=1)
+            for role in ("MLP update", "MLP residual")
+        )
+        blocks.append(
+            BlockOverview(
+                _ribbons(forward, layer, shares, row),
+                max(float(shares.max()), float(plain.max())),
+                _share(update, joined).double().round(decimals=_PLACES).tolist(),
+                (guesses[2 * layer], guesses[2 * layer + 1]),
+            )
+        )
+    return blocks
+
+
+def _share(part: Tensor, whole: Tensor) -> Tensor:
+    """Nothing joins a vector that an edit has emptied, or turned to NaN."""
+    return (part / whole).nan_to_num_(0, 0, 0)
+
+
+def _shares(forward: ForwardPass, layer: int) -> Tensor:
+    joined = forward.value(forward.program.at("attention residual", layer)).norm(dim=1)
+    return _share(flow(forward, layer), joined[:, None]).fill_diagonal_(0)
+
+
+def _ribbons(forward: ForwardPass, layer: int, shares: Tensor, row: int) -> list[Ribbon]:
+    size = len(shares)
+    own = row * size + shares[row].topk(min(INTO_THE_ROW, size)).indices
+    rows = shares.amax(1).topk(min(ELSEWHERE, size)).indices  # the widest lie in no others
+    best = shares[rows].flatten().topk(min(ELSEWHERE, size * size)).indices
+    places = torch.cat([own, rows[best // size] * size + best % size]).unique()
+    matrices = flow(forward, layer), shares, main_heads(forward, layer)
+    columns = places // size, places % size, *(each.flatten()[places] for each in matrices)
+    found = [Ribbon(*each) for each in zip(*(each.tolist() for each in columns), strict=True)]
+    return sorted((each for each in found if each.share > 0), key=lambda each: -each.share)
+
+
+def _running_guesses(forward: ForwardPass, row: int) -> list[RunningGuess]:
+    program = forward.program
+    if not program.layers:
+        return []
+
+    def compute() -> dict[str, Tensor]:
+        halfway: list[HookPoint] = [
+            program.at("attention residual", layer) for layer in range(program.layers)
+        ]
+        streams = [forward.value(point)[row] for point in (program.boundaries[0], *halfway)]
+        others, ends = forward.read_out(torch.stack(streams)), logits_after_blocks(forward, row)
+        in_order = torch.cat([others[:1], torch.stack([others[1:], ends], 1).flatten(0, 1)])
+        probs = in_order.softmax(1)
+        best = torch.from_numpy(probs[1:].numpy().argmax(1))[:, None]  # faster than torch's
+        return {"best": best, "after": probs[1:].gather(1, best), "before": probs.gather(1, best)}
+
+    found = forward.remember(("running guesses", row), compute)
+    return [
+        RunningGuess(piece(forward.model.tokenizer, int(best)), float(after), float(before))
+        for best, after, before in zip(*found.values(), strict=True)
+    ]
