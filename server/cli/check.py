@@ -26,6 +26,7 @@ def check(
     from gptwalk.model.tracing.tracer import Tracer
     from gptwalk.model.training import sources
     from gptwalk.server.talks import library, rehearsal
+    from gptwalk.server.talks.formulas import typeset
 
     path = Path(talk).expanduser()
     scenes = library.read(path if path.is_file() else library.find(talk)).talk.scene
@@ -44,6 +45,8 @@ def check(
         return Tracer(load_entry(_entry(name), device.value))
 
     def run(number: int) -> None:
+        if formula := scenes[number].formula:
+            typeset(formula)
         for moment in rehearsal.moments(scenes[number]):
             if name := rehearsal.model_of(moment):
                 rehearsal.rehearse(moment, tracer(name))

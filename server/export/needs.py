@@ -18,6 +18,11 @@ def declared(trace: Trace) -> Iterator[tuple[str, Fields]]:
         step = trace.program.steps[point.step].step
         for need, how in NEEDS.get(f"{step.kind} {step.axis}", NEEDS.get(step.kind, {})).items():
             yield from ((need, fields) for fields in _OF_A_STEP[need](trace, point, how))
+    rows = range(len(trace.forward.window))
+    for need, how in NEEDS["every token"].items():
+        points = [p for p in trace.program.inputs if trace.program.role(p.step) in how["roles"]]
+        places = [point._asdict() for point in points] if how["roles"] else [{}]
+        yield from ((need, {**place, "row": row}) for place in places for row in rows)
     for layer in range(trace.program.layers):
         for skip in (False, True):
             yield "heads", {"layer": layer, "skip_first": skip, **NEEDS["heads"]["thumbnails"]}

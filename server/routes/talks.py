@@ -2,9 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from gptwalk.server.schemas.base import Ask
+from gptwalk.model.base.errors import check_index
+from gptwalk.server.schemas.base import Ask, Reply
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Talk, render
+from gptwalk.server.talks.formulas import typeset
 from gptwalk.server.web.callers import is_audience
 
 router = APIRouter(prefix="/api/talks", tags=["talks"])
@@ -22,6 +24,14 @@ class SaveAsk(OpenAsk, frozen=True):
 class FileAsk(Ask, frozen=True):
     text: str
     file: str = "The file"  # what a message calls it
+
+
+class SceneAsk(OpenAsk, frozen=True):
+    scene: int
+
+
+class FormulaReply(Reply):
+    svg: str
 
 
 def _reply(opened: library.Opened) -> Response:
@@ -63,3 +73,12 @@ def titles() -> dict[str, str]:
 @router.post("/delete", status_code=204)
 def delete_talk(ask: OpenAsk) -> None:
     library.delete(ask.name)
+
+
+@router.post("/formula")
+def formula(ask: SceneAsk) -> FormulaReply:
+    """Typeset a saved slide's formula. The audience may ask, so it cannot send one of its own."""
+    scenes = library.read(library.find(ask.name)).talk.scene
+    check_index("scene", ask.scene, len(scenes))
+    latex = scenes[ask.scene].formula
+    return FormulaReply(svg=typeset(latex) if latex else "")

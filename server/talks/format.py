@@ -1,10 +1,10 @@
 """A talk is a TOML file of scenes. docs/talks.md describes it."""
 
 import tomllib
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import tomli_w
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.server.schemas.base import Ask, Ids, Text
@@ -14,6 +14,9 @@ from gptwalk.server.web import limits
 FORMAT, VERSION = "gptwalk-talk", 1
 _SAFE = 2**53 - 1  # the largest whole number that the page holds exactly
 _Index = Annotated[int, Field(ge=0, le=_SAFE)]
+_Formula = Annotated[str, Field(max_length=limits.FORMULA_LENGTH)]
+# The image itself, never a path or an address: a talk is one file, and asks no other host.
+_Image = Annotated[str, Field(pattern=r"^data:image/(png|jpeg|webp|gif|svg\+xml);base64,[\w+/=]+$")]
 
 
 class _Sampling(Ask, frozen=True):
@@ -34,7 +37,9 @@ class _Branch(Ask, frozen=True):
 class Moment(_Sampling, frozen=True):
     """The page's state. What is left out has the page's default."""
 
-    view: Literal["walk", "heads", "write", "why", "train", "figure"] | None = None
+    view: Literal["walk", "heads", "write", "why", "train", "figure", "slide"] | None = None
+    detail: Literal["map", "idea", "numbers"] | None = None
+    hide: list[Literal["tokens", "sentence", "code", "arithmetic"]] | None = None
     model: str | None = None
     prompt: Text | None = None
     generated: Ids | None = None
@@ -72,6 +77,13 @@ class Moment(_Sampling, frozen=True):
         return self.model_copy(update={k: v for k, v in other or () if v is not None})
 
 
+class Click(Ask, frozen=True):
+    """A further click of a scene."""
+
+    text: Text | None = None  # in place of the scene's
+    moment: Moment = Moment()  # what changes
+
+
 class Scene(Ask, frozen=True):
     title: Text
     chapter: Text | None = None  # starts one
@@ -83,6 +95,17 @@ class Scene(Ask, frozen=True):
     moment: Moment = Moment()
     reveal: Moment | None = None  # what changes when the question is answered
     offer: Moment | None = None  # what changes on a button that names another model
+    click: Annotated[list[Click], Field(max_length=100)] = []
+    formula: _Formula | None = None  # a slide's, in LaTeX
+    image: _Image | None = None  # a slide's
+
+    @model_validator(mode="after")
+    def _can_be_shown(self) -> Self:
+        if self.click and self.advance:
+            raise ValueError("its clicks go by `advance` or by `click`, not both")
+        if (self.formula or self.image) and self.moment.view != "slide":
+            raise ValueError('a formula or an image needs `moment = { view = "slide" }`')
+        return self
 
 
 class Talk(Ask, frozen=True):
@@ -120,10 +143,23 @@ def render(talk: Talk) -> str:
     parts = [tomli_w.dumps(header)]
     for scene in talk.scene:
         table = scene.model_dump(mode="json", exclude_defaults=True)
-        moments = {key: table.pop(key) for key in ("moment", "reveal", "offer") if key in table}
+        moments = {
+            key: table.pop(key) for key in ("moment", "reveal", "offer", "click") if key in table
+        }
         parts.append(f"[[scene]]\n{tomli_w.dumps(table, multiline_strings=True)}")
         # Not as long strings, which would turn a prompt's \r\n into \n.
-        parts += [tomli_w.dumps({"scene": {key: each}}) for key, each in moments.items()]
+        parts += [_tables(key, each) for key, each in moments.items()]
+    return "\n".join(parts)
+
+
+def _tables(key: str, value: object) -> str:
+    """A list of tables may be written inline, under a [scene] header that would redefine it."""
+    if not isinstance(value, list):
+        return tomli_w.dumps({"scene": {key: value}})
+    parts = []
+    for each in value:
+        moment = {"scene": {key: {"moment": each.pop("moment", {})}}}
+        parts += [f"[[scene.{key}]]\n{tomli_w.dumps(each)}", tomli_w.dumps(moment)]
     return "\n".join(parts)
 
 

@@ -7,6 +7,7 @@ import torch
 from gptwalk.model.analysis import kinds, lens
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.analysis.attribution import attribute
+from gptwalk.model.analysis.overview import overview
 from gptwalk.model.analysis.patching import Patching
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.lessons.descent import teach
@@ -27,18 +28,21 @@ _TABS = {"why": ("lens", "attribution", "patching"), "train": ("run", "step")}
 
 def moments(scene: Scene) -> Iterator[Moment]:
     """Those that the clicker reaches."""
-    yield scene.moment
-    if scene.reveal:
-        yield scene.moment.then(scene.reveal)
+    moment = scene.moment
+    yield moment
+    for changes in [scene.reveal, *(click.moment for click in scene.click)]:
+        if changes:
+            yield (moment := moment.then(changes))
 
 
 def model_of(moment: Moment) -> str | None:
     whole_run = moment.view == "train" and moment.tab in (None, "run")
-    return None if whole_run else moment.model or catalog.DEFAULT_MODEL
+    return None if whole_run or moment.view == "slide" else moment.model or catalog.DEFAULT_MODEL
 
 
 def needs_shakespeare(moment: Moment) -> bool:
-    return not (model_of(moment) or moment.run) and moment.corpus in (None, "shakespeare")
+    trains = moment.view == "train" and not (model_of(moment) or moment.run)
+    return trains and moment.corpus in (None, "shakespeare")
 
 
 def rehearse_run(moment: Moment) -> None:
@@ -72,6 +76,8 @@ def rehearse(moment: Moment, tracer: Tracer) -> None:
             explain(trace, step, layer, head, row if height > 1 else 0, moment.col)
             if view == "heads":
                 kinds.head_scores(tracer)
+            elif moment.detail == "map":
+                overview(trace.forward, row)
         case "write":
             for branch in moment.branches or []:
                 tracer.trace(prompt, edits, generated=branch.ids)

@@ -23,10 +23,10 @@ FONTS = {
     use: Path(str(files(package))) / "files"
     for use, package in {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}.items()
 }
-VIEWS = ("walk", "heads", "write", "why", "train", "figure")
+VIEWS = ("walk", "heads", "write", "why", "train", "figure", "slide")
 _SHARED = ("base", "frame", "header", "prompt", "picture", "edits")
-# The last two override the others.
-SHEETS = [f"css/{name}.css" for name in (*_SHARED, *VIEWS, "talk", "small", "present")]
+# The last three override the others.
+SHEETS = [f"css/{name}.css" for name in (*_SHARED, *VIEWS, "talk", "small", "levels", "present")]
 # What each picture asks for beyond the pass's tensors. The page and the exports both follow it.
 NEEDS: dict[str, dict[str, Any]] = json.loads((STATIC / "js/pictures/needs.json").read_bytes())
 templates = Jinja2Templates(_ROOT / "templates")

@@ -2,6 +2,7 @@
 
 import { byId, markBusy, RECORDER } from "./core/dom.js";
 import { Store } from "./core/store.js";
+import { withMapOpened } from "./core/url.js";
 import { Api } from "./data/api.js";
 import { bundle, recorded } from "./data/embedded.js";
 import { isAbort } from "./data/http.js";
@@ -22,10 +23,12 @@ import { clearNotice, showUnread } from "./frame/notice.js";
 import { isPassing, showProblem } from "./frame/problems.js";
 import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
+import { Vocabulary } from "./frame/vocabulary.js";
 import { TalksDialog } from "./talk/dialog.js";
 import { Guide } from "./talk/guide.js";
 import { Presenter } from "./talk/presenter.js";
 import { Script } from "./talk/script.js";
+import { SlideView } from "./talk/slide.js";
 import { FigureView } from "./views/figure/view.js";
 import { HeadsView } from "./views/heads/view.js";
 import { TrainView } from "./views/train/view.js";
@@ -40,6 +43,7 @@ const api = new Api();
 const models = new Models(store, api);
 const editor = new Editor(store);
 const strip = new Strip(store);
+const vocabulary = new Vocabulary(editor);
 const breaker = new BreakMenu(store, () => ({ ...store.state, ...views[viewName()].highlighted }));
 const edits = new EditsBar(store);
 const train = new TrainView(store, strip, api);
@@ -54,6 +58,7 @@ const views = {
 };
 const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
 const script = new Script(store, api, () => views[viewName()].keys);
+views.slide = new SlideView(script);
 const guide = new Guide(store, script);
 const invitation = new Invitation(api, () => now());
 const presenter = new Presenter(store, script, editor, invitation);
@@ -107,6 +112,7 @@ async function showPass(name, stale) {
   models.describe(pass.trace);
   uncover(name);
   breaker.show(pass);
+  vocabulary.show(pass, state);
   // The view asks first, since its next requests wait for its first answer.
   await Promise.all([view.show(pass, state, stale), edits.show(pass, byId(name), stale)]);
   return pass;
@@ -143,7 +149,8 @@ async function openPass(state, model, examples) {
 
 async function preloadNextScene() {
   if (!script.scenes[store.state.scene + 1]) return;
-  const state = script.stateOf(store.state.scene + 1);
+  const state = withMapOpened(script.stateOf(store.state.scene + 1));
+  if (state.view === "slide") return;
   const { model, examples } = await models.warm(state.model);
   if (!examples) return;
   const pass = await openPass(state, model, examples);

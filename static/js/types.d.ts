@@ -5,7 +5,13 @@ type Box = { x: number; y: number; w: number; h: number };
 type Point = [x: number, y: number];
 type Vector = Float32Array | number[];
 
-type Piece = { id: number; text: string; part_of?: string | null; special?: boolean };
+type Piece = {
+  id: number;
+  text: string;
+  part_of?: string | null;
+  special?: boolean;
+  word?: boolean;
+};
 type Guess = { token: Piece; logit: number; probability: number };
 type Example = { title: string; prompt: string; contrast: string | null };
 type Edit = {
@@ -24,9 +30,13 @@ type HeadKinds = Record<string, { scores: number[][]; example: string | null }>;
 type Sampling = { temperature: number; top_k: number; top_p: number; seed: number };
 type Branch = Sampling & { ids: number[] };
 
+type Level = "map" | "idea" | "numbers";
+
 /** Everything that the page shows follows from this, and the URL mirrors it. */
 type State = Sampling & {
   view: string;
+  detail: Level; // of Walk
+  hide: string[]; // panels that are left off the stage
   model: string | null; // null: the server's default
   prompt: string | null; // null: the model's first example
   generated: number[];
@@ -140,9 +150,11 @@ type Trace = {
     head_size?: number;
     mlp_width?: number;
     activation?: string;
+    norm_eps?: number;
     tied?: boolean;
   };
   by_character: boolean;
+  words: string[]; // the whole vocabulary, if it is a few words
   text: string;
   tokens: Piece[];
   cropped: number;
@@ -183,6 +195,24 @@ type Predictions = {
   positions: { best: Piece; best_probability: number; loss: number | null }[];
   loss: number | null;
 };
+type Ribbon = { to: number; source: number; length: number; share: number; head: number };
+type RunningGuess = { token: Piece; probability: number; before: number };
+type BlockOverview = {
+  ribbons: Ribbon[];
+  widest: number;
+  marks: number[];
+  guesses: [afterAttention: RunningGuess, afterMlp: RunningGuess];
+};
+type Shift = { token: Piece; before: number; after: number };
+type Meaning = {
+  agreement: number;
+  readable: boolean;
+  shifts: Shift[]; // the token that rose most comes first
+  parts: { index: number; length: number; push: number; likes: Piece[] }[];
+  rest: number;
+  heads: [along: number, across: number, length: number][];
+};
+type Tally = { low: number; high: number; counts: number[]; best: Guess[] };
 type Neighbour = { id: number; text: string | null; cosine: number | null };
 type ModelEntry = {
   name: string;
@@ -198,28 +228,38 @@ type ModelEntry = {
 type Written = { token: Piece; text: string; probability: number; alternatives: Guess[] };
 
 /** A colour with a meaning. It is the same in code, prose and picture. */
-type Tone = "ink" | "soft" | "accent" | "q" | "k" | "v";
+type Tone = "ink" | "soft" | "accent" | "q" | "k" | "v" | "mlp";
 type Word = string | { text: string; tone: Tone; mono?: boolean };
 
 /** What the pointer is on: something to say, a cell to explain, somewhere to go. */
 type Target = { tip?: string; cell?: { row: number; col: number }; go?: Partial<State> };
 
-/** What a picture is about: a step of a pass, with the selected head, token and cell. */
-type Subject = {
+/** What a picture is about: a step of a pass, with the selected head and token. */
+type Focus = {
   pass: import("./data/pass.js").Pass;
   state: State;
   hookPoint: HookPoint;
   head: number;
   row: number;
-  cell: Cell;
 };
+/** The same, with the selected cell. The Map has none. */
+type Subject = Focus & { cell: Cell };
 
 /** What can change without new data. `cell` is the one under the pointer, or else the selected. */
 type Frame = { t: number; rows: Span; cols: Span; cell: Cell };
-type Picture = {
+type Picture<F = Frame> = {
   headline?: string; // if the step's own does not hold
   words: Word[];
-  draw: (pen: import("./draw/pen.js").Pen, frame: Frame) => void;
+  draw: (pen: import("./draw/pen.js").Pen, frame: F) => void;
+};
+/** A frame of Walk at any level. `opened` says how far the Map has opened out each block. */
+type WalkFrame = { t: number; opened: number[]; hovered: Cell | null };
+/** The picture of a step's idea, which draws within `room`. */
+type Idea = {
+  headline: string;
+  words: Word[];
+  draw: (pen: import("./draw/pen.js").Pen, room: Box, t: number) => void;
+  hasDigits?: boolean; // it writes out a tiny model's numbers itself
 };
 
 type View = {

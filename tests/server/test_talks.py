@@ -10,15 +10,18 @@ from hypothesis import strategies as st
 from gptwalk.model.base.errors import UserError
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Talk, parse, render
+from gptwalk.server.talks.formulas import typeset
 from tests.support.servers import GPTWALK
 
 HEAD = 'format = "gptwalk-talk"\nversion = 1\ntitle = "Café 🙂"\n'
 SCENE = '[[scene]]\ntitle = "One"\n[scene.moment]\nprompt = """\nTo be,\nor"""\n'
+SLIDE = '[[scene]]\ntitle = "One"\nmoment = { view = "slide" }\n'
 MOMENTS = st.fixed_dictionaries(
     {},
     optional={
         "prompt": st.text(),
         "layer": st.integers(0, 99),
+        "hide": st.lists(st.sampled_from(["code", "tokens"]), max_size=2),
         "t": st.floats(0, 1),
         "rows": st.just([2, 5]),
         "edits": st.lists(st.just({"op": "set", "step": "attn.scores", "value": "-Infinity"})),
@@ -29,6 +32,9 @@ SCENES = st.fixed_dictionaries(
     optional={
         "notes": st.text(st.characters(codec="utf-8", exclude_characters="\r")),
         "reveal": MOMENTS,
+        "click": st.lists(
+            st.fixed_dictionaries({}, optional={"text": st.text(), "moment": MOMENTS})
+        ),
     },
 )
 
@@ -58,6 +64,9 @@ def test_a_file_as_windows_saves_it_is_the_same_talk(tmp_path):
     [
         (HEAD + "[[scene]]\ntitle = One", "line 5"),
         (HEAD + SCENE + SCENE + "layr = 2", "scene 2, moment.layr: there is no such key"),
+        (HEAD + SLIDE + 'image = "https://example.com/a.png"', "scene 1, image"),
+        (HEAD + '[[scene]]\ntitle = "a"\nformula = "x"', 'needs `moment = . view = "slide" .`'),
+        (HEAD + SLIDE + "advance = 1\n[[scene.click]]", "not both"),
         (HEAD + SCENE + "layer = -1", "scene 1, moment.layer"),
         (HEAD + "[[scene]]\ntext = 'a'", "scene 1, title"),
         (HEAD.replace("= 1", "= 2") + "new = true", "version 2"),
@@ -137,3 +146,26 @@ def test_a_disk_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"Cannot save into .*talks: No space left"):
         library.add(HEAD, "")
     assert not list(library.folder().iterdir())
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"\mathrm{softmax}\left(\frac{QK^\top}{\sqrt{d_k}} + M\right) V",
+        r"L = -\frac{1}{T} \sum_{t=1}^{T} \log \frac{e^{z_{y_t}}}{\sum_j e^{z_j}}",
+        r"\begin{pmatrix} \cos\theta & -\sin\theta \\ \sin\theta & \cos\theta \end{pmatrix}",
+        r"\text{<script>}",
+    ],
+)
+def test_a_courses_formulas_are_typeset_as_outlines(latex):
+    svg = typeset(latex)
+    assert ("<path" in svg, "<text" in svg, "<script" in svg) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("latex", "cause"),
+    [(r"\left( x", "braces"), ("x^", "braces"), (r"\left(" * 30 + "x" + r"\right)" * 30, "nested")],
+)
+def test_a_formula_that_cannot_be_typeset_is_refused(latex, cause):
+    with pytest.raises(UserError, match=cause):
+        typeset(latex)

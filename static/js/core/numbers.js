@@ -19,8 +19,17 @@ export function sum(values) {
 /** @param {Vector} a @param {Vector} b */
 export const products = (a, b) => Array.from(a, (value, index) => value * b[index]);
 
+/** @param {Vector} a @param {Vector} b */
+export const dot = (a, b) => sum(products(a, b));
+
+/** @param {Vector} values @param {number} by */
+export const scaled = (values, by) => Array.from(values, (value) => value * by);
+
+/** @param {Vector} a @param {Vector} b @param {number} [times] how much of `b` */
+export const added = (a, b, times = 1) => Array.from(a, (value, n) => value + times * b[n]);
+
 /** @param {Vector} values */
-export const magnitude = (values) => Math.sqrt(sum(products(values, values)));
+export const magnitude = (values) => Math.sqrt(dot(values, values));
 
 /** @param {Vector} values */
 export function meanAndSpread(values) {

@@ -2,7 +2,7 @@
 
 import { RECORDER } from "./dom.js";
 import { takeKey } from "./key.js";
-import { DEFAULTS, fromFragment, same, toFragment, withResets } from "./url.js";
+import { FRESH, fromFragment, same, toFragment, withMapOpened, withResets } from "./url.js";
 
 /**
  * "push" makes an entry in the history, "replace" rewrites the current one, and "later" does so
@@ -47,14 +47,14 @@ export class Store {
   }
 
   reset() {
-    this.set({ ...DEFAULTS, present: this.state.present });
+    this.set({ ...FRESH, present: this.state.present });
   }
 
   /** Record what the screen already shows, without drawing it again.
    * @param {Partial<State>} changes @param {History} [history] */
   note(changes, history = "replace") {
     if (history === "push") this.#write("replace"); // Back must find what was last on screen
-    this.state = { ...this.state, ...changes };
+    this.state = withMapOpened({ ...this.state, ...changes });
     clearTimeout(this.#timer);
     if (history !== "later") this.#write(history);
     this.#timer = setTimeout(() => this.#write("replace"), 200);

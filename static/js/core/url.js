@@ -4,9 +4,17 @@ import { stepOf } from "./steps.js";
 
 export const VERSION = "1";
 
-/** @type {State} */
+/** The levels of detail, from the outermost in. */
+export const LEVELS = /** @type {const} */ (["map", "idea", "numbers"]);
+/** What a scene may leave off the stage. */
+export const PANELS = ["tokens", "sentence", "code", "arithmetic"];
+
+/** What a scene, or a link that names a step, means by a key that it leaves out.
+ * @type {State} */
 export const DEFAULTS = {
   view: "walk",
+  detail: "numbers",
+  hide: [],
   model: null,
   prompt: null,
   generated: [],
@@ -50,6 +58,18 @@ export const DEFAULTS = {
   present: false,
 };
 
+/** @param {State} state @param {string} panel */
+export const isHidden = ({ present, hide }, panel) => present && hide.includes(panel);
+
+/** A page that was asked for nothing. @type {State} */
+export const FRESH = { ...DEFAULTS, detail: "map" };
+
+/** Stored links and talks know the Map as a figure. @param {State} state @returns {State} */
+export function withMapOpened(state) {
+  if (state.view !== "figure" || (state.tab ?? "map") !== "map") return state;
+  return { ...state, view: "walk", tab: null, detail: "map", step: DEFAULTS.step };
+}
+
 /** What another prompt or model leaves without meaning. @type {Partial<State>} */
 export const NEW_TEXT = {
   generated: [],
@@ -73,7 +93,7 @@ export function withPrompt(state, prompt) {
 
 /** A change of any of these keys puts the other key back to its default, unless it is set too. */
 const RESETS = /** @type {const} */ ({
-  t: ["view", "model", "prompt", "step", "layer", "head", "line"],
+  t: ["view", "model", "prompt", "step", "layer", "head", "line", "detail"],
   ahead: ["model", "prompt", "generated", "temperature", "top_k", "top_p", "seed"],
 });
 
@@ -127,6 +147,8 @@ function recordOf(fields) {
   };
 }
 
+/** @param {readonly string[]} names @returns {Codec} */
+const oneOf = (names) => ({ read: (text) => names.find((name) => name === text), write: String });
 /** @type {Codec} */
 const TEXT = { read: (text) => text, write: String };
 /** @type {Codec} */
@@ -164,6 +186,8 @@ const SAMPLING = {
 /** @type {Record<keyof State, Codec>} */
 const CODECS = {
   view: TEXT,
+  detail: oneOf(LEVELS),
+  hide: listOf(oneOf(PANELS), "."),
   model: TEXT,
   prompt: TEXT,
   generated: IDS,
@@ -205,12 +229,13 @@ const CODECS = {
 };
 const KEYS = /** @type {(keyof State)[]} */ (Object.keys(CODECS));
 // Written even at their defaults, so that a link says where it leads.
-const ALWAYS = ["view", "step"];
+const ALWAYS = ["view", "detail", "step"];
 
 /** @param {string} fragment @returns {{ state: State, unread: string[] }} */
 export function fromFragment(fragment) {
   const given = new URLSearchParams(fragment.replace(/^#/, ""));
-  const state = { ...DEFAULTS };
+  const fresh = !given.has("step") && (given.get("view") ?? "walk") === "walk";
+  const state = { ...(fresh ? FRESH : DEFAULTS) };
   const unread = (given.get("v") ?? VERSION) === VERSION ? [] : [`v=${given.get("v")}`];
   for (const key of KEYS) {
     const text = given.get(key);
@@ -219,7 +244,7 @@ export function fromFragment(fragment) {
     if (value === undefined) unread.push(`${key}=${text.slice(0, 20)}`);
     else Object.assign(state, { [key]: value });
   }
-  return { state, unread };
+  return { state: withMapOpened(state), unread };
 }
 
 /** @param {State} state */

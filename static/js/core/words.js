@@ -24,6 +24,25 @@ export function percent(share) {
   return share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
 }
 
+/** In whole percent, for the back row. @param {number} share */
+export function roughly(share) {
+  if (!(share > 0) || share === 1) return percent(share);
+  return share < 0.005
+    ? "<1%"
+    : share > 0.995 && share < 1
+      ? ">99%"
+      : `${Math.round(share * 100)}%`;
+}
+
+/** To two places, so that a column of them lines up. @param {number} value */
+export function digits(value) {
+  if (!(Math.abs(value) < 100)) return number(value);
+  return value
+    .toFixed(2)
+    .replace(/^-(?=0\.00$)/, "")
+    .replace("-", "−");
+}
+
 /** @param {number} whole */
 export const count = (whole) => whole.toLocaleString("en-US");
 
@@ -44,7 +63,8 @@ export function visible(text) {
 
 /** A token that is only some of a character's bytes goes by that character, in ‹ ›.
  * @param {Piece} piece */
-export const label = ({ text, part_of }) => (part_of ? `‹${visible(part_of)}›` : visible(text));
+export const label = ({ text, part_of, word }) =>
+  part_of ? `‹${visible(part_of)}›` : visible(word ? text.trimStart() : text);
 
 /** Among NaNs there is no best token. @param {Guess} guess */
 export const guessed = (guess) => (Number.isNaN(guess.probability) ? "NaN" : label(guess.token));

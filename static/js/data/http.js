@@ -5,12 +5,13 @@ import { parseJson } from "./decode.js";
 import { answer, bundle } from "./embedded.js";
 
 export class ServerError extends Error {
-  /** @param {{ message: string, code: string, param?: string | null, characters?: string[], suggestion?: string }} error */
+  /** @param {{ message: string, code: string, param?: string | null, characters?: string[], words?: string[], suggestion?: string }} error */
   constructor(error) {
     super(error.message);
     this.code = error.code;
     this.param = error.param;
     this.characters = error.characters ?? [];
+    this.words = error.words ?? [];
     this.suggestion = error.suggestion ?? "";
   }
 }

@@ -165,8 +165,14 @@ export class Pass {
 
   /** @param {HookPoint} hookPoint @param {number | null} head @param {number} row */
   async row(hookPoint, head, row) {
-    const ask = { ...this.#about(hookPoint, head), rows: [row, row + 1] };
-    return (await this.api.get("api/tensor", ask, decodeTensors)).values;
+    return (await this.rows(hookPoint, head, [row, row + 1]))[0];
+  }
+
+  /** Some whole rows. @param {HookPoint} hookPoint @param {number | null} head @param {Span} rows */
+  async rows(hookPoint, head, rows) {
+    const ask = { ...this.#about(hookPoint, head), rows };
+    const { values, size } = await this.api.get("api/tensor", ask, decodeTensors);
+    return range(0, size[0]).map((n) => values.subarray(n * size[1], (n + 1) * size[1]));
   }
 
   /** @param {HookPoint} hookPoint @param {number} head @param {number} row @param {number | null} col
@@ -195,6 +201,21 @@ export class Pass {
   /** @param {number} row @param {Span} rows @returns {Promise<Predictions>} */
   predictions(row, rows) {
     return this.question("predictions", { row, rows });
+  }
+
+  /** @param {number} row @returns {Promise<BlockOverview[]>} */
+  async map(row) {
+    return (await this.question("map", { row })).blocks;
+  }
+
+  /** @param {HookPoint} update of attention or an MLP @param {number} row @returns {Promise<Meaning>} */
+  async meaning({ step, layer }, row) {
+    return (await this.question("meaning", { step: step.name, layer, row })).meaning;
+  }
+
+  /** @param {number} row @returns {Promise<Tally>} */
+  async tally(row) {
+    return (await this.question("tally", { row })).tally;
   }
 
   /** A small picture of each head. @param {number} layer @param {boolean} skipFirst */

@@ -23,6 +23,16 @@ export const during = (t, from, to) => clamp((t - from) / (to - from), 0, 1);
 /** @param {number} a @param {number} b @param {number} t */
 export const mix = (a, b, t) => a + (b - a) * t;
 
+/** @param {Point} a @param {Point} b @param {number} t @returns {Point} */
+export const mixPoint = (a, b, t) => [mix(a[0], b[0], t), mix(a[1], b[1], t)];
+
+/** The point at `t` along the curve that `Pen.ribbon` draws.
+ * @param {Point} from @param {Point} to @param {number} t @returns {Point} */
+export const alongRibbon = (from, to, t) => [
+  mix(from[0], to[0], 1.5 * t * (1 - t) + t ** 3),
+  mix(from[1], to[1], phase(t, 0, 1)),
+];
+
 /** @param {Box} a @param {Box} b @param {number} t @returns {Box} */
 export function mixBox(a, b, t) {
   return { x: mix(a.x, b.x, t), y: mix(a.y, b.y, t), w: mix(a.w, b.w, t), h: mix(a.h, b.h, t) };

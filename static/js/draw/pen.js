@@ -1,5 +1,6 @@
 /** Drawing one frame, and noting what the pointer and the keyboard can reach in it. */
 
+import { mixPoint } from "./motion.js";
 import { palette } from "./palette.js";
 
 /** @import { Colour } from "./palette.js" */
@@ -15,6 +16,8 @@ import { palette } from "./palette.js";
  * @typedef {{ box: Box, total: [number, number], fixedCols?: boolean }} Zoomable
  */
 
+/** The smallest type, in the pen's units. */
+export const SMALLEST = 13;
 const SIDE = 268;
 const GUTTER = 24;
 const READOUT = 28; // room for #cell-value, which lies over the bottom right corner
@@ -34,6 +37,17 @@ export const grown = (box, by) => ({
 /** What is left of `box` from `y` down. @param {Box} box @param {number} y @returns {Box} */
 export const below = (box, y) => ({ ...box, y, h: box.y + box.h - y });
 
+/** @param {Box} box @returns {Point} */
+export const middle = ({ x, y, w, h }) => [x + w / 2, y + h / 2];
+
+/** @param {Point} centre @param {number} w @returns {Box} */
+export const boxAt = ([x, y], w, h = w) => ({ x: x - w / 2, y: y - h / 2, w, h });
+
+/** @param {Box} a @param {Box} b */
+const overlap = (a, b) =>
+  Math.min(a.x + a.w, b.x + b.w) - Math.max(a.x, b.x) > 1 &&
+  Math.min(a.y + a.h, b.y + b.h) - Math.max(a.y, b.y) > 1;
+
 export class Pen {
   /** @type {{ box: Box, find: (x: number, y: number) => Target | null }[]} */
   regions = [];
@@ -43,6 +57,20 @@ export class Pen {
   zoomables = [];
   /** Where something leaves the picture for the rest of the page. @type {Point | null} */
   landmark = null;
+  /** Panes, on which a spotlight can rest. @type {Box[]} */
+  parts = [];
+  /** The part that the next level of detail grows out of. @type {Box | null} */
+  anchor = null;
+  /** Something to drag, and the state that puts it at a point.
+   * @type {{ box: Box, to: (point: Point) => Partial<State> } | null} */
+  handle = null;
+  /** Whether text is left out where it would run into other text, or off the picture. */
+  thins = false;
+  /** Where text has been written. @type {Box[]} */
+  #written = [];
+  /** Points along the arrows, which a label stays off if it can. @type {Point[]} */
+  #shafts = [];
+  #isTurned = false;
   #font = "";
 
   /** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
@@ -62,13 +90,19 @@ export class Pen {
       : { x: x + w - side, y, w: side, h: h - READOUT };
   }
 
+  /** The main picture takes the whole room, and what is drawn beside it is out of sight. */
+  dropSide() {
+    this.main = this.whole;
+    this.side = { ...this.side, x: 2 * this.whole.w };
+  }
+
   /** @param {Colour | string} colour */
   #css(colour) {
     return this.palette.css[/** @type {Colour} */ (colour)] ?? colour;
   }
 
   /** @param {string} text @param {Style} [style] */
-  measure(text, { size = 13, bold, mono } = {}) {
+  measure(text, { size = SMALLEST, bold, mono } = {}) {
     const family = mono ? '"Gptwalk Code", monospace' : '"Gptwalk Text", system-ui, sans-serif';
     const font = `${bold ? 650 : 400} ${size}px ${family}`;
     if (font !== this.#font) this.context.font = this.#font = font;
@@ -85,10 +119,48 @@ export class Pen {
       text = letters.length > 1 ? `${letters.slice(0, kept).join("")}…` : text;
       width = this.measure(text, style);
     }
+    if (text.trim() && !this.#isTurned && this.context.globalAlpha > 0.5) {
+      const h = (style.size ?? SMALLEST) * 0.9;
+      const left = x - width * { left: 0, center: 0.5, right: 1 }[style.align ?? "left"];
+      const box = { x: left, y: y - h / 2, w: width, h };
+      if (this.thins && !this.isFree(box, grown(this.whole, 4))) return width;
+      this.#written.push(box);
+    }
     this.context.fillStyle = this.#css(style.colour ?? "soft");
     this.context.textAlign = style.align ?? "left";
     this.context.fillText(text, x, y);
     return width;
+  }
+
+  /** Whether `box` lies within `room`, clear of all text so far. @param {Box} box @param {Box} room */
+  isFree(box, room) {
+    const inside = contains(room, box.x, box.y) && contains(room, box.x + box.w, box.y + box.h);
+    return inside && !this.#written.some((other) => overlap(box, other));
+  }
+
+  /** A label for a point, as near to the side `angle` as there is room. With none, it is left out.
+   * @param {string} text @param {Point} point @param {number} angle @param {Box} room
+   * @param {Style} style */
+  label(text, [x, y], angle, room, style, gap = 8) {
+    const [w, h] = [
+      Math.min(this.measure(text, style), style.max ?? Infinity),
+      style.size ?? SMALLEST,
+    ];
+    for (const [far, clear] of /** @type {const} */ ([
+      [gap, true],
+      [gap + h, true],
+      [gap, false],
+      [gap + h, false],
+    ])) {
+      for (const turn of [0, 0.7, -0.7, 1.4, -1.4, 2.2, -2.2, Math.PI]) {
+        const [dx, dy] = [Math.cos(angle + turn), Math.sin(angle + turn)];
+        const reach = Math.min(Math.abs((w / 2 + far) / dx), Math.abs((h / 2 + far) / dy));
+        const box = boxAt([x + dx * reach, y + dy * reach], w + 6, h + 4);
+        if (clear && this.#shafts.some((point) => contains(box, ...point))) continue;
+        if (this.isFree(box, room))
+          return this.text(text, ...middle(box), { ...style, align: "center" });
+      }
+    }
   }
 
   /** A line of text in several colours.
@@ -112,16 +184,18 @@ export class Pen {
   }
 
   /** Wrapped text from the top of `box`. Returns the y below it.
-   * @param {string} text @param {Box} box */
-  paragraph(text, box) {
+   * @param {string} text @param {Box} box @param {Style} [style] */
+  paragraph(text, box, style = {}) {
+    const pitch = (style.size ?? SMALLEST) + 4;
     const lines = [""];
     for (const word of text.split(" ")) {
       const longer = `${lines.at(-1)} ${word}`.trim();
-      if (this.measure(longer) > box.w) lines.push(word);
+      if (this.measure(longer, style) > box.w) lines.push(word);
       else lines[lines.length - 1] = longer;
     }
-    for (const [n, line] of lines.entries()) this.text(line, box.x, box.y + 8 + n * 17);
-    return box.y + lines.length * 17;
+    for (const [n, line] of lines.entries())
+      this.text(line, box.x, box.y + (n + 0.5) * pitch, style);
+    return box.y + lines.length * pitch;
   }
 
   /** @param {Box} box @param {Colour | string} colour */
@@ -157,6 +231,54 @@ export class Pen {
     });
   }
 
+  /** @param {Point} from @param {Point} to @param {Colour | string} colour */
+  arrow(from, to, colour, width = 3) {
+    const long = Math.hypot(to[0] - from[0], to[1] - from[1]);
+    if (!(long > 0.5 && long < Infinity)) return;
+    for (let at = 0; at < Math.min(long, 2000); at += 8)
+      this.#shafts.push(mixPoint(from, to, at / long));
+    const tip = Math.min(long, 6 + 2.2 * width);
+    this.turned(from, Math.atan2(to[1] - from[1], to[0] - from[0]), () => {
+      this.fill({ x: 0, y: -width / 2, w: long - tip + 1, h: width }, colour);
+      this.context.fillStyle = this.#css(colour);
+      this.context.beginPath();
+      this.context.moveTo(long, 0);
+      for (const side of [-0.45, 0.45]) this.context.lineTo(long - tip, side * tip);
+      this.context.fill();
+    });
+  }
+
+  /** @param {Point} centre @param {number} radius @param {Colour | string} colour */
+  ring(centre, radius, colour, width = 2) {
+    this.outline(boxAt(centre, 2 * radius), colour, width, radius);
+  }
+
+  /** Many dots as one shape, which is far quicker.
+   * @param {[x: number, y: number, radius: number][]} dots @param {Colour | string} colour */
+  dots(dots, colour) {
+    const { context } = this;
+    context.fillStyle = this.#css(colour);
+    context.beginPath();
+    for (const [x, y, radius] of dots) {
+      if (radius > 0)
+        context.roundRect(
+          x - radius,
+          y - radius,
+          2 * radius,
+          2 * radius,
+          radius > 1.2 ? radius : 0,
+        );
+    }
+    context.fill();
+  }
+
+  /** @param {() => unknown} draw whose lines are dashed */
+  dashed(draw) {
+    this.context.setLineDash([4, 5]);
+    draw();
+    this.context.setLineDash([]);
+  }
+
   /** @param {Point} centre @param {number} radius @param {Colour | string} colour */
   dot([x, y], radius, colour) {
     this.fill({ x: x - radius, y: y - radius, w: 2 * radius, h: 2 * radius }, colour, radius);
@@ -186,7 +308,10 @@ export class Pen {
     const before = this.context.getTransform();
     this.context.translate(...centre);
     this.context.rotate(angle);
+    const was = this.#isTurned;
+    this.#isTurned = true;
     draw();
+    this.#isTurned = was;
     this.context.setTransform(before);
   }
 

@@ -1,6 +1,6 @@
 /** What the pointer does on a stage: hover, click, drag to pan, wheel to zoom, and swipe. */
 
-import { indexAt } from "../core/dom.js";
+import { indexAt, untilIdle } from "../core/dom.js";
 import { clamp } from "../core/numbers.js";
 import { hideTip, showTip } from "../core/tooltip.js";
 import { contains } from "./pen.js";
@@ -34,6 +34,9 @@ export function attachPointer(stage, store, { go, hover, swipe }) {
     press = { from, zoom: { rows, cols }, matrix: rows || cols ? matrixAt(from) : undefined };
     dragged = false;
   });
+  const isOnHandle = (/** @type {PointerEvent} */ event) =>
+    Boolean(stage.pen?.handle && contains(stage.pen.handle.box, ...stage.pointOf(event)));
+  attachHandle(stage, store, isOnHandle, () => (dragged = true));
 
   root.addEventListener("pointermove", (event) => {
     if (press?.matrix && event.buttons) {
@@ -46,7 +49,13 @@ export function attachPointer(stage, store, { go, hover, swipe }) {
       return store.set(panned(press.zoom, press.matrix, [x / box.w, y / box.h]), "later");
     }
     const target = stage.targetOf(event);
-    root.style.cursor = target?.cell ? "crosshair" : target?.go ? "pointer" : "";
+    root.style.cursor = isOnHandle(event)
+      ? "grab"
+      : target?.cell
+        ? "crosshair"
+        : target?.go
+          ? "pointer"
+          : "";
     if (target?.tip) showTip([target.tip], event, true);
     else hideTip();
     hover?.(target?.cell);
@@ -87,6 +96,34 @@ export function attachPointer(stage, store, { go, hover, swipe }) {
     },
     { passive: false },
   );
+}
+
+/** One drag is one entry in the history, and each pass is drawn before the next is asked for.
+ * @param {Stage} stage @param {Store} store @param {(event: PointerEvent) => boolean} isOnHandle
+ * @param {() => void} moved */
+function attachHandle(stage, store, isOnHandle, moved) {
+  const { root } = stage;
+  /** How the next move enters the history. Null: nothing is held. @type {"push" | "later" | null} */
+  let held = null;
+  /** @type {(() => void) | null} */
+  let waiting = null;
+  root.addEventListener("pointerdown", (event) => (held = isOnHandle(event) ? "push" : null));
+  root.addEventListener("touchmove", (event) => held && event.preventDefault(), { passive: false });
+  root.addEventListener("pointermove", async (event) => {
+    if (!held || !event.buttons) return;
+    root.setPointerCapture(event.pointerId);
+    moved();
+    waiting = () => {
+      const changes = stage.pen?.handle?.to(stage.pointOf(event));
+      if (changes) store.set(changes, held ?? "later");
+      held &&= "later";
+    };
+    await untilIdle();
+    const send = waiting;
+    waiting = null;
+    send?.();
+  });
+  root.addEventListener("pointerup", () => (held = null));
 }
 
 /** Zoom in or out about a cell, as the buttons and the keys do. A factor of 0 shows everything.

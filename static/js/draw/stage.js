@@ -1,11 +1,9 @@
 /** A canvas that stays sharp at any size, with real buttons over whatever leads somewhere. */
 
 import { element, indexed } from "../core/dom.js";
-import { clamp } from "../core/numbers.js";
-import { contains, Pen } from "./pen.js";
+import { contains, Pen, SMALLEST } from "./pen.js";
 
-const MAGNIFIED = 1.4;
-const LEAST = [740, 410]; // units across and down that every picture fits in
+const ON_STAGE = 18.1 / SMALLEST; // so that the smallest type is 18 px
 
 export class Stage {
   /** @type {Stage[]} */
@@ -32,13 +30,11 @@ export class Stage {
   }
 
   /** Pictures are laid out in units of 1/16 rem, so they grow with the rest of the page.
-   * For the back row they are magnified further, as far as there is room. */
+   * For the back row they are magnified further, and their labels are thinned out to fit. */
   measure() {
     const usual = Number.parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
     const { clientWidth: width, clientHeight: height } = this.root;
-    const most = this.root.closest(".present") ? usual * MAGNIFIED : usual;
-    const unit = clamp(Math.min(width / LEAST[0], height / LEAST[1]), usual, most);
-    this.#size = { width, height, unit };
+    this.#size = { width, height, unit: this.root.closest(".present") ? usual * ON_STAGE : usual };
   }
 
   /** @param {(pen: Pen) => void} draw @param {boolean} [moving] if so, the buttons can wait */
@@ -56,6 +52,7 @@ export class Stage {
     context.clearRect(0, 0, wide, high);
     context.scale(unit * devicePixelRatio, unit * devicePixelRatio);
     this.pen = new Pen(context, width / unit, height / unit);
+    this.pen.thins = Boolean(this.root.closest(".present"));
     draw(this.pen);
     this.#placeLinks(moving ? [] : this.pen.links);
   }
@@ -96,6 +93,12 @@ export class Stage {
   toClient([x, y]) {
     const { left, top } = this.root.getBoundingClientRect();
     return [left + x * this.#size.unit, top + y * this.#size.unit];
+  }
+
+  /** @param {Box} box @returns {Box} */
+  boxToClient({ x, y, w, h }) {
+    const [[left, top], { unit }] = [this.toClient([x, y]), this.#size];
+    return { x: left, y: top, w: w * unit, h: h * unit };
   }
 
   /** @param {MouseEvent} event */

@@ -13,6 +13,7 @@ export class SvgContext {
   textAlign = "left";
   #transform = new DOMMatrix();
   #path = "";
+  #dashes = "";
   #ruler = /** @type {CanvasRenderingContext2D} */ (element("canvas").getContext("2d"));
 
   /** @param {number} width @param {number} height */
@@ -37,6 +38,11 @@ export class SvgContext {
   /** @param {number} angle */
   rotate(angle) {
     this.#transform = this.#transform.rotate((angle * 180) / Math.PI);
+  }
+
+  /** @param {number[]} lengths */
+  setLineDash(lengths) {
+    this.#dashes = lengths.join(" ");
   }
 
   beginPath() {
@@ -90,6 +96,7 @@ export class SvgContext {
       fill: "none",
       stroke: this.strokeStyle,
       "stroke-width": this.lineWidth,
+      ...(this.#dashes && { "stroke-dasharray": this.#dashes }),
     });
   }
 

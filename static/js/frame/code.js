@@ -6,7 +6,6 @@ import { toneOf } from "../core/words.js";
 /** @typedef {{ listing: string, line: number, node: HTMLElement }} Line */
 
 const COLUMNS = 52; // that fit across the panel
-const COLUMNS_WHEN_LARGE = 36;
 
 /** A line less its comment. @param {Element} line */
 export const codeIn = (line) => line.textContent.replace(/ *#.*/, "");
@@ -71,16 +70,22 @@ export class Code {
       node.querySelector(".target")?.classList.remove("target");
       if (!lit) continue;
       node.dataset.shape = shape;
-      node.classList.toggle(
-        "long",
-        codeIn(node).length + shape.length >=
-          (node.closest(".present") ? COLUMNS_WHEN_LARGE + indentOf(node).length : COLUMNS),
-      );
+      node.classList.toggle("long", codeIn(node).length + shape.length >= COLUMNS);
       const names = [...node.querySelectorAll(".name")].filter(isAssigned);
       if (names.length > 1)
         names.find((n) => n.textContent === step.variable)?.classList.add("target");
+      this.#excerpt(node);
       reveal(this.root, node);
     }
+  }
+
+  /** Mark the three lines that the Map and the stage show. @param {HTMLElement} lit */
+  #excerpt(lit) {
+    const near = [lit.previousElementSibling, lit, lit.nextElementSibling].flatMap((n) => n ?? []);
+    for (const old of this.root.querySelectorAll(".near")) old.classList.remove("near");
+    for (const line of near) line.classList.add("near");
+    const shared = Math.min(...near.map((line) => indentOf(line).length));
+    this.root.style.setProperty("--indent", String(shared));
   }
 }
 

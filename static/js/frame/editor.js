@@ -64,6 +64,7 @@ export class Editor {
 
   /** @param {string} prompt */
   replace(prompt) {
+    this.#field.value = prompt;
     this.store.set(withPrompt(this.store.state, prompt));
   }
 

@@ -9,14 +9,14 @@ import { following } from "../draw/zoom.js";
 
 export class MatrixControls {
   /** @param {HTMLElement} view @param {Stage} stage @param {Store} store
-   * @param {() => Subject | null} subjectNow */
+   * @param {() => Subject | Focus | null} subjectNow */
   constructor(view, stage, store, subjectNow) {
     this.stage = stage;
     this.store = store;
     this.buttons = [
       .../** @type {NodeListOf<HTMLButtonElement>} */ (view.querySelectorAll(".zoom button")),
     ];
-    /** @param {(subject: Subject, by: number) => void} action @param {number} by */
+    /** @param {(subject: Subject | Focus, by: number) => void} action @param {number} by */
     const bound = (action, by) => () => {
       const subject = subjectNow();
       if (subject) action.call(this, subject, by);
@@ -46,13 +46,13 @@ export class MatrixControls {
     for (const button of [out, closer]) button.style.visibility = possible ? "" : "hidden";
   }
 
-  /** @param {Subject} subject @param {number} by */
+  /** @param {Focus} focus @param {number} by */
   moveHead({ pass }, by) {
     const head = clamp(pass.selection(this.store.state).head + by, 0, Math.max(0, pass.heads - 1));
     this.store.set({ head, col: null }, "later");
   }
 
-  /** @param {Subject} subject @param {number} by */
+  /** @param {Focus} focus @param {number} by */
   #moveRow({ pass, row: shown }, by) {
     const { state } = this.store;
     const row = clamp(
@@ -63,8 +63,10 @@ export class MatrixControls {
     this.store.set({ row, col: null, rows: following(state.rows, row) }, "later");
   }
 
-  /** @param {Subject} subject @param {number} by */
-  #moveColumn({ pass, hookPoint, cell, row }, by) {
+  /** @param {Subject | Focus} subject @param {number} by */
+  #moveColumn(subject, by) {
+    if (!("cell" in subject)) return;
+    const { pass, hookPoint, cell, row } = subject;
     const { state } = this.store;
     const col = clamp((state.col ?? cell.col) + by, 0, pass.columns(hookPoint.step) - 1);
     // The mask's picture has an example row of its own, which must stay when its column moves.
@@ -72,8 +74,8 @@ export class MatrixControls {
     this.store.set({ ...stay, col, cols: following(state.cols, col) }, "later");
   }
 
-  /** @param {Subject} subject @param {number} factor */
-  #zoom({ cell }, factor) {
-    zoomAbout(this.stage, this.store, factor, cell);
+  /** @param {Subject | Focus} subject @param {number} factor */
+  #zoom(subject, factor) {
+    if ("cell" in subject) zoomAbout(this.stage, this.store, factor, subject.cell);
   }
 }

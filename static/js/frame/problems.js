@@ -32,6 +32,10 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
   // The last picture is better company than a blank while the server is away.
   if (!isPassing(error)) strip.clear();
   const fallBack = { "Use the default model": () => models.choose(null) };
+  const mending = {
+    "Fix the prompt": () => editor.replace(suggestion),
+    "Switch to GPT-2": () => models.choose(READS_ANYTHING),
+  };
   switch (code) {
     case "unknown_characters":
       return showNotice(
@@ -39,11 +43,17 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
           `${models.current} has no token for the marked ${characters.length > 1 ? "characters" : "character"}, because its training text had none.`,
           marked(editor.prompt ?? "", characters),
         ],
-        {
-          "Fix the prompt": () => editor.replace(suggestion),
-          "Switch to GPT-2": () => models.choose(READS_ANYTHING),
-        },
+        mending,
       );
+    case "unknown_words": {
+      const named = error.words.slice(0, 5).map((word) => `“${word.slice(0, 40)}”`);
+      return showNotice(
+        [
+          `${models.current} knows only the words of its training text, and not ${named.join(", ")}.`,
+        ],
+        mending,
+      );
+    }
     case "not_downloaded":
       return showNotice([message], { Download: () => models.choose(models.current), ...fallBack });
     case "invalid_api_key":

@@ -24,20 +24,25 @@ import { formulaOf } from "./formula.js";
 
 const FORMULA = 70;
 
-/** @param {Subject} subject @returns {Promise<Picture>} */
-export async function sampler(subject) {
-  const { pass, hookPoint } = subject;
-  const { draw } = pass.trace;
+/** The sampler's steps so far, and the two between which this one changes the chances.
+ * @param {Subject} subject */
+export function stepsOfSampler({ pass, hookPoint }) {
   const columns = pass.hookPoints
     .slice(pass.at("logits").index, hookPoint.index + 1)
     .map((each) => each.step)
     .filter((step) => step.axis === "vocabulary");
-  const isDraw = hookPoint.step.kind === "draw";
   const now = columns[columns.length - 1].name;
-  const before = isDraw ? now : columns[columns.length - 2].name;
+  const before = hookPoint.step.kind === "draw" ? now : columns[columns.length - 2].name;
+  return { columns, before, now };
+}
 
+/** @param {Subject} subject @returns {Promise<Picture>} */
+export async function sampler(subject) {
+  const { pass, hookPoint } = subject;
+  const { draw } = pass.trace;
+  const { columns, before, now } = stepsOfSampler(subject);
   return {
-    words: sentence(subject, before, now),
+    words: samplerSentence(subject),
     draw(pen, frame) {
       const { whole } = pen;
       const height = Math.min(whole.h, 520) - (pen.narrow ? 170 : 0);
@@ -53,8 +58,9 @@ export async function sampler(subject) {
   };
 }
 
-/** @param {Subject} subject @param {string} before @param {string} now @returns {Word[]} */
-function sentence({ pass, hookPoint }, before, now) {
+/** @param {Subject} subject @returns {Word[]} */
+export function samplerSentence(subject) {
+  const [{ pass, hookPoint }, { before, now }] = [subject, stepsOfSampler(subject)];
   const { candidates, kept, chosen, drawn: landed, number: drawn } = pass.trace.draw;
   const { temperature, top_k, top_p } = pass.sampling;
   const [best] = candidates;

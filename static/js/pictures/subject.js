@@ -1,6 +1,10 @@
 /** From a state to the data of its picture. */
 
+import { pictureKeys } from "../core/steps.js";
+import { isHidden } from "../core/url.js";
+import { ideaOf } from "./ideas/index.js";
 import { pictureOf } from "./index.js";
+import { map } from "./map/index.js";
 
 /** @import { Pass } from "../data/pass.js" */
 
@@ -27,18 +31,34 @@ export async function subjectOf(pass, state, hookPoint = pass.hookPoint(state.st
 }
 
 /** Everything that a frame needs. Calling it early is how the next step is prefetched.
- * @param {Pass} pass @param {State} state */
+ * @param {Pass} pass @param {State} state
+ * @returns {Promise<{ focus: Focus, subject: Subject | null, picture: Picture<WalkFrame>, weights: Float32Array | null }>} */
 export async function load(pass, state) {
+  if (state.detail === "map") {
+    const { head, row } = pass.selection(state);
+    const focus = { pass, state, hookPoint: pass.hookPoint(state.step, state.layer), head, row };
+    return { focus, subject: null, picture: await map(focus), weights: null };
+  }
   const subject = await subjectOf(pass, state);
   const { hookPoint, head, row } = subject;
-  const attending = ["softmax key", "mix head"].includes(
-    `${hookPoint.step.kind} ${hookPoint.step.axis}`,
-  );
+  const attending = ["softmax key", "mix head"].includes(pictureKeys(hookPoint.step)[0]);
   const [picture, weights] = await Promise.all([
-    pictureOf(subject),
+    state.detail === "idea" ? ideaOf(subject) : numbersOf(subject),
     attending ? pass.row(pass.at("attention weights", hookPoint.layer), head, row) : null,
   ]);
-  return { subject, picture, weights };
+  return { focus: subject, subject, picture, weights };
+}
+
+/** @param {Subject} subject @returns {Promise<Picture<WalkFrame>>} */
+async function numbersOf(subject) {
+  const [{ pass, state, hookPoint, cell }, picture] = [subject, await pictureOf(subject)];
+  return {
+    ...picture,
+    draw(pen, { t, hovered }) {
+      if (isHidden(state, "arithmetic")) pen.dropSide();
+      picture.draw(pen, { t, ...pass.window(hookPoint.step, state), cell: hovered ?? cell });
+    },
+  };
 }
 
 /** The column and the zoom as they are drawn. @param {Subject} subject @returns {Partial<State>} */

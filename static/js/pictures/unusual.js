@@ -14,11 +14,11 @@ import { placeSquare } from "./square.js";
 /** @import { Grid } from "../draw/grid.js" */
 /** @import { Pen } from "../draw/pen.js" */
 
-const SPREADS =
+export const NAN_SPREADS =
   "NaN means “not a number”. It comes of ∞ − ∞, 0 × ∞ or 0 ÷ 0, as in a softmax over a row that holds +∞ or nothing but −∞. Any sum or product with a NaN in it is NaN, so it spreads to every later line.";
 
 /** A dragged score keeps the usual picture, since one cell is all that differs. @param {Subject} subject */
-const editsAt = ({ pass, hookPoint, head }) =>
+export const editsAt = ({ pass, hookPoint, head }) =>
   pass.ask.edits.filter(
     (edit) =>
       reaches(edit, hookPoint, head) && !(edit.op === "set" && hookPoint.step.kind === "scores"),
@@ -31,23 +31,26 @@ export function isUnusual(subject) {
   return editsAt(subject).length > 0 || Number.isNaN(cell.value);
 }
 
+/** @param {Subject} subject */
+export function captionOfUnusual(subject) {
+  const { pass, hookPoint } = subject;
+  const [{ step }, edit] = [hookPoint, editsAt(subject).at(-1)];
+  if (edit) {
+    const words = say`The line ran, and your edit replaced its result. ${meaningOf(edit, step)}`;
+    return { headline: titleOf(edit, step), words };
+  }
+  return {
+    headline: pass.isSampled(hookPoint) ? "No token can be drawn" : "These are no longer numbers",
+    words: say`An edit has turned the ${step.label} to ${strong("NaN", "v")}. Undo it below, or follow the link there to where this began.`,
+  };
+}
+
 /** @param {Subject} subject @returns {Promise<Picture>} */
 export async function unusual(subject) {
   const { pass, hookPoint, head, row } = subject;
   const { step } = hookPoint;
   const edits = editsAt(subject);
-  const edit = edits.at(-1);
-  const caption = edit
-    ? {
-        headline: titleOf(edit, step),
-        words: say`The line ran, and your edit replaced its result. ${meaningOf(edit, step)}`,
-      }
-    : {
-        headline: pass.isSampled(hookPoint)
-          ? "No token can be drawn"
-          : "These are no longer numbers",
-        words: say`An edit has turned the ${step.label} to ${strong("NaN", "v")}. Undo it below, or follow the link there to where this began.`,
-      };
+  const [edit, caption] = [edits.at(-1), captionOfUnusual(subject)];
   if (["vocabulary", "id"].includes(step.axis)) {
     return { ...caption, draw: (pen) => void (edit || explain(pen, pen.main)) };
   }
@@ -138,5 +141,5 @@ function sweep(pen, [before, after], t) {
 /** @param {Pen} pen @param {Box} box */
 function explain(pen, box, first = "") {
   pen.title(["Where NaN comes from"], box);
-  pen.paragraph(first + SPREADS, below(box, box.y + 24));
+  pen.paragraph(first + NAN_SPREADS, below(box, box.y + 24));
 }

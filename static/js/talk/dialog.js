@@ -1,10 +1,10 @@
 /** The dialog in which moments become scenes, and scenes a talk. Every change is saved at once. */
 
 import { byId, indexAt, indexed } from "../core/dom.js";
-import { clamp } from "../core/numbers.js";
 import { DEFAULTS, same } from "../core/url.js";
 import { download, textOf } from "../frame/files.js";
 import { draftOf, sameWords } from "./drafts.js";
+import { imageOf, readField, rowOf } from "./rows.js";
 
 /** @import { Api } from "../data/api.js" */
 /** @import { Store } from "../core/store.js" */
@@ -12,10 +12,10 @@ import { draftOf, sameWords } from "./drafts.js";
 
 const BUILT_IN = "tour";
 const PAUSE = 400; // ms without a key before typing is saved
-const MOST_CLICKS = 1000;
+const MOST_BYTES = 4e6; // of a talk's images, within what the server takes in one request
 const OF_THE_TALK = ["talk", "scene", "beat", "aside", "present"];
 // Written even at their defaults, so that no later default can change a scene.
-const ALWAYS = ["view", "temperature", "top_k", "top_p", "seed"];
+const ALWAYS = ["view", "detail", "temperature", "top_k", "top_p", "seed"];
 
 export class TalksDialog {
   /** @type {HTMLDialogElement} */
@@ -63,7 +63,13 @@ export class TalksDialog {
     byId("talk-delete").onclick = () => this.#then(() => this.#delete());
     byId("talk-fields").oninput = (event) => this.#edit(event);
     byId("talk-fields").onchange = () => this.#save();
-    byId("scene-add").onclick = () => this.#add();
+    byId("scene-add").onclick = () => {
+      const headline = [...document.querySelectorAll("main h2")].findLast((each) =>
+        each.checkVisibility(),
+      );
+      this.#add(headline?.textContent ?? "", this.#moment());
+    };
+    byId("slide-add").onclick = () => this.#add("A slide", { view: "slide" });
     byId("scenes").onclick = (event) => this.#act(event);
     byId("talk-start").onclick = () => this.#play(0);
     byId("talk-present").onclick = () => this.#play(0, page.present);
@@ -141,14 +147,7 @@ export class TalksDialog {
     byId("talk-status").textContent = fixed
       ? "The tour is built in. Make a copy to change it."
       : "Set the page up as you want it, then add it as a scene. Changes are saved as you go.";
-    const template = /** @type {HTMLTemplateElement} */ (byId("scene-row")).content.children[0];
-    const rows = (opened?.talk.scene ?? []).map((scene, n) => {
-      const row = /** @type {HTMLElement} */ (template.cloneNode(true));
-      for (const key of /** @type {const} */ (["title", "text", "notes", "advance"])) {
-        Object.assign(row.querySelector(`[name=${key}]`) ?? {}, { value: scene[key] });
-      }
-      return indexed(row, n);
-    });
+    const rows = (opened?.talk.scene ?? []).map((scene, n) => indexed(rowOf(scene), n));
     byId("scenes").replaceChildren(...rows);
   }
 
@@ -157,7 +156,7 @@ export class TalksDialog {
     this.#then(async () => {
       if (!this.#opened) await this.#take("new", { title: "My talk" });
       const opened = /** @type {OpenedTalk} */ (this.#opened);
-      change(opened.talk);
+      await change(opened.talk);
       this.#show(opened);
       this.#keep(opened);
       await this.#send(opened);
@@ -200,17 +199,9 @@ export class TalksDialog {
     return Object.fromEntries(kept);
   }
 
-  #add() {
-    const headline = [...document.querySelectorAll("main h2")].findLast((each) =>
-      each.checkVisibility(),
-    );
-    const scene = {
-      title: headline?.textContent ?? "",
-      text: "",
-      notes: "",
-      advance: 0,
-      moment: this.#moment(),
-    };
+  /** @param {string} title @param {Partial<State>} moment */
+  #add(title, moment) {
+    const scene = { title, text: "", notes: "", advance: 0, moment };
     this.#change((talk) => talk.scene.push(scene));
     this.#then(
       async () => byId("scenes").lastElementChild?.querySelector("input")?.select(),
@@ -224,14 +215,25 @@ export class TalksDialog {
     const field = /** @type {HTMLInputElement} */ (event.target);
     if (!opened) return;
     if (index === null) opened.talk.title = field.value;
-    else if (field.name === "advance") {
-      const clicks = clamp(Math.round(Number(field.value)), 0, MOST_CLICKS);
-      if (field.value && !field.validity.valid) field.valueAsNumber = clicks;
-      opened.talk.scene[index].advance = clicks;
-    } else Object.assign(opened.talk.scene[index], { [field.name]: field.value });
+    else if (field.files) return this.#takeImage(opened.talk.scene[index], field.files[0]);
+    else readField(opened.talk.scene[index], field);
     this.#keep(opened);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#save(), PAUSE);
+  }
+
+  /** @param {Scene} scene @param {File} [file] */
+  #takeImage(scene, file) {
+    if (!file) return;
+    this.#change(async (talk) => {
+      const image = await imageOf(file);
+      const others = talk.scene.filter((each) => each !== scene);
+      if (JSON.stringify(others).length + image.length > MOST_BYTES)
+        throw new Error(
+          `With ${file.name} the talk would pass ${MOST_BYTES / 1e6} MB. Use a simpler image, or split the talk.`,
+        );
+      scene.image = image;
+    });
   }
 
   /** @param {Event} event */
@@ -248,6 +250,7 @@ export class TalksDialog {
     /** @type {Record<string, (talk: Talk) => unknown>} */
     const changes = {
       retake: ({ scene }) => Object.assign(scene[index], { moment }),
+      "no-image": ({ scene }) => delete scene[index].image,
       remove: ({ scene }) => scene.splice(index, 1),
       up: move(-1),
       down: move(1),

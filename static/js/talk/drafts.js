@@ -11,7 +11,10 @@ export const draftOf = (name) => new Kept(`draft ${name}`, "local");
 export function sameWords(...talks) {
   const [a, b] = talks.map(({ title, scene }) => [
     title,
-    scene.map(({ title, text, notes, advance }) => [title, text, notes, advance]),
+    scene.map(({ title, text, notes, advance, formula, image, moment: { detail, hide } }) => [
+      [title, text, notes, advance],
+      [formula, image, detail, hide],
+    ]),
   ]);
   return same(a, b);
 }

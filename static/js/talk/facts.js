@@ -25,7 +25,12 @@ const FACTS = {
   lead: async ({ trace: { lens } }) =>
     `block ${lens.findLastIndex(({ token }) => token.id !== lens.at(-1)?.token.id) + 1}`,
   model: async ({ trace }) => trace.model.split("/").at(-1),
-  unit: async ({ trace }) => (trace.by_character ? "one character" : "a word or a piece of one"),
+  unit: async ({ trace }) =>
+    trace.tokens[0].word
+      ? "one word"
+      : trace.by_character
+        ? "one character"
+        : "a word or a piece of one",
   drawn: async ({ trace }) => chip(label(trace.draw.chosen.token)),
   kept: async ({ trace }) => count(trace.draw.kept[stepOf("top-p")]),
   tokens: async ({ trace }) => count(trace.tokens.length),

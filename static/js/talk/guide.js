@@ -4,7 +4,7 @@ import { byId, wordNodes } from "../core/dom.js";
 import { NEW_TEXT } from "../core/url.js";
 import { strong } from "../core/words.js";
 import { filledIn } from "./facts.js";
-import { beatsOf } from "./script.js";
+import { beatsOf, clicksMade } from "./script.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Store } from "../core/store.js" */
@@ -23,7 +23,9 @@ export class Guide {
     byId("scene-again").onclick = () => script.go(store.state.scene);
     byId("scene-offer").onclick = () => store.set({ ...NEW_TEXT, ...script.scene?.offer });
     const leave = () => {
-      const view = store.state.view === "figure" ? { view: "walk", tab: null } : {};
+      const view = ["figure", "slide"].includes(store.state.view)
+        ? { view: "walk", tab: null }
+        : {};
       store.set({ talk: null, scene: 0, beat: 0, aside: false, ...view });
     };
     byId("scene-leave").onclick = leave;
@@ -61,10 +63,17 @@ export class Guide {
   async speak(pass, view, stale) {
     const { scene } = this.script;
     if (!scene) return;
-    const { beat, aside } = this.store.state;
+    const { state } = this.store;
+    const { beat, aside } = state;
+    const latest = clicksMade(scene, beat).findLast(({ text }) => text !== undefined)?.text;
+    const own = [
+      state.view === "slide" ? "" : scene.text,
+      scene.question,
+      beat ? scene.answer : "",
+    ];
     const fill = (text = "") => filledIn(aside ? "" : text, pass, view);
     const [text, question, answer] = await Promise.all(
-      [scene.text, scene.question, beat ? scene.answer : ""].map(fill),
+      (latest === undefined ? own : [latest, "", ""]).map(fill),
     );
     if (stale()) return;
     const asked = question.map((word) => (typeof word === "string" ? strong(word) : word));

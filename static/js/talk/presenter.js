@@ -5,6 +5,7 @@ import { Kept } from "../core/kept.js";
 import { bundle } from "../data/embedded.js";
 import { refreshPalette } from "../draw/palette.js";
 import { beatsOf } from "./script.js";
+import { Spotlight } from "./spotlight.js";
 
 /** @import { Editor } from "../frame/editor.js" */
 /** @import { Store } from "../core/store.js" */
@@ -16,6 +17,7 @@ export class Presenter {
   /** The window's name outlives a reload, and tells its notes from another window's. */
   #channel;
   #hint = 0;
+  #spotlight = new Spotlight();
 
   /** @param {Store} store @param {Script} script @param {Editor} editor
    * @param {{ show: () => void }} invitation */
@@ -41,7 +43,7 @@ export class Presenter {
         : { view: "walk", tab: null };
       const leaving = Boolean(script.scene) && !store.state.aside;
       if (leaving) left.set(store.state);
-      store.set({ ...view, ...(leaving && { aside: true, edits: [] }) });
+      store.set({ ...view, ...(leaving && { aside: true, edits: [], hide: [] }) });
       byId("prompt").hidden = false;
       editor.startAfresh();
     };
@@ -51,6 +53,7 @@ export class Presenter {
       a: audience,
       q: () => invitation.show(),
       r: resume,
+      s: () => this.#spotlight.toggle(),
       n: () => void (bundle || this.openNotes()), // an export holds no notes
     };
     /** @type {View["keys"]} */
@@ -90,12 +93,17 @@ export class Presenter {
 
   /** Make the page's look agree with the state. */
   dress() {
-    const [{ classList }, { present }] = [document.documentElement, this.store.state];
+    const [{ classList, dataset }, { present, hide }] = [
+      document.documentElement,
+      this.store.state,
+    ];
+    dataset.hide = hide.join(" ");
     if (classList.contains("present") === present) return;
     classList.toggle("present", present);
     refreshPalette();
     if (present) return;
     byId("blank").hidden = true;
+    this.#spotlight.toggle(false);
     if (document.fullscreenElement) document.exitFullscreen();
   }
 
@@ -105,6 +113,7 @@ export class Presenter {
 
   /** Bring the second window up to date. */
   tell() {
+    this.#spotlight.aim();
     const [{ scene, scenes }, { state }] = [this.script, this.store];
     const left = scene ? beatsOf(scene) - state.beat : 0;
     const following = scenes[state.scene + 1]?.title ?? "the end";

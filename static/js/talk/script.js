@@ -2,13 +2,18 @@
 
 import { untilIdle } from "../core/dom.js";
 import { clamp } from "../core/numbers.js";
-import { DEFAULTS } from "../core/url.js";
+import { DEFAULTS, same } from "../core/url.js";
 
 /** @import { Api } from "../data/api.js" */
 /** @import { Store } from "../core/store.js" */
 
 /** The clicks that a scene takes before the next begins. @param {Scene} scene */
-export const beatsOf = (scene) => (scene.question ? 1 : 0) + scene.advance;
+export const beatsOf = (scene) =>
+  (scene.question ? 1 : 0) + scene.advance + (scene.click?.length ?? 0);
+
+/** Those of a scene's further clicks that have been made. @param {Scene} scene @param {number} beat */
+export const clicksMade = (scene, beat) =>
+  scene.click?.slice(0, Math.max(0, beat - (scene.question ? 1 : 0))) ?? [];
 
 export class Script {
   /** @type {OpenedTalk | null} */
@@ -72,13 +77,37 @@ export class Script {
     const key = by > 0 ? "PageDown" : "PageUp";
     if (!scene || aside) return void this.keysOfView()[key]?.();
     const asking = scene.question ? 1 : 0;
-    if (by > 0 && beat < asking) return store.set({ ...scene.reveal, beat: 1 });
+    if (by > 0 && beat < asking) {
+      // The figure `map` opens as Walk, and what a reveal leaves out must still mean the figure.
+      const { view, tab, detail, step } = this.stateOf(index);
+      return store.set({
+        ...(view === "figure" && { view, tab, detail, step }),
+        ...scene.reveal,
+        beat: 1,
+      });
+    }
     if (by < 0 && beat && beat <= asking) return this.go(index);
     if (by > 0 ? beat >= beatsOf(scene) : !beat) {
       return this.scenes[index + by] ? this.go(index + by) : undefined;
     }
+    if (scene.click?.length) return store.set(this.#changes(scene, beat, beat + by));
     await untilIdle();
     this.keysOfView()[key]?.(scene);
     store.note({ beat: beat + by });
+  }
+
+  /** What the speaker has changed by hand stays, until a click brings another model or prompt.
+   * @param {Scene} scene @param {number} from @param {number} to @returns {Partial<State>} */
+  #changes(scene, from, to) {
+    const [before, after] = [from, to].map((beat) => {
+      const moments = clicksMade(scene, beat).map(({ moment }) => moment);
+      return Object.assign(this.stateOf(this.store.state.scene), scene.reveal, ...moments, {
+        beat,
+      });
+    });
+    if (before.model !== after.model || before.prompt !== after.prompt) return after;
+    return Object.fromEntries(
+      Object.entries(after).filter(([key, now]) => !same(now, before[key])),
+    );
   }
 }

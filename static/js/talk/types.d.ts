@@ -11,6 +11,9 @@ type Scene = {
   moment: Partial<State>;
   reveal?: Partial<State>;
   offer?: Partial<State>;
+  click?: { text?: string; moment: Partial<State> }[];
+  formula?: string;
+  image?: string;
 };
 type Talk = { title: string; scene: Scene[] };
 type OpenedTalk = { name: string; talk: Talk; revision: string; text: string };

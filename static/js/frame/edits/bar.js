@@ -33,8 +33,11 @@ export class EditsBar {
     /** @type {{ effect: Effect }} */
     const { effect } = await pass.question("effect");
     if (stale()) return;
+    const guesses = this.store.state.present ? 1 : 2;
     const side = (/** @type {Word[]} */ words) => element("span", {}, ...wordNodes(words));
-    const after = side(say`${strong("After", "k")}  ${effect.broken ? "" : outcome(effect.after)}`);
+    const after = side(
+      say`${strong("After", "k")}  ${effect.broken ? "" : outcome(effect.after, guesses)}`,
+    );
     if (effect.broken) {
       const [step, layer] = effect.broken;
       const onclick = () => this.#visit({ op: "", step, layer: layer ?? undefined });
@@ -46,7 +49,7 @@ export class EditsBar {
       );
     }
     byId("effect").replaceChildren(
-      side(say`${strong("Before")}  ${outcome(effect.before)}`),
+      side(say`${strong("Before")}  ${outcome(effect.before, guesses)}`),
       after,
     );
   }
@@ -118,10 +121,10 @@ export class EditsBar {
   }
 }
 
-/** @param {Outcome} outcome */
-function outcome({ guesses, loss }) {
+/** @param {Outcome} outcome @param {number} most guesses */
+function outcome({ guesses, loss }, most) {
   const best = guesses
-    .slice(0, 2)
+    .slice(0, most)
     .flatMap((guess) => say`${token(guess.token)} ${percent(guess.probability)}  `);
   return [...best, ...(loss === null ? [] : say`loss ${strong(number(loss))}`)];
 }

@@ -1,4 +1,4 @@
-/** The tour's figures: small experiments that the server runs, and two maps of the model. */
+/** The tour's figures: small experiments that the server runs, and where the parameters live. */
 
 import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
@@ -6,7 +6,6 @@ import { number } from "../../core/words.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
 import { Code, codeIn } from "../../frame/code.js";
-import { map } from "./map.js";
 import { drawPanels } from "./panels.js";
 import { parameters } from "./parameters.js";
 
@@ -30,8 +29,7 @@ import { parameters } from "./parameters.js";
 
 /** @param {Pass} pass @param {State} state @returns {Promise<Figure>} */
 async function loadFigure(pass, state) {
-  const name = state.tab ?? "map";
-  if (name === "map") return map(pass);
+  const name = state.tab;
   if (name === "parameters") return parameters(pass, pass.selection(state).layer);
   const { layer, head } = pass.selection(state);
   const found = await pass.question("figure", {

@@ -49,7 +49,8 @@ export class HeadsView {
       hover: (cell) => this.#preview(cell ? { layer: cell.row, head: cell.col } : null),
     });
 
-    const toWalk = () => store.set({ view: "walk", step: stepOf("attention weights"), t: 1 });
+    const toWalk = () =>
+      store.set({ view: "walk", detail: "numbers", step: stepOf("attention weights"), t: 1 });
     /** Through the heads in reading order. @param {(heads: number) => number} by */
     const move = (by) => () => {
       const pass = this.#locked?.subject.pass;

@@ -194,6 +194,7 @@ export class RunTab {
       ...this.#head(),
       edits: [],
       view: "walk",
+      detail: "numbers",
       step: stepOf("attention weights"),
       model: `${history.name}@${snapshot.step}`,
       prompt: history.began.probe.map(({ text }) => text).join(""),

@@ -7,26 +7,37 @@ import { formulaOf, formulaText } from "../../pictures/formula.js";
 
 const PARKED = 0.3; // the first token's share above which hiding it is offered
 
-/** @param {Subject} subject @param {Picture} picture @param {Float32Array | null} weights
+/** @param {Awaited<ReturnType<typeof import("../../pictures/subject.js").load>>} shown
  * @param {HTMLCanvasElement} canvas */
-export function showCaption(
-  { hookPoint, state, head, cell },
-  { words, headline },
-  weights,
-  canvas,
-) {
+export function showCaption({ focus, subject, picture: { words, headline }, weights }, canvas) {
+  const { hookPoint, state, head } = focus;
   const { step, layer } = hookPoint;
   byId("headline").textContent = headline ?? step.headline;
   byId("sentence").replaceChildren(...wordNodes(words));
   const place = layer === null ? "" : `Block ${layer}${step.has_heads ? `, head ${head}` : ""}. `;
   const spoken = `${place}${headline ?? step.headline}. ${byId("sentence").textContent}`;
   if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
-  canvas.ariaLabel = `Picture of the ${step.label}`;
+  canvas.ariaLabel = subject ? `Picture of the ${step.label}` : "Map of the whole pass";
+  const cell = state.detail === "numbers" && subject?.cell;
   byId("drag-score").hidden =
-    step.axis !== "key" || isMasked(state, cell) || state.edits.some(({ op }) => op === "set");
-  const offered = step.kind === "softmax" && weights && weights.length > 1;
+    !cell ||
+    step.axis !== "key" ||
+    isMasked(state, cell) ||
+    state.edits.some(({ op }) => op === "set");
+  const offered = cell && step.kind === "softmax" && weights && weights.length > 1;
   byId("hide-first").hidden = !(offered && (state.hide_first || weights[0] > PARKED));
   byId("hide-first").textContent = state.hide_first ? "Show that column" : "Hide that column";
+  showPlace(focus);
+}
+
+/** On stage, where the timeline is gone: the model, the block and the head. @param {Focus} focus */
+function showPlace({ pass, hookPoint: { step, layer }, head }) {
+  const parts = [
+    pass.trace.model.split("/").at(-1),
+    layer !== null && pass.layers > 1 && `block ${layer}`,
+    step.has_heads && `head ${head}`,
+  ];
+  byId("place").textContent = parts.filter(Boolean).join(" · ");
 }
 
 /** @param {Subject} subject @param {Cell} cell */

@@ -14,8 +14,8 @@ const PREVIEWED = 5;
 
 export class ListingPanel {
   #code = new Code(byId("listing"));
-  /** @type {Subject | null} */
-  #subject = null;
+  /** @type {Focus | null} */
+  #focus = null;
   /** @type {Element | null} */
   #hovered = null;
 
@@ -35,10 +35,10 @@ export class ListingPanel {
     };
   }
 
-  /** @param {Subject} subject */
-  show(subject) {
-    this.#subject = subject;
-    const { pass, hookPoint, head, cell } = subject;
+  /** @param {Focus} focus @param {number[]} shape of the lit line's value */
+  show(focus, shape) {
+    this.#focus = focus;
+    const { pass, hookPoint, head } = focus;
     const { step, layer } = hookPoint;
     if (this.#code.show(visibleListings(pass.trace.listings, step))) {
       for (const [index, line] of this.#code.lines.entries()) {
@@ -55,7 +55,7 @@ export class ListingPanel {
         };
       }),
     );
-    this.#code.light(step, cell.shape.join("×"));
+    this.#code.light(step, shape.join("×"));
     const file = pass.trace.listings.find(({ name }) => name === step.listing)?.file;
     byId("file").textContent = `${file}:${step.line}`;
     byId("round").textContent =
@@ -76,8 +76,8 @@ export class ListingPanel {
   /** What runs at the line under the pointer, in the current block. @param {Event} event */
   #hookPointsAt(event) {
     const line = this.#code.lines[indexAt(event) ?? -1];
-    if (!line || !this.#subject) return [];
-    const { pass, state } = this.#subject;
+    if (!line || !this.#focus) return [];
+    const { pass, state } = this.#focus;
     const { layer } = pass.selection(state);
     return pass.hookPoints.filter((each) => runsAt(each, line) && (each.layer ?? layer) === layer);
   }
@@ -88,16 +88,16 @@ export class ListingPanel {
     const hookPoints = this.#hookPointsAt(event);
     this.#hovered = name;
     hideTip();
-    if (!name || !hookPoints.length || !this.#subject) return;
+    if (!name || !hookPoints.length || !this.#focus) return;
     const { module } = hookPoints[0].step;
     if (module?.name === name.textContent && !isAssigned(name))
       return showTip(aboutModule(module), event);
-    const earlier = this.#subject.pass.hookPoints.slice(0, hookPoints[0].index);
+    const earlier = this.#focus.pass.hookPoints.slice(0, hookPoints[0].index);
     const named = (isAssigned(name) ? hookPoints : earlier).findLast(
       ({ step }) => step.variable === name.textContent,
     );
     // The loop hands the model only the window, and takes back only the last row of logits.
-    const { pass } = this.#subject;
+    const { pass } = this.#focus;
     const { listing } = this.#code.lines[indexAt(event) ?? 0];
     const [loop] = pass.trace.listings;
     const inLoop = pass.trace.listings.some(
@@ -105,8 +105,8 @@ export class ListingPanel {
     );
     const maker = named?.step.role === "ids" && !inLoop ? pass.at("window") : named;
     const lastOnly = inLoop && maker?.step.role === "logits";
-    const subject = lastOnly ? { ...this.#subject, row: pass.tokens.length - 1 } : this.#subject;
-    const words = maker && (await aboutValue(subject, maker, name.textContent, lastOnly));
+    const focus = lastOnly ? { ...this.#focus, row: pass.tokens.length - 1 } : this.#focus;
+    const words = maker && (await aboutValue(focus, maker, name.textContent, lastOnly));
     if (words && this.#hovered === name) showTip(words, event);
   }
 }
@@ -136,7 +136,7 @@ function aboutModule({ name, type, shapes, gpt2_name, llama_name }) {
   return say`${{ text: name, tone: "ink", mono: true }}, a ${type}\n${size}${theirs}`;
 }
 
-/** @param {Subject} subject @param {HookPoint} hookPoint @param {string} variable
+/** @param {Focus} focus @param {HookPoint} hookPoint @param {string} variable
  * @param {boolean} oneRow */
 async function aboutValue({ pass, head, row }, hookPoint, variable, oneRow) {
   const { label, has_heads } = hookPoint.step;

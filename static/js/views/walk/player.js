@@ -20,6 +20,8 @@ export class Player {
   #slowBlock = 0;
   /** Where the next picture's motion starts. Null: it is shown still. @type {number | null} */
   #cue = null;
+  /** Whether it is about to draw another frame. */
+  isMoving = false;
   #frame = 0;
   #timer = 0;
 
@@ -98,6 +100,7 @@ export class Player {
       const done =
         reducedMotion.matches || !lasts ? 1 : Math.min(1, (performance.now() - began) / lasts);
       this.t = reducedMotion.matches ? 1 : done === 1 ? end : start + (end - start) * done;
+      this.isMoving = done < 1;
       this.draw(done < 1);
       if (done < 1) this.#frame = requestAnimationFrame(tick);
       else if (this.direction) {
@@ -117,6 +120,7 @@ export class Player {
   }
 
   #halt() {
+    this.isMoving = false;
     cancelAnimationFrame(this.#frame);
     clearTimeout(this.#timer);
   }

@@ -42,7 +42,7 @@ export class Timeline {
     };
   }
 
-  /** @param {Subject} subject */
+  /** @param {Focus} focus */
   show({ pass, hookPoint }) {
     if (pass !== this.#pass) this.#build(pass);
     for (const [n, button] of [...this.#root.children].entries()) {

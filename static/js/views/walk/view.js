@@ -10,6 +10,7 @@ import { MatrixControls } from "../../frame/matrix.js";
 import { SamplerControls } from "../../frame/sampler.js";
 import { load, shownOf } from "../../pictures/subject.js";
 import { showCaption, showCell } from "./caption.js";
+import { Levels } from "./levels.js";
 import { ListingPanel } from "./listing.js";
 import { Player } from "./player.js";
 import { skipped, stepped, toHookPoint, toPart } from "./route.js";
@@ -22,7 +23,7 @@ import { Timeline } from "./timeline.js";
 const SCRUB = 0.05;
 
 export class WalkView {
-  /** What is on screen. @type {{ subject: Subject, picture: Picture } | null} */
+  /** What is on screen. @type {Awaited<ReturnType<typeof load>> | null} */
   #shown = null;
   /** The latest pass, which may not be drawn yet. @type {Pass | null} */
   #pass = null;
@@ -38,8 +39,15 @@ export class WalkView {
     this.strip = strip;
     const player = new Player(store, (moving) => this.#draw(moving));
     this.player = player;
+    const levels = new Levels(store, this.#stage, () => player.isMoving || this.#draw(false));
+    this.levels = levels;
     this.sampler = new SamplerControls(byId("walk-sampler"), store);
-    this.matrix = new MatrixControls(byId("walk"), this.#stage, store, () => this.subject);
+    this.matrix = new MatrixControls(
+      byId("walk"),
+      this.#stage,
+      store,
+      () => this.subject ?? this.#shown?.focus ?? null,
+    );
 
     /** An action that pauses, then goes where `route` leads.
      * @template T @param {(pass: Pass, state: State, to: T) => Partial<State> | null} route */
@@ -83,6 +91,13 @@ export class WalkView {
       "]": () => player.pause(player.t + SCRUB),
       Home: () => toEnd(0),
       End: () => toEnd(1),
+      Enter: () => levels.go(levels.depth + 1),
+      "Shift+Enter": () => levels.go(levels.depth - 1),
+      Escape: () => levels.go(levels.depth - 1),
+      // On a desk, a digit starts a prompt.
+      ...Object.fromEntries(
+        [0, 1, 2].map((n) => [n + 1, () => store.state.present && levels.go(n)]),
+      ),
     };
     byId("back").onclick = () => step(-1);
     byId("forward").onclick = () => step(1);
@@ -101,21 +116,24 @@ export class WalkView {
   /** @type {View["show"]} */
   async show(pass, state, stale) {
     this.#pass = pass;
-    const { subject, picture, weights } = await load(pass, state);
+    const shown = await load(pass, state);
     if (stale()) return;
-    this.#shown = { subject, picture };
+    const { focus, subject, weights } = shown;
+    this.#shown = shown;
     this.#hovered = null;
     this.#pointedAt = undefined;
-    this.strip.show(pass, subject.row, weights, state.hide_first);
-    this.listing.show(subject);
-    this.timeline.show(subject);
-    this.sampler.form.hidden = !pass.isSampled(subject.hookPoint);
-    this.sampler.show(state);
-    /** @type {HTMLSelectElement} */ (byId("speed")).value = String(state.speed);
-    showCaption(subject, picture, weights, this.#stage.canvas);
-    showCell(subject, subject.cell);
-    this.#stage.measure();
-    this.player.begin(pass);
+    this.levels.show(focus, () => {
+      this.strip.show(pass, focus.row, weights, state.hide_first);
+      this.listing.show(focus, subject?.cell.shape ?? []);
+      this.timeline.show(focus);
+      this.sampler.form.hidden = !subject || !pass.isSampled(focus.hookPoint);
+      this.sampler.show(state);
+      /** @type {HTMLSelectElement} */ (byId("speed")).value = String(state.speed);
+      showCaption(shown, this.#stage.canvas);
+      if (subject) showCell(subject, subject.cell);
+      this.#stage.measure();
+      this.player.begin(pass);
+    });
     this.matrix.refresh();
     this.#prefetch(pass, state, stale).catch(() => {}); // a failure shows if the step is reached
   }
@@ -132,20 +150,17 @@ export class WalkView {
 
   leave() {
     this.player.stop();
+    this.levels.leave();
     this.#pass = null;
   }
 
   /** @param {boolean} moving */
   #draw(moving) {
     if (!this.#shown) return;
-    const { subject, picture } = this.#shown;
-    const { pass, hookPoint } = subject;
+    const { focus, picture } = this.#shown;
+    const { pass, hookPoint } = focus;
     const { t } = this.player;
-    const frame = {
-      t,
-      ...pass.window(hookPoint.step, subject.state),
-      cell: this.#hovered ?? subject.cell,
-    };
+    const frame = { t, opened: this.levels.opened, hovered: this.#hovered };
     this.#stage.paint((pen) => picture.draw(pen, frame), moving);
     const { token } = pass.trace.draw.chosen;
     const kind = pass.broken ? null : hookPoint.step.kind;
@@ -187,7 +202,7 @@ export class WalkView {
     const { step, layer } = store.state;
     if (!this.#pass) return;
     if (
-      hookPoint === this.#shown?.subject.hookPoint &&
+      hookPoint === this.#shown?.focus.hookPoint &&
       hookPoint === this.#pass.hookPoint(step, layer)
     ) {
       return player.pause(t);
@@ -200,7 +215,7 @@ export class WalkView {
    * @param {Partial<State>} changes */
   #follow(changes) {
     if (!this.#shown) return;
-    const { pass, hookPoint } = this.#shown.subject;
+    const { pass, hookPoint } = this.#shown.focus;
     const { state } = this.store;
     const to = pass.hookPoint(changes.step ?? state.step, changes.layer ?? state.layer);
     const { row, ...rest } = changes;
@@ -219,13 +234,16 @@ export class WalkView {
     }
     if (next.cols === undefined) next.cols = following(state.cols, next.col ?? null);
     this.player.stop();
-    this.store.set(next);
+    // A click that leads to another step plays it, except among the numbers, where a cell is wanted.
+    if (state.detail !== "numbers" && (to !== hookPoint || changes.detail)) this.player.go(next);
+    else this.store.set(next);
   }
 
   /** @param {Target["cell"]} at */
   async #hover(at) {
     const shown = this.#shown;
-    if (!shown || (at?.row === this.#pointedAt?.row && at?.col === this.#pointedAt?.col)) return;
+    if (!shown?.subject || (at?.row === this.#pointedAt?.row && at?.col === this.#pointedAt?.col))
+      return;
     this.#pointedAt = at;
     const { pass, hookPoint, head, cell: selected } = shown.subject;
     const cell = at ? await pass.cell(hookPoint, head, at.row, at.col).catch(() => null) : null;

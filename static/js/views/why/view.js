@@ -41,6 +41,7 @@ export class WhyView {
       store.set({
         ...this.#asked?.pins,
         view: "walk",
+        detail: "numbers",
         row: store.state.row,
         ...this.#shown.selected.go,
         col: null,

@@ -1,0 +1,54 @@
+/** A scene that is a plain slide: its title, its text as lines, a formula and an image. */
+
+import { byId, element } from "../core/dom.js";
+
+/** @import { Script } from "./script.js" */
+
+export class SlideView {
+  keys = {};
+
+  /** @param {Script} script */
+  constructor(script) {
+    this.script = script;
+  }
+
+  /** @param {State} state @param {() => boolean} stale */
+  async alone(state, stale) {
+    const { scene, api } = this.script;
+    const { title = "A slide is a scene of a talk", text = "", formula, image } = scene ?? {};
+    const typeset = formula
+      ? await api.send("api/talks/formula", { name: state.talk, scene: state.scene }).catch(explain)
+      : {};
+    if (stale()) return;
+    byId("slide-title").textContent = title;
+    const lines = [...text.split("\n"), typeset.problem ?? ""].filter((line) => line.trim());
+    byId("slide-lines").replaceChildren(...lines.map((line) => element("li", {}, line)));
+    const svg = typeset.svg && `data:image/svg+xml,${encodeURIComponent(typeset.svg)}`;
+    await Promise.all([
+      showImage("slide-formula", svg, formula),
+      showImage("slide-image", image, title),
+    ]);
+  }
+
+  async show() {}
+
+  leave() {}
+}
+
+/** A formula with a mistake in it must not take the rest of its slide away.
+ * @param {Error & { code?: string }} error */
+function explain(error) {
+  if (error.code === "bad_formula") return { problem: error.message };
+  throw error;
+}
+
+/** @param {string} id @param {string} [src] @param {string} [alt] */
+async function showImage(id, src, alt) {
+  /** @type {HTMLImageElement} */
+  const image = byId(id);
+  image.hidden = !src;
+  if (src)
+    await Object.assign(image, { src, alt })
+      .decode()
+      .catch(() => {}); // its `alt` shows
+}
