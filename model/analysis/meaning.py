@@ -19,8 +19,9 @@ from gptwalk.model.tracing.listing import HookPoint, Role
 from gptwalk.model.tracing.tables import LOGITS
 
 READABLE = 0.25  # the least agreement: GPT-2 reaches it at about block 7, SmolLM2 at 22
-_SHIFTS, _PARTS, _LIKES = 4, 3, 2
+_SHIFTS, _PARTS, _LIKES, _RIVALS = 4, 3, 2, 256
 _LARGE_VOCABULARY = 1000
+_IN_THE_RUNNING = 0.01  # the least chance
 _SUM_OF: dict[Role | None, Role] = {
     "attention update": "attention residual",
     "MLP update": "MLP residual",
@@ -40,7 +41,7 @@ class Part:
 
     index: int
     length: float  # of the vector that it adds
-    push: float  # on the logit of the token that rose most, beyond the average token's
+    push: float  # on the risen token's logit: beyond the fallen tokens' or, for a neuron, the mean
     likes: list[Piece]  # the tokens that it pushes up most, unless they would be noise
 
 
@@ -70,13 +71,17 @@ def meaning(forward: ForwardPass, update: HookPoint, row: int) -> Meaning:
 
     vectors = _vectors(forward, update, row)
     table = parameters_of(program, LOGITS).weight
-    average = forward.cache.get((program, "average token"), lambda: {"row": table.mean(0)})["row"]
+    if role == "MLP update":
+        rival = forward.cache.get((program, "average token"), lambda: {"row": table.mean(0)})["row"]
+    else:
+        rival = _outrun(table, before - after)
     levelled = _levelled(forward, vectors, streams[1])
-    pushes, lengths = levelled @ (table[risen] - average), vectors.norm(dim=1)
+    pushes, lengths = levelled @ (table[risen] - rival), vectors.norm(dim=1)
     chosen = (pushes if readable else lengths).topk(min(_PARTS, len(vectors))).indices
     likes: list[list[int]] = [[]] * len(chosen)
     if readable:
-        likes = [_standing_out(scores) for scores in (table @ levelled[chosen].T).T]
+        running = torch.maximum(before, after).to(table.device) >= _IN_THE_RUNNING
+        likes = [_standing_out(scores, running) for scores in (table @ levelled[chosen].T).T]
     return Meaning(
         agreement,
         readable,
@@ -93,13 +98,23 @@ def meaning(forward: ForwardPass, update: HookPoint, row: int) -> Meaning:
     )
 
 
-def _standing_out(scores: Tensor) -> list[int]:
-    """The best tokens. In a large vocabulary, only those beyond what a random direction reaches."""
-    best = scores.topk(min(_LIKES, len(scores)))
+def _outrun(table: Tensor, lost: Tensor) -> Tensor:
+    """The mean row of the tokens whose chance fell, each weighed by its fall."""
+    falls, tokens = lost.to(table.device).topk(min(_RIVALS, len(lost)))
+    return torch.nn.functional.normalize(falls.relu(), p=1, dim=0) @ table[tokens]
+
+
+def _standing_out(scores: Tensor, running: Tensor) -> list[int]:
+    """The best tokens, of those beyond what a random direction reaches.
+
+    A small vocabulary has none such, so there they are the best of those in the running.
+    """
     if len(scores) < _LARGE_VOCABULARY:
-        return best.indices.tolist()
-    by_chance = scores.mean() + scores.std() * math.sqrt(2 * math.log(len(scores)))
-    return best.indices[best.values > by_chance].tolist()
+        least, scores = scores[running].mean(), scores.masked_fill(~running, -math.inf)
+    else:
+        least = scores.mean() + scores.std() * math.sqrt(2 * math.log(len(scores)))
+    best = scores.topk(min(_LIKES, len(scores)))
+    return best.indices[best.values > least].tolist()
 
 
 def _vectors(forward: ForwardPass, update: HookPoint, row: int) -> Tensor:

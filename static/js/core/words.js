@@ -72,7 +72,7 @@ export const guessed = (guess) => (Number.isNaN(guess.probability) ? "NaN" : lab
 /** With its sign, to two places. @param {number} value */
 export function signed(value) {
   if (!Number.isFinite(value)) return number(value);
-  return `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+  return `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 }
 
 /** @param {Piece} piece @param {Tone} [tone] @returns {Word} */

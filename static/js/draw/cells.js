@@ -2,8 +2,8 @@
 
 import { signed } from "../core/words.js";
 import { Tile } from "../data/tile.js";
+import { grown } from "./boxes.js";
 import { Heatmap } from "./heatmap.js";
-import { grown } from "./pen.js";
 
 /** @import { Scale } from "./palette.js" */
 /** @import { Pen } from "./pen.js" */

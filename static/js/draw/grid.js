@@ -2,7 +2,7 @@
 
 import { clamp, length, range } from "../core/numbers.js";
 import { count, exact, label } from "../core/words.js";
-import { grown } from "./pen.js";
+import { grown } from "./boxes.js";
 
 /** @import { Heatmap } from "./heatmap.js" */
 /** @import { Pen } from "./pen.js" */

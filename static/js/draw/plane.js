@@ -2,8 +2,8 @@
 
 import { range } from "../core/numbers.js";
 import { roughly } from "../core/words.js";
+import { grown, middle } from "./boxes.js";
 import { mixPoint } from "./motion.js";
-import { grown, middle } from "./pen.js";
 
 /** @import { Pen, Style } from "./pen.js" */
 

@@ -3,7 +3,7 @@
 import { indexAt, untilIdle } from "../core/dom.js";
 import { clamp } from "../core/numbers.js";
 import { hideTip, showTip } from "../core/tooltip.js";
-import { contains } from "./pen.js";
+import { contains } from "./boxes.js";
 import { panned, zoomed } from "./zoom.js";
 
 /** @import { Store } from "../core/store.js" */

@@ -1,7 +1,8 @@
 /** A canvas that stays sharp at any size, with real buttons over whatever leads somewhere. */
 
 import { element, indexed } from "../core/dom.js";
-import { contains, Pen, SMALLEST } from "./pen.js";
+import { contains } from "./boxes.js";
+import { Pen, SMALLEST } from "./pen.js";
 
 const ON_STAGE = 18.1 / SMALLEST; // so that the smallest type is 18 px
 

@@ -2,8 +2,8 @@
 
 import { largest, range } from "../core/numbers.js";
 import { count, exact, number, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { mix, phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { drawRanking } from "../draw/vectors.js";
 import { sideFormula } from "./card.js";
 import { drawChange, loadChange, shareScale } from "./flow.js";

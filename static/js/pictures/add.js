@@ -2,8 +2,8 @@
 
 import { magnitude, products, sum } from "../core/numbers.js";
 import { number, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { bands, during, mix, mixBox, phase, stagger } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
 import { sideFormula } from "./card.js";
 import { Flow, loadMatrix, shareScale } from "./flow.js";

@@ -2,10 +2,10 @@
 
 import { clamp, length, sum } from "../core/numbers.js";
 import { count, toneOf } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { Grid, labelRoom } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { toOrigin } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */

@@ -2,10 +2,10 @@
 
 import { around, clamp, range } from "../core/numbers.js";
 import { count, exact, label, number, percent, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { mix, phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { drawStrip, stripOf } from "../draw/vectors.js";
 import { toOrigin } from "./formula.js";
 import { drawDotProduct } from "./operands.js";

@@ -2,8 +2,8 @@
 
 import { largest, range } from "../core/numbers.js";
 import { count, exact, label, percent, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { mix } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { drawRanking } from "../draw/vectors.js";
 
 /** @import { Tile } from "../data/tile.js" */

@@ -1,10 +1,10 @@
 /** Each id pulls its row out of a table. */
 
 import { count, label, number, percent, say, strong, token, visible } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
 import { sideFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";

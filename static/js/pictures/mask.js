@@ -2,8 +2,8 @@
 
 import { around, clamp, range } from "../core/numbers.js";
 import { count, label, number, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { bands, mix, phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { sideFormula } from "./card.js";
 import { loadHeads, loadSquare, placeWithHeads } from "./square.js";
 

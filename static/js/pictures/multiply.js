@@ -2,8 +2,8 @@
 
 import { largest } from "../core/numbers.js";
 import { count, number, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { mix, phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { barLimit, drawBars, drawRanking, senseBars } from "../draw/vectors.js";
 import { sideFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";

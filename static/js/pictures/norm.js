@@ -2,8 +2,8 @@
 
 import { meanAndSpread } from "../core/numbers.js";
 import { number, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { mix, mixBox, phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
 import { sideFormula } from "./card.js";
 import { drawChange, loadChange } from "./flow.js";

@@ -2,7 +2,7 @@
 
 import { percentile, products } from "../core/numbers.js";
 import { counted, number, percent, say } from "../core/words.js";
-import { below } from "../draw/pen.js";
+import { below } from "../draw/boxes.js";
 import { drawBars, drawStrip, senseBars, stripOf } from "../draw/vectors.js";
 import { sideFormula } from "./card.js";
 import { toOrigin } from "./formula.js";

@@ -2,7 +2,7 @@
 
 import { stepOf } from "../core/steps.js";
 import { label, percent, say } from "../core/words.js";
-import { below, grown } from "../draw/pen.js";
+import { below, grown } from "../draw/boxes.js";
 import { drawRanking } from "../draw/vectors.js";
 
 /** @import { Pen } from "../draw/pen.js" */

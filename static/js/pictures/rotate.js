@@ -2,8 +2,8 @@
 
 import { range } from "../core/numbers.js";
 import { count, number, say, strong, token, toneOf } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { sideFormula } from "./card.js";
 import { drawChange, loadChange, shareScale } from "./flow.js";
 

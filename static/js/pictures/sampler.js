@@ -14,8 +14,8 @@ import {
   strong,
   token,
 } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { mix, phase } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { drawFormula } from "./card.js";
 import { drawChances, drawGaps } from "./chances.js";
 import { formulaOf } from "./formula.js";

@@ -2,8 +2,8 @@
 
 import { sum } from "../core/numbers.js";
 import { count, say, strong, token, toneOf } from "../core/words.js";
+import { grown } from "../draw/boxes.js";
 import { mixBox, phase } from "../draw/motion.js";
-import { grown } from "../draw/pen.js";
 import { drawStrip, stripOf } from "../draw/vectors.js";
 import { Flow, loadMatrix } from "./flow.js";
 import { drawDotProduct } from "./operands.js";

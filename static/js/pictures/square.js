@@ -2,9 +2,9 @@
 
 import { length, percentile } from "../core/numbers.js";
 import { label } from "../core/words.js";
+import { grown } from "../draw/boxes.js";
 import { Grid, labelRoom } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
-import { grown } from "../draw/pen.js";
 
 /** @import { Pass } from "../data/pass.js" */
 /** @import { Tile } from "../data/tile.js" */

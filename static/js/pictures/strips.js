@@ -2,8 +2,8 @@
 
 import { range } from "../core/numbers.js";
 import { number, toneOf } from "../core/words.js";
+import { grown } from "../draw/boxes.js";
 import { mixBox } from "../draw/motion.js";
-import { grown } from "../draw/pen.js";
 import { drawStrip } from "../draw/vectors.js";
 
 /** @import { Heatmap } from "../draw/heatmap.js" */

@@ -2,8 +2,8 @@
 
 import { stepOf } from "../core/steps.js";
 import { count, counted, label, say, strong, token, visible } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { during, mix, mixBox, phase, stagger } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { sideFormula } from "./card.js";
 import { drawCaption, drawChip, layChips } from "./chips.js";
 import { drawOutlook } from "./outlook.js";

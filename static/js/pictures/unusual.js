@@ -2,9 +2,9 @@
 
 import { meaningOf, reaches, titleOf } from "../core/edits.js";
 import { count, say, strong, token } from "../core/words.js";
+import { below } from "../draw/boxes.js";
 import { Heatmap } from "../draw/heatmap.js";
 import { bands, stagger } from "../draw/motion.js";
-import { below } from "../draw/pen.js";
 import { barLimit, drawBars } from "../draw/vectors.js";
 import { drawFormula } from "./card.js";
 import { Flow, loadMatrix } from "./flow.js";

@@ -1,7 +1,7 @@
 /** The spotlight: on stage, all is dimmed but the part under the pointer. */
 
 import { byId } from "../core/dom.js";
-import { boxAt, contains, grown } from "../draw/pen.js";
+import { boxAt, contains, grown } from "../draw/boxes.js";
 import { Stage } from "../draw/stage.js";
 
 const PARTS = ".chip, .line, h2, .sentence, #scene-text, #edits, #slide li, #slide img, .branch";

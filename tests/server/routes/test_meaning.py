@@ -85,6 +85,20 @@ def test_each_heads_part_in_an_update_has_its_real_length(server, gpt2, referenc
     assert found["shifts"][0]["token"]["text"] == " Mary"
 
 
+def test_the_heads_pushes_add_up_to_a_gain_where_the_chance_rises(server):
+    ask = {
+        "model": "pocket",
+        "prompt": "the old cow says",
+        "step": "attn.out",
+        "layer": 0,
+        "row": 3,
+    }
+    found = server.json("/api/meaning", **ask)["meaning"]
+    risen, lead = found["shifts"][0]["token"], found["parts"][0]
+    assert (risen["text"], lead["index"], risen in lead["likes"]) == (" moo", 0, True)
+    assert sum(part["push"] for part in found["parts"]) > 0
+
+
 def test_an_early_block_is_not_put_into_words(server):
     found = server.json("/api/meaning", **ASK, step="mlp.out", layer=1, row=13)["meaning"]
     assert (found["readable"], [part["likes"] for part in found["parts"]]) == (False, [[], [], []])

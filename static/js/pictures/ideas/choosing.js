@@ -2,8 +2,8 @@
 
 import { stepOf } from "../../core/steps.js";
 import { count, digits, label, roughly, say, strong, token } from "../../core/words.js";
+import { below, grown } from "../../draw/boxes.js";
 import { mix, phase } from "../../draw/motion.js";
-import { below, grown } from "../../draw/pen.js";
 import { drawChances } from "../chances.js";
 import { samplerSentence, stepsOfSampler } from "../sampler.js";
 import { drawBars, heading, panes, TOKEN } from "./kit.js";

@@ -8,7 +8,7 @@ import { digits, exact, label } from "../../core/words.js";
 
 const [WIDEST, MOST_ROWS, MOST_COLUMNS] = [8, 8, 32];
 const [NAMES, GAP, PITCH] = [56, 22, 16];
-const [COLUMN, TIGHT] = [40, 27]; // with two decimal places, and with one
+const [ROOMY, COLUMN, TIGHT] = [52, 40, 27]; // the last has one decimal place, the others two
 
 /** Null unless the model is small enough. @param {Subject} subject */
 export async function loadDigits({ pass, hookPoint, head }) {
@@ -44,6 +44,7 @@ export function drawDigits(pen, room, { matrices, names }, row) {
   const wide = (/** @type {Matrix[]} */ all) =>
     all.reduce((total, each) => total + each.rows[0].length * columnOf(each) + GAP, -GAP);
   const shown = wide(matrices) <= free ? matrices : matrices.slice(-1);
+  const stretch = Math.max(1, Math.min(ROOMY / COLUMN, (free - 3 * GAP) / wide(shown)));
   const total = shown[0].rows[0].length;
   const across =
     shown.length > 1
@@ -65,12 +66,13 @@ export function drawDigits(pen, room, { matrices, names }, row) {
         max: NAMES - 4,
       });
     let x = room.x + NAMES;
-    for (const { hookPoint, rows, names: columns } of shown) {
+    for (const matrix of shown) {
+      const { hookPoint, rows, names: columns } = matrix;
       const cols =
         shown.length > 1
           ? range(0, rows[0].length)
           : range(part * across, Math.min(total, (part + 1) * across));
-      const pitch = Math.min(columns.length ? 48 : COLUMN, free / cols.length);
+      const pitch = Math.min(columnOf(matrix) * stretch, free / cols.length);
       const isResult = hookPoint === matrices[matrices.length - 1].hookPoint;
       const { variable, name } = hookPoint.step;
       const style = { bold: true, mono: true, colour: isResult ? "accent" : "soft" };

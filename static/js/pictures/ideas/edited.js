@@ -3,8 +3,8 @@
 import { magnitude } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { label, number, roughly } from "../../core/words.js";
+import { below } from "../../draw/boxes.js";
 import { mixPoint, phase } from "../../draw/motion.js";
-import { below } from "../../draw/pen.js";
 import { Plane } from "../../draw/plane.js";
 import { captionOfUnusual, editsAt, NAN_SPREADS } from "../unusual.js";
 import { BODY, drawBars, heading, ORIGIN, panes } from "./kit.js";

@@ -3,8 +3,8 @@
 import { added, around, magnitude, scaled } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { digits, label, say, strong, token } from "../../core/words.js";
+import { boxAt, grown, middle } from "../../draw/boxes.js";
 import { mixPoint, phase, stagger } from "../../draw/motion.js";
-import { boxAt, grown, middle } from "../../draw/pen.js";
 import { Plane } from "../../draw/plane.js";
 import { drawChip } from "../chips.js";
 import { ORIGIN, panes, TOKEN } from "./kit.js";
@@ -125,7 +125,9 @@ export async function positionRow({ pass, hookPoint, row }) {
 export async function sum({ pass, hookPoint, row }) {
   const own = pass.tokens[row];
   const twin = pass.tokens.findLastIndex(({ id }, n) => id === own.id && n !== row);
-  const other = twin >= 0 ? twin : row > 1 ? 1 : pass.tokens.length - 1 - row;
+  // In a long text, position 0 is an outlier that would dwarf the rest of the picture.
+  const first = pass.tokens.length > 4 && row > 1 ? 1 : 0;
+  const other = twin >= 0 ? twin : row ? first : pass.tokens.length - 1;
   const positions = [...new Set([row, other])];
   const [what, where] = hookPoint.inputs;
   const [word, ...places] = await Promise.all([

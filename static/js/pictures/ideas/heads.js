@@ -3,8 +3,8 @@
 import { around, largest, magnitude, range } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { count, label, number, roughly, say, strong, token } from "../../core/words.js";
+import { boxAt } from "../../draw/boxes.js";
 import { alongRibbon, mix, phase, stagger } from "../../draw/motion.js";
-import { boxAt } from "../../draw/pen.js";
 import { Plane } from "../../draw/plane.js";
 import { drawChip } from "../chips.js";
 import { BODY, castOf, drawBars, heading, ORIGIN, panes, rowsOf, TOKEN } from "./kit.js";

@@ -2,8 +2,8 @@
 
 import { clamp, largest, range } from "../../core/numbers.js";
 import { label, roughly } from "../../core/words.js";
+import { below } from "../../draw/boxes.js";
 import { mix, phase } from "../../draw/motion.js";
-import { below } from "../../draw/pen.js";
 
 /** @import { Pen } from "../../draw/pen.js" */
 
@@ -102,15 +102,16 @@ export function drawShifts(pen, box, shifts, t, title = "Guess, if we stopped he
     x += pen.text(text, x + 16, key.y + 4) + 30;
   }
   const list = below(key, key.y + 18);
-  const shown = shifts.slice(0, Math.max(1, Math.floor(list.h / 54)));
+  const notable = shifts.filter(({ before, after }) => Math.max(before, after) >= 0.005);
+  const shown = (notable.length ? notable : shifts).slice(0, Math.max(1, Math.floor(list.h / 54)));
   const most = Math.max(...shown.flatMap(({ before, after }) => [before, after])) || 1;
   for (const [n, line] of rowsOf(list, shown.length, 80).entries()) {
     const { token, before, after } = shown[n];
     const h = clamp((line.h - 28) / 2, 12, 19);
     pen.text(label(token), line.x, line.y + 11, {
       ...TOKEN,
-      bold: !n,
-      colour: n ? "ink" : "accent",
+      bold: shown[n] === shifts[0],
+      colour: shown[n] === shifts[0] ? "accent" : "ink",
       max: line.w,
     });
     const moved = phase(t, 0, 1);

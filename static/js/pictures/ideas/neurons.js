@@ -2,8 +2,8 @@
 
 import { largest, percentile, range } from "../../core/numbers.js";
 import { count, digits, label, say, strong, token } from "../../core/words.js";
+import { boxAt, grown } from "../../draw/boxes.js";
 import { mix, phase } from "../../draw/motion.js";
-import { boxAt, grown } from "../../draw/pen.js";
 import { Plot } from "../../draw/plot.js";
 import { drawChip } from "../chips.js";
 import { drawBars, drawShifts, heading, panes, TOKEN } from "./kit.js";

@@ -2,8 +2,8 @@
 
 import { added, around, largest, magnitude, meanAndSpread, range } from "../../core/numbers.js";
 import { label, number, say, strong, token } from "../../core/words.js";
+import { below } from "../../draw/boxes.js";
 import { mix, phase } from "../../draw/motion.js";
-import { below } from "../../draw/pen.js";
 import { BODY, fitting, nameRoom, rowsOf, TOKEN } from "./kit.js";
 
 const NEARBY = 16;

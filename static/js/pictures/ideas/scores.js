@@ -6,8 +6,8 @@ import { planeFor } from "../../core/projection.js";
 import { stepOf } from "../../core/steps.js";
 import { count, digits, label, roughly, say, strong, token } from "../../core/words.js";
 import { bundle } from "../../data/embedded.js";
+import { below, boxAt, contains } from "../../draw/boxes.js";
 import { mixPoint, phase } from "../../draw/motion.js";
-import { below, boxAt } from "../../draw/pen.js";
 import { Plane } from "../../draw/plane.js";
 import { BODY, castOf, fitting, nameRoom, ORIGIN, panes, rowsOf, TOKEN } from "./kit.js";
 
@@ -15,6 +15,12 @@ import { BODY, castOf, fitting, nameRoom, ORIGIN, panes, rowsOf, TOKEN } from ".
 /** @typedef {{ at: number, key: Float32Array, score: number, share: number }} Scored */
 
 const BY_HAND = 62; // the height of the worked sum
+
+/** Where each point falls on the line through `tip`. @param {Point} tip @param {Point[]} points */
+function feetOn(tip, points) {
+  const way = scaled(tip, 1 / (magnitude(tip) || 1));
+  return points.map((point) => /** @type {Point} */ (scaled(way, dot(point, way))));
+}
 
 /** @param {Subject} subject @returns {Promise<Idea>} */
 export async function scores(subject) {
@@ -72,22 +78,24 @@ export async function scores(subject) {
       const tip = projection.project(query);
       const points = scored.map(({ key }) => projection.project(key));
       // The frame holds still while the query is dragged.
-      const plane = new Plane(pen, left, [projection.project(undragged), ...points], projection);
-      const way = scaled(tip, 1 / (magnitude(tip) || 1));
-      const feet = points.map((point) => /** @type {Point} */ (scaled(way, dot(point, way))));
+      const rest = projection.project(undragged);
+      const plane = new Plane(pen, left, [rest, ...points, ...feetOn(rest, points)], projection);
+      const feet = feetOn(tip, points);
       const fallen = phase(t, 0.25, 0.7);
-      for (const foot of feet) pen.line([plane.origin, plane.at(foot)], "wash", 9);
+      const onCard = (/** @type {Point} */ point) => contains(left, ...plane.at(point));
+      for (const foot of feet.filter(onCard)) pen.line([plane.origin, plane.at(foot)], "wash", 9);
       for (const [n, point] of points.entries()) {
         pen.faded(n ? 0.5 : 1, () =>
           plane.arrow(ORIGIN, point, "k", n ? 2.5 : 4, phase(t, 0, 0.3)),
         );
-        pen.dashed(() =>
-          pen.line([plane.at(point), plane.at(mixPoint(point, feet[n], fallen))], "accent", 1.2),
-        );
+        if (onCard(feet[n]))
+          pen.dashed(() =>
+            pen.line([plane.at(point), plane.at(mixPoint(point, feet[n], fallen))], "accent", 1.2),
+          );
       }
       plane.arrow(ORIGIN, tip, "q", 5.5);
       for (const [n, point] of points.entries())
-        pen.faded(fallen && 1, () =>
+        pen.faded(fallen && +onCard(feet[n]), () =>
           pen.dot(plane.at(mixPoint(point, feet[n], fallen)), 4.5, "accent"),
         );
       pen.dot(plane.origin, 4, "ink");
@@ -101,12 +109,12 @@ export async function scores(subject) {
         bold: true,
         colour: "k",
       });
-      plane.labelTip(
-        drags ? "query: drag it" : "query",
-        tip,
-        { bold: true, colour: "q" },
-        drags ? 18 : 8,
-      );
+      plane.labelTip("query", tip, { bold: true, colour: "q" }, drags ? 18 : 8);
+      if (drags)
+        pen.text("drag the ring", left.x + left.w - 8, left.y + 14, {
+          colour: "q",
+          align: "right",
+        });
       for (const [n, point] of points.entries())
         if (n) plane.labelTip(label(pass.tokens[scored[n].at]), point, { mono: true, colour: "k" });
 
@@ -145,8 +153,8 @@ function drawTable(pen, box, { pass, row }, query, scored, done) {
         110,
       ),
     ) + 6;
-  const column = (/** @type {number} */ n) => box.x + names + (n + 1) * 56;
-  const scoreAt = column(spelled ? 2 : 0) + 8;
+  const column = (/** @type {number} */ n) => box.x + names + (n + 1) * (box.w > 400 ? 60 : 54);
+  const scoreAt = column(spelled ? 2 : 0) + 14;
   const right = /** @type {const} */ ({ ...TOKEN, align: "right" });
   pen.text(spelled ? "query" : "key", box.x + 6, box.y + 11, {
     ...BODY,

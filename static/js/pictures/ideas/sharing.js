@@ -3,8 +3,8 @@
 import { added, clamp, magnitude, scaled, sum } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { count, digits, label, roughly, say, strong, token } from "../../core/words.js";
+import { boxAt } from "../../draw/boxes.js";
 import { alongRibbon, mixBox, phase, stagger } from "../../draw/motion.js";
-import { boxAt } from "../../draw/pen.js";
 import { Plane } from "../../draw/plane.js";
 import { drawChip } from "../chips.js";
 import { BODY, castOf, fitting, heading, nameRoom, ORIGIN, panes, rowsOf, TOKEN } from "./kit.js";

@@ -3,8 +3,8 @@
 import { around, range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { count, counted, digits, label, say, strong, token } from "../../core/words.js";
+import { grown } from "../../draw/boxes.js";
 import { mix, mixBox, phase, stagger } from "../../draw/motion.js";
-import { grown } from "../../draw/pen.js";
 import { drawChip } from "../chips.js";
 import { BODY } from "./kit.js";
 
@@ -16,7 +16,7 @@ const MOST = 16; // tokens
  * @param {Pen} pen @param {Box} room @param {Piece[]} tokens @param {number} focus
  * @param {(at: number) => string} figure */
 function layOut(pen, room, tokens, focus, figure, most = MOST) {
-  const tries = [30, 26, 22, 18, 15].map((size) => {
+  const tries = [42, 36, 30, 26, 22, 18, 15].map((size) => {
     const [h, gap, small] = [size * 1.8, size * 0.35, Math.max(14, Math.round(size * 0.72))];
     /** @type {{ at: number, text: string, x: number, w: number, bare: number }[][]} */
     const lines = [[]];
@@ -24,7 +24,8 @@ function layOut(pen, room, tokens, focus, figure, most = MOST) {
     for (const at of range(...around(focus, most, tokens.length))) {
       const text = label(tokens[at]);
       const bare = Math.min(pen.measure(text, { size, mono: true }), room.w / 2);
-      const w = Math.max(bare + size * 0.7, pen.measure(figure(at), { size: small, mono: true }));
+      const under = pen.measure(figure(at), { size: small, mono: true }) + 5;
+      const w = Math.max(bare + size * 0.7, under);
       if (x + w > room.w) [x, lines[lines.length]] = [0, []];
       lines[lines.length - 1].push({ at, text, x, w, bare });
       x += w + gap;
@@ -46,13 +47,13 @@ function layOut(pen, room, tokens, focus, figure, most = MOST) {
       size,
       small,
       bottom,
-      fits: bottom <= room.y + room.h && (lines.length < 3 || size < 22),
+      fits: bottom <= room.y + room.h && lines.length < (size > 30 ? 2 : size > 18 ? 3 : Infinity),
     };
   });
   const oneLine = tries.find(
     ({ fits, size, chips }) => fits && size > 20 && chips[0].box.y === chips.at(-1)?.box.y,
   );
-  return oneLine ?? tries.find(({ fits }) => fits) ?? (most > 4 ? null : tries[4]);
+  return oneLine ?? tries.find(({ fits }) => fits) ?? (most > 4 ? null : tries[tries.length - 1]);
 }
 
 /** @param {Parameters<typeof layOut>} given */

@@ -1,8 +1,8 @@
 /** A block on the Map: ribbons for what attention moved, and a mark for what each MLP added. */
 
 import { label, number, roughly } from "../../core/words.js";
+import { boxAt, grown } from "../../draw/boxes.js";
 import { alongRibbon, mix, mixPoint, phase } from "../../draw/motion.js";
-import { boxAt, grown } from "../../draw/pen.js";
 import { into, isAhead, ran } from "./progress.js";
 
 /** @import { Pen } from "../../draw/pen.js" */

@@ -1,7 +1,7 @@
 /** Each edit, marked on the lanes that it touches. */
 
 import { reaches, titleOf } from "../../core/edits.js";
-import { boxAt } from "../../draw/pen.js";
+import { boxAt } from "../../draw/boxes.js";
 import { into, stretchOf } from "./progress.js";
 
 /** @import { Pen } from "../../draw/pen.js" */

@@ -3,8 +3,8 @@
 import { clamp, sum } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { count, label, roughly } from "../../core/words.js";
+import { boxAt } from "../../draw/boxes.js";
 import { mix, mixPoint, phase } from "../../draw/motion.js";
-import { boxAt } from "../../draw/pen.js";
 import { drawChip } from "../chips.js";
 import { archMark, markSize } from "./blocks.js";
 import { into } from "./progress.js";

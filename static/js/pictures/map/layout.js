@@ -8,7 +8,7 @@ import { mix } from "../../draw/motion.js";
 /** @import { Mapped } from "./index.js" */
 /** @import { Stretch } from "./progress.js" */
 
-const [TIGHTEST, WIDEST] = [17, 58]; // between named lanes
+const [TIGHTEST, WIDEST] = [17, 84]; // between named lanes
 const [HEADER, LOOP] = [32, 14];
 const HEADROOM = 8; // for the first lane's MLP
 const NAMED_SHARE = 0.62; // of the height, when there are more lanes than names fit

@@ -3,9 +3,9 @@
 import { percentile, range } from "../../core/numbers.js";
 import { visible } from "../../core/words.js";
 import { Tile } from "../../data/tile.js";
+import { grown } from "../../draw/boxes.js";
 import { Grid, labelRoom } from "../../draw/grid.js";
 import { Heatmap } from "../../draw/heatmap.js";
-import { grown } from "../../draw/pen.js";
 
 /** @import { Pen } from "../../draw/pen.js" */
 /** @typedef {{ title: string, values: number[][], rows: string[], cols: string[], scale: "signed" | "share" | "marks" }} Panel */
@@ -41,7 +41,11 @@ export function drawPanels(pen, panels) {
   };
   const size = range(12, 91).findLast((each) => layOut(each).fits) ?? 12;
 
-  for (const [n, box] of layOut(size).boxes.entries()) {
+  const { boxes } = layOut(size);
+  const spare = pen.whole.w - Math.max(...boxes.map(({ x, w }) => x + w));
+  if (pen.thins) for (const box of boxes) box.x += Math.max(0, spare / 2);
+
+  for (const [n, box] of boxes.entries()) {
     const { title, values, cols, scale } = panels[n];
     const tile = new Tile(
       Float32Array.from(values.flat()),

@@ -2,7 +2,7 @@
 
 import { sum } from "../../core/numbers.js";
 import { count, percent, say, strong } from "../../core/words.js";
-import { below } from "../../draw/pen.js";
+import { below } from "../../draw/boxes.js";
 
 /** @import { Pass } from "../../data/pass.js" */
 /** @import { Figure } from "./view.js" */

@@ -1,11 +1,12 @@
 /** The tour's figures: small experiments that the server runs, and where the parameters live. */
 
 import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
-import { clamp } from "../../core/numbers.js";
+import { clamp, range } from "../../core/numbers.js";
 import { number } from "../../core/words.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
-import { Code, codeIn } from "../../frame/code.js";
+import { Code } from "../../frame/code.js";
+import { markDifferences } from "./compare.js";
 import { drawPanels } from "./panels.js";
 import { parameters } from "./parameters.js";
 
@@ -86,7 +87,7 @@ export class FigureView {
     showSliders(sliders);
     byId("figure-code").hidden = !listings.length;
     byId("figure").classList.toggle("compared", figure.compared === true);
-    if (figure.compared) this.#compare(listings);
+    if (figure.compared) this.#compare(listings, state);
     else if (listings.length) {
       const index = this.#lit(state);
       const [listing, line] = lines[index];
@@ -105,18 +106,14 @@ export class FigureView {
 
   leave() {}
 
-  /** Mark the lines that the other listing lacks. @param {Listing[]} listings */
-  #compare(listings) {
+  /** @param {Listing[]} listings @param {State} state */
+  #compare(listings, state) {
     this.#code.show(listings);
-    const blocks = [...this.#code.root.children].map((block) => [...block.children]);
-    for (const [n, lines] of blocks.entries()) {
-      Object.assign(/** @type {HTMLElement} */ (this.#code.root.children[n]).dataset, {
-        file: listings[n].file,
-      });
-      const others = blocks[1 - n].map(codeIn);
-      for (const line of lines) line.classList.toggle("differs", !others.includes(codeIn(line)));
-    }
+    const total = markDifferences(this.#code.root, listings, Number(state.line));
+    this.#lines = range(0, total).map((n) => [String(n), 0]);
     byId("figure-file").textContent = "";
+    if (state.present)
+      byId("figure-sentence").textContent = `Difference ${this.#lit(state) + 1} of ${total}`;
   }
 
   /** @param {State} state */

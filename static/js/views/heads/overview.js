@@ -1,7 +1,7 @@
 /** Every head of every block as a thumbnail. Blocks that have not come yet are left empty. */
 
 import { range } from "../../core/numbers.js";
-import { grown } from "../../draw/pen.js";
+import { grown } from "../../draw/boxes.js";
 import { kindOf } from "./kinds.js";
 
 /** @import { Heatmap } from "../../draw/heatmap.js" */

@@ -2,8 +2,8 @@
 
 import { range } from "../../core/numbers.js";
 import { count, counted, label, percent, say, strong, token } from "../../core/words.js";
+import { below, grown } from "../../draw/boxes.js";
 import { mixBox, phase, stagger } from "../../draw/motion.js";
-import { below, grown } from "../../draw/pen.js";
 import { drawRanking } from "../../draw/vectors.js";
 import { drawChip, layChips } from "../../pictures/chips.js";
 

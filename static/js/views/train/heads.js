@@ -3,9 +3,9 @@
 import { sum } from "../../core/numbers.js";
 import { label, percent, say, strong } from "../../core/words.js";
 import { Tile } from "../../data/tile.js";
+import { below, grown } from "../../draw/boxes.js";
 import { Grid } from "../../draw/grid.js";
 import { Heatmap } from "../../draw/heatmap.js";
-import { below, grown } from "../../draw/pen.js";
 
 /** @import { Pen } from "../../draw/pen.js" */
 /** @import { Head } from "../heads/overview.js" */

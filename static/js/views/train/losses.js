@@ -2,8 +2,8 @@
 
 import { range, sum } from "../../core/numbers.js";
 import { count, exact, label, number, percent, say, strong, token } from "../../core/words.js";
+import { below } from "../../draw/boxes.js";
 import { mix, mixBox, phase, stagger } from "../../draw/motion.js";
-import { below } from "../../draw/pen.js";
 import { Plot, ticks } from "../../draw/plot.js";
 import { drawFormula } from "../../pictures/card.js";
 import { Batch } from "./batch.js";

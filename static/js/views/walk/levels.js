@@ -4,8 +4,8 @@ import { byId, element, reducedMotion } from "../../core/dom.js";
 import { clamp, range } from "../../core/numbers.js";
 import { LEVELS } from "../../core/url.js";
 import { Animation } from "../../draw/animation.js";
+import { boxAt, middle } from "../../draw/boxes.js";
 import { mix, phase } from "../../draw/motion.js";
-import { boxAt, middle } from "../../draw/pen.js";
 
 /** @import { Store } from "../../core/store.js" */
 /** @import { Stage } from "../../draw/stage.js" */

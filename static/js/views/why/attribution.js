@@ -2,8 +2,8 @@
 
 import { range, sum } from "../../core/numbers.js";
 import { number, say, signed, strong, token as word } from "../../core/words.js";
+import { below } from "../../draw/boxes.js";
 import { drawLegend, scaleOf, Table } from "../../draw/cells.js";
-import { below } from "../../draw/pen.js";
 import { drawFormula } from "../../pictures/card.js";
 
 /** @import { Pen } from "../../draw/pen.js" */

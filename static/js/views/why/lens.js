@@ -2,8 +2,8 @@
 
 import { around, range } from "../../core/numbers.js";
 import { count, guessed, label, percent, say, strong, token as word } from "../../core/words.js";
+import { below } from "../../draw/boxes.js";
 import { drawLegend, streamAfter, Table } from "../../draw/cells.js";
-import { below } from "../../draw/pen.js";
 import { Plot } from "../../draw/plot.js";
 
 /** @import { Pen } from "../../draw/pen.js" */
