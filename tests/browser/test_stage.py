@@ -46,7 +46,7 @@ def test_a_click_while_the_server_is_away_lands_once_it_is_back(tab):
 
 def test_the_tours_words_follow_the_model_that_it_offers(tab):
     for scene in (0, 3):
-        assert "one character" in tab.open(talk="tour", scene=scene).text("#scene-text")
+        assert "one word" in tab.open(talk="tour", scene=scene).text("#scene-text")
         tab.page.click("#scene-offer")
         assert "a word or a piece" in tab.drawn().text("#scene-text")
         assert "gpt2" in tab.text("#scene-text")

@@ -4,29 +4,11 @@ import pytest
 
 from gptwalk.server.talks import library
 from gptwalk.server.talks.format import Moment
+from tests.support.legibility import faults_on_stage, watched
 from tests.support.servers import running_server
 
 TOUR = library.read(library.find("tour")).talk.scene
 MARKUP = "<img src=x onerror=alert(1)></script>"
-# What a person at the back of the room depends on.
-LAYOUT = """() => {
-    const seen = (all) => [...document.querySelectorAll(all)].filter((e) => e.checkVisibility());
-    const { scrollWidth, scrollHeight } = document.documentElement;
-    const guide = seen("#guide")[0]?.getBoundingClientRect().top ?? innerHeight;
-    const captions = seen(".line[aria-current], .sentence, main h2, #scene-text");
-    const stages = seen(".stage").map((each) => each.getBoundingClientRect());
-    return {
-        scrolls: scrollWidth > innerWidth || scrollHeight > innerHeight,
-        small: captions.some((each) => parseFloat(getComputedStyle(each).fontSize) < 22),
-        covered: stages.some(({ bottom }) => bottom > guide + 1),
-        squeezed: stages.some(({ height }) => height < 150),
-        notice: seen("#notice")[0]?.textContent ?? false,
-    };
-}"""
-
-
-def faults_of(tab):
-    return {key: value for key, value in tab.page.evaluate(LAYOUT).items() if value}
 
 
 def click_to(tab, scene, beat, key="PageDown"):
@@ -39,17 +21,16 @@ def click_to(tab, scene, beat, key="PageDown"):
 def test_the_whole_tour_is_given_by_clicker_alone_offline(new_tab, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "GPTWALK_HOME": str(tmp_path)}
     with running_server(env=offline) as server:
-        tab = new_tab(server.url).open(view="tour", present=1)
+        tab = watched(new_tab(server.url)).open(view="tour", present=1)
         for number, scene in enumerate(TOUR):
-            for beat in range(1 + bool(scene.question) + scene.advance):
+            for beat in range(1 + bool(scene.question) + scene.advance + len(scene.click)):
                 if number or beat:
                     click_to(tab, number, beat)
                 if scene.moment.corpus and beat:
                     tab.page.wait_for_selector("#snapshots button:nth-child(2)")
                 said = tab.text("#scene-text")
-                assert (faults_of(tab), "{" in said, "NaN" in said) == ({}, False, False), (
-                    scene.title
-                )
+                found = (faults_on_stage(tab), "{" in said, "NaN" in said)
+                assert found == ({}, False, False), (scene.title, beat)
                 if scene.answer:
                     assert (max(re.split(r"{\w+}", scene.answer), key=len) in said) == bool(beat)
         click_to(tab, len(TOUR) - 2, 0, "PageUp")
@@ -73,15 +54,17 @@ def test_a_revealed_answer_is_the_models(tab, shakespeare):
 
 @pytest.mark.parametrize("size", [(1280, 720), (1024, 768), (1920, 1080)])
 def test_presenting_fits_the_projector(new_tab, size):
-    tab = new_tab(viewport=dict(zip(("width", "height"), size, strict=True)))
+    tab = watched(new_tab(viewport=dict(zip(("width", "height"), size, strict=True))))
     for state in (
+        {},
+        {"step": "mlp.out", "detail": "idea", "layer": 9},
         {"step": "crop"},
         {"step": "attn.weights", "layer": 9, "head": 9},
         {"step": "sample.draw"},
         {"view": "heads"},
         {"view": "why", "tab": "attribution"},
     ):
-        assert faults_of(tab.open(model="gpt2", present=1, **state)) == {}, state
+        assert faults_on_stage(tab.open(model="gpt2", present=1, **state)) == {}, state
 
 
 def test_blanking_the_audiences_prompt_and_the_notes_window(tab):
@@ -98,8 +81,8 @@ def test_blanking_the_audiences_prompt_and_the_notes_window(tab):
     assert tab.press("PageDown").page.is_hidden("#blank")
     assert tab.state["step"] == "embed.position"
     tab.page.keyboard.press("a")
-    tab.page.keyboard.type("be brief\n")
-    tab.until("location.hash.includes('be+brief')")
+    tab.page.keyboard.type("the dog says\n")
+    tab.until("location.hash.includes('dog+says')")
     assert tab.press("PageDown").settled_state()["step"] == "embed.sum"
     notes.get_by_text("R returns to the talk").wait_for()
     assert tab.press("r").state["prompt"] == TOUR[7].moment.prompt
@@ -151,7 +134,7 @@ def test_moments_become_a_talk_that_replays_them_with_markup_as_text(tab):
     assert tab.drawn().text("#scene-text").strip() == f"{MARKUP} 1"
     assert tab.state.items() >= states[1].items()
     assert click_to(tab, 1, 0).state.items() >= states[0].items()
-    assert page.locator("img").count() == 0
+    assert page.locator("img[src=x]").count() == 0
     tab.expect_refusals()
 
 

@@ -67,7 +67,7 @@ def test_the_audience_explores_and_writes_and_nothing_more(shared):
 def test_the_audience_sees_neither_notes_nor_the_presenters_key(shared):
     for key, sees in ((KEYS.presenter, True), (KEYS.audience, False)):
         tour = shared.http.post("/api/talks/open", json={"name": "tour"}, headers=bearer(key))
-        assert ("Two more clicks" in tour.text) == sees
+        assert ("The next clicks show" in tour.text) == sees
         access = shared.http.get("/api/access", headers=bearer(key))
         assert access.json()["invitation"] == f"https://talk.example/walk/#key={KEYS.audience}"
         assert KEYS.presenter not in access.text

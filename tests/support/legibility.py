@@ -49,11 +49,12 @@ _ON_STAGE = """() => {
     const hasText = (each) =>
         each.matches("select, textarea, input[type=number], input[type=text]") ||
         [...each.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
+    const adds = ({ content, display }) =>
+        /^".*\\S.*"|^attr|^counter/.test(content) && display !== "none";
     const inPage = seen("body *").flatMap((each) =>
         [null, "::before", "::after"]
             .map((part) => [part, getComputedStyle(each, part)])
-            .filter(([part, { content, display }]) =>
-                part ? /^".*\\S.*"|^attr|^counter/.test(content) && display !== "none" : hasText(each))
+            .filter(([part, style]) => (part ? adds(style) : hasText(each)))
             .map(([, style]) => ({ text: each.textContent, size: parseFloat(style.fontSize) })));
     const drawn = seen("canvas").flatMap(({ written = [], width, clientWidth }) =>
         written.map(({ text, size }) => ({ text, size: (size * clientWidth) / width })));

@@ -31,6 +31,7 @@ export class Strip {
     };
     root.onpointermove = (event) => this.#describe(event);
     root.onpointerleave = hideTip;
+    new ResizeObserver(() => this.#selected && reveal(root, this.#selected)).observe(root);
     root.addEventListener("wheel", ({ deltaY }) => root.scrollBy(deltaY, 0), { passive: true });
     byId("restart").onclick = () => store.set({ generated: [], row: null, col: null });
   }

@@ -228,10 +228,12 @@ export async function turning({ pass, hookPoint, head, row }) {
       const across = pen.narrow ? 2 : before.length;
       const pitch = room.w / across;
       const radius = Math.min(pitch * 0.42, (room.h - 110) / 2, 100);
+      const top =
+        room.y + (pen.narrow ? 44 : Math.max(44, Math.min(room.h, 420) / 2 - radius - 12));
       for (const [n, vector] of before.entries()) {
         const [x, y] = [
           room.x + ((n % across) + 0.5) * pitch,
-          room.y + 44 + radius + Math.floor(n / across) * (2 * radius + 100),
+          top + radius + Math.floor(n / across) * (2 * radius + 100),
         ];
         /** @param {number} by @param {number} far @returns {Point} */
         const tip = (by, far = radius) => [

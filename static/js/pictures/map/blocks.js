@@ -44,7 +44,7 @@ export function drawClosed(pen, layout, mapped, block) {
         pen.ribbon([from, ys[each.source]], [to, ys[each.to]], "accent", width),
       );
     }
-    const full = Math.min(9, layout.pitch * 0.42, box.w * 0.24);
+    const full = Math.min(9, layout.pitch * 0.42, Math.max(box.w * 0.24, Math.min(box.w / 2, 5)));
     pen.faded(0.75, () => pen.dots(marksOf(layout, marks, mlp, full), "glow"));
     pen.dot([mlp, ys[row]], markSize(marks[row], full), "mlp");
   });
@@ -55,6 +55,10 @@ export function drawClosed(pen, layout, mapped, block) {
   const go = { step: pass.at("blend", block).step.name, layer: block };
   pen.link(layout.framed(block), `Open block ${block}`, go);
 }
+
+/** A step of attention, without that word. @param {Step} step */
+const doing = (step) =>
+  step.role === "attention weights" ? "shares" : step.label.replace("attention's ", "");
 
 /** @param {Pen} pen @param {Layout} layout @param {Mapped} mapped @param {number} block
  * @param {number} t */
@@ -82,26 +86,13 @@ export function drawOpen(pen, layout, mapped, block, t) {
     });
     pen.region(mlp, { go: into((stretch === "MLP" && here) || pass.at("MLP update", block)) });
     const style = { size: 15, bold: true, colour: "accent", max: attention.w - 14 };
-    const doing = running && stretch === "attention" && attention.w > 300;
-    const name = `${attention.w > 150 ? "block " : ""}${block} · attention`;
-    pen.words(
-      [
-        name,
-        ...(doing
-          ? [
-              `: ${hookPoint.step.label.replace("attention's ", "")}`.replace(
-                ": attention",
-                ": shares",
-              ),
-            ]
-          : []),
-      ],
-      attention.x + 10,
-      y + 16,
-      style,
-    );
+    const names = [`block ${block} · attention`, `${block} · attention`, "attention", `${block}`];
+    if (running && stretch === "attention" && attention.w > 300)
+      names.unshift(`${names[0]}: ${doing(hookPoint.step)}`);
+    const name = names.find((each) => pen.measure(each, style) <= style.max) ?? "";
+    pen.text(name, attention.x + 10, y + 16, style);
     pen.text("MLP", mlp.x + mlp.w / 2, y + 16, {
-      size: 15,
+      size: mlp.w > 34 ? 15 : 13,
       bold: true,
       colour: "mlp",
       align: "center",

@@ -1,5 +1,6 @@
 /** Under each block of the Map: what the model would say if it stopped there. */
 
+import { clamp } from "../../core/numbers.js";
 import { label, roughly } from "../../core/words.js";
 import { mix, phase } from "../../draw/motion.js";
 import { into, isAhead, ran } from "./progress.js";
@@ -63,7 +64,7 @@ function drawChange(pen, box, mapped, block, t) {
       max: box.w - 30,
     });
   }
-  const reach = Math.min(44, box.w / 2 - 48);
+  const reach = clamp(box.w / 2 - 48, 9, 44);
   const arrived = sum === mapped.hookPoint ? phase(ran(mapped, sum, t), 0, 0.8) : 1;
   pen.text(roughly(before), centre - reach - 6, y, { size: 16, align: "right" });
   pen.arrow([centre - reach, y], [mix(centre - reach, centre + reach, arrived), y], "accent", 2);

@@ -74,7 +74,8 @@ export class Layout {
     this.opened = opened;
     /** The width of a ribbon that is as long as the vector it joins, in a closed block. */
     const widest = Math.max(...blocks.map((block) => block.widest));
-    this.closedScale = Math.min(closed * 0.26, this.pitch * 0.36) / (widest || 1);
+    this.closedScale =
+      Math.min(closed * (others > 16 ? 0.55 : 0.26), this.pitch * 0.36) / (widest || 1);
   }
 
   /** The same in a block that is open, and so magnified. @param {BlockOverview} block */

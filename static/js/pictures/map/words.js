@@ -53,7 +53,8 @@ export function captionOf(mapped) {
         words: say`${own} becomes ${pass.trace.config.width ?? 0} numbers, which know nothing yet of the other tokens. Each block will add to them.`,
       };
     case "attention": {
-      const [first, second] = sourcesOf(mapped).map((n) => token(pass.tokens[n], "k"));
+      const sources = new Map(sourcesOf(mapped).map((n) => [pass.tokens[n].id, pass.tokens[n]]));
+      const [first, second] = [...sources.values()].map((piece) => token(piece, "k"));
       const takes = first
         ? say`takes most from ${first}${second ? say` and ${second}` : []}`
         : say`takes nothing from the other tokens`;
