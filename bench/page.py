@@ -2,7 +2,7 @@
 
     python -m bench.page
 
-Takes about four minutes on two cores. Exits with 1 if a target is missed.
+Takes about six minutes on two cores. Exits with 1 if a target is missed.
 """
 
 import random
@@ -64,22 +64,21 @@ def start_up(browser: Browser) -> None:
                 weight = tab.page.evaluate(TRANSFERRED)
     report("import torch", median(imports), "s")
     report("start to first picture, beyond that", median(starts) - median(imports), "s", 2)
-    report("transferred by the first picture", weight / 1e3, "KB", 500)
+    report("transferred by the first picture", weight / 1e3, "KB", 600)
 
 
 def stepping(tab: Tab, prompt: str, name: str) -> None:
     """Every step of the first and the last block and all that surrounds them, each in full."""
-    open_gpt2(tab, "Another prompt").page.wait_for_timeout(500)
-    report(
-        f"{name}: new prompt to first picture", redraw_ms(tab, model="gpt2", prompt=prompt), "ms"
-    )
+    open_gpt2(tab, "Another prompt", step="tokenize").page.wait_for_timeout(500)
+    took = redraw_ms(tab, model="gpt2", prompt=prompt, step="tokenize")
+    report(f"{name}: new prompt to first picture", took, "ms")
     jumps = []
     for layer in (3, 8, 5):
         tab.page.wait_for_timeout(500)
         jumps.append(redraw_ms(tab, model="gpt2", prompt=prompt, step="attn.weights", layer=layer))
     report(f"{name}: a block not yet visited", median(jumps), "ms")
     tab.page.evaluate("for (const list of Object.values(samples)) list.length = 0")
-    for start, presses in (({}, 20), ({"step": "attn.norm", "layer": 11}, 23)):
+    for start, presses in (({"step": "tokenize"}, 20), ({"step": "attn.norm", "layer": 11}, 23)):
         open_gpt2(tab, prompt, **start)
         for _ in range(presses):
             tab.page.wait_for_timeout(1000)
@@ -91,6 +90,25 @@ def stepping(tab: Tab, prompt: str, name: str) -> None:
     report(f"{name}: frames a second", 1e3 * len(samples["gaps"]) / sum(samples["gaps"]), "")
 
 
+def the_map(tab: Tab, prompts: Prompts, length: int) -> None:
+    """Its first drawing against that of Numbers, in turns and on new prompts. Then Play."""
+    open_gpt2(tab, "Another prompt")
+    times: dict[str, list[float]] = {"map": [], "numbers": []}
+    for detail in [*times] * (9 if length < 1024 else 3):
+        open_gpt2(tab, "Another prompt", detail=detail).page.wait_for_timeout(1500)
+        prompt = prompts.fresh(length)[0]
+        times[detail].append(redraw_ms(tab, model="gpt2", prompt=prompt, detail=detail))
+    name, (ours, numbers) = f"Map, {length:,} tokens", map(median, times.values())
+    report(f"{name}: new prompt to first drawing, against Numbers", ours, "ms", 1.5 * numbers)
+    open_gpt2(tab, prompt, detail="map").page.wait_for_timeout(1000)
+    tab.page.keyboard.press("Space")
+    tab.page.evaluate("for (const list of Object.values(samples)) list.length = 0")
+    tab.page.wait_for_timeout(20_000)
+    script, gaps = tab.page.evaluate("[samples.script, samples.gaps.filter(Boolean)]")
+    report(f"{name}: script a frame in Play, 95th percentile", p95(script), "ms", 8)
+    report(f"{name}: frames a second in Play", 1e3 * len(gaps) / sum(gaps), "")
+
+
 def open_gpt2(tab: Tab, prompt: str, **state: object) -> Tab:
     return tab.open(model="gpt2", prompt=prompt, **state)
 
@@ -98,7 +116,7 @@ def open_gpt2(tab: Tab, prompt: str, **state: object) -> Tab:
 def memory(tab: Tab) -> None:
     """The page's cache fills during the first 250 steps. The 500 after those must add nothing."""
     devtools = tab.page.context.new_cdp_session(tab.page)
-    open_gpt2(tab, SHORT)
+    open_gpt2(tab, SHORT, step="tokenize")
     heaps, residents = [], []
     for steps in (250, 500):
         tab.press(*["ArrowRight"] * steps)
@@ -119,7 +137,7 @@ def memory(tab: Tab) -> None:
 
 
 def heads(tab: Tab, prompt: str) -> None:
-    open_gpt2(tab, SHORT)
+    open_gpt2(tab, SHORT, step="tokenize")
     took = redraw_ms(tab, model="gpt2", prompt=prompt, view="heads")
     report("Heads at 128 tokens: all 144 drawn and labelled", took, "ms")
     report("Heads at 128 tokens: transferred", tab.page.evaluate(TRANSFERRED) / 1e6, "MB", 2)
@@ -147,6 +165,7 @@ def main() -> None:
             for measure, *arguments in (
                 (stepping, SHORT, "14 tokens"),
                 (stepping, long, "1,024 tokens"),
+                *((the_map, prompts, length) for length in (14, 128, 1024)),
                 (memory,),
                 (heads, medium),
             ):

@@ -136,6 +136,8 @@ def over_http(server: Server) -> Iterator[Row]:
         return post("/api/talks/save", **{key: opened[key] for key in ("name", "talk", "revision")})
 
     yield of_pass("trace", "trace")
+    yield of_pass("flow", "flow", layer=9)
+    yield of_pass("the Map", "map", row=13)
     yield of_pass("an edit's effect", "effect", edits=[HEAD_OFF])
     yield of_pass("logit lens", "lens", row=13, rows=[0, 14], **PAIR)
     yield of_pass("attribution", "attribution", row=13, **PAIR)
@@ -172,6 +174,8 @@ def in_the_page(tab: Tab, server: Server) -> Iterator[Row]:
         return took
 
     yield Row("page: a first visit", None, "", first_visit)
+    yield of_view("Walk, the Map", detail="map")
+    yield of_view("Walk, the MLP's idea", detail="idea", step="mlp.out", layer=9)
     yield of_view("Walk", step="attn.weights", layer=5)
     yield of_view("Walk, the logits", step="logits")
     yield of_view("Heads", view="heads")

@@ -9,15 +9,16 @@ from tests.support.browsers import Tab, chromium, opened_tab
 from tests.support.servers import running_server
 
 HERE = Path(__file__).parent
-HEAD = {"model": "gpt2", "layer": 9, "head": 9}
-STEPS = [
-    "embed.token",
-    "attn.scores",
-    "attn.masked",
-    "attn.weights",
-    "attn.mix",
-    "logits",
-    "sample.draw",
+HEAD = {"model": "gpt2", "layer": 9, "head": 6}
+MOMENTS = [
+    ("map", "attn.weights"),
+    ("map", "attn.mix"),
+    ("idea", "attn.scores"),
+    ("idea", "attn.weights"),
+    ("idea", "attn.mix"),
+    ("numbers", "attn.mix"),
+    ("idea", "logits"),
+    ("map", "append"),
 ]
 FRAMES, FRAME_MS, REST_MS = 12, 70, 1500
 WIDTH = 960
@@ -35,10 +36,14 @@ def main() -> None:
     ):
         shot(tab, model="gpt2", view="why", tab="attribution", rival=1757).save(HERE / "why.png")
         times = [n / FRAMES for n in range(FRAMES + 1)]
-        frames = [shot(tab, **HEAD, step=step, t=t) for step in STEPS for t in times]
+        frames = [
+            shot(tab, **HEAD, detail=detail, step=step, t=t)
+            for detail, step in MOMENTS
+            for t in times
+        ]
     size = (WIDTH, WIDTH * frames[0].height // frames[0].width)
     first, *rest = (frame.resize(size, Image.Resampling.LANCZOS) for frame in frames)
-    durations = [*[FRAME_MS] * FRAMES, REST_MS] * len(STEPS)
+    durations = [*[FRAME_MS] * FRAMES, REST_MS] * len(MOMENTS)
     first.save(HERE / "walk.webp", append_images=rest, duration=durations, loop=0, quality=80)
 
 

@@ -5,13 +5,14 @@ once the stream has come to speak in the output's terms, which `agreement` measu
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from gptwalk.model.analysis.parameters import levelling, parameters_of
-from gptwalk.model.analysis.predictions import logits_after_blocks
+from gptwalk.model.analysis.predictions import chances_by_update
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.text.pieces import Piece, piece
 from gptwalk.model.tracing.forward_pass import ForwardPass
@@ -62,26 +63,29 @@ def meaning(forward: ForwardPass, update: HookPoint, row: int) -> Meaning:
         raise UserError(f"{update.step} is not an update. Ask about {steps}.", param="step")
     joined = program.at(_SUM_OF[role], update.layer)
     streams = torch.stack([forward.value(p)[row] for p in (program.inputs[joined][0], joined)])
-    before, after = forward.read_out(streams).softmax(1)
+    chances = chances_by_update(forward, row)
+    before, after = chances[2 * update.layer + (role == "MLP update") :][:2]
     risen = int((after - before).argmax())
     leaders = torch.maximum(before, after).topk(min(_SHIFTS, len(after))).indices.tolist()
-    here, final = logits_after_blocks(forward, row)[[update.layer, -1]].softmax(1)
-    agreement = float(torch.minimum(here, final).sum())
+    agreement = float(torch.minimum(chances[2 * update.layer + 2], chances[-1]).sum())
     readable = agreement >= READABLE
 
     vectors = _vectors(forward, update, row)
-    table = parameters_of(program, LOGITS).weight
+    unembed, last = program.module(LOGITS), parameters_of(program, LOGITS)
+    assert unembed is not None
+    table, bias = last.weight, last.bias
     if role == "MLP update":
         rival = forward.cache.get((program, "average token"), lambda: {"row": table.mean(0)})["row"]
     else:
         rival = _outrun(table, before - after)
-    levelled = _levelled(forward, vectors, streams[1])
-    pushes, lengths = levelled @ (table[risen] - rival), vectors.norm(dim=1)
+    centre, gain = _held_norm(forward, streams[1])
+    pushes, lengths = vectors @ centre(gain * (table[risen] - rival)), vectors.norm(dim=1)
     chosen = (pushes if readable else lengths).topk(min(_PARTS, len(vectors))).indices
     likes: list[list[int]] = [[]] * len(chosen)
     if readable:
         running = torch.maximum(before, after).to(table.device) >= _IN_THE_RUNNING
-        likes = [_standing_out(scores, running) for scores in (table @ levelled[chosen].T).T]
+        raised = unembed(gain * centre(vectors[chosen])) - (0 if bias is None else bias)
+        likes = [_standing_out(scores, running) for scores in raised]
     return Meaning(
         agreement,
         readable,
@@ -126,12 +130,12 @@ def _vectors(forward: ForwardPass, update: HookPoint, row: int) -> Tensor:
     return torch.bmm(read[:, None], columns.unflatten(0, read.shape))[:, 0]
 
 
-def _levelled(forward: ForwardPass, vectors: Tensor, stream: Tensor) -> Tensor:
-    """Through the final norm, with its spread held at what it would be for `stream`."""
+def _held_norm(forward: ForwardPass, stream: Tensor) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+    """The final norm as a centring and a gain, with its spread held at that of `stream`."""
     final = forward.program.at("final norm")
     mean, spread = levelling(forward.program.module(final), stream)
-    centred = vectors if mean is None else vectors - vectors.mean(1, keepdim=True)
-    return centred * (parameters_of(forward.program, final).weight / float(spread))
+    gain = parameters_of(forward.program, final).weight / float(spread)
+    return lambda x: x if mean is None else x - x.mean(-1, keepdim=True), gain
 
 
 def _on_a_plane(vectors: Tensor, stream: Tensor) -> list[tuple[float, float, float]]:

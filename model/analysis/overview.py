@@ -10,10 +10,9 @@ import torch
 from torch import Tensor
 
 from gptwalk.model.analysis.flow import flow, main_heads
-from gptwalk.model.analysis.predictions import logits_after_blocks
+from gptwalk.model.analysis.predictions import chances_by_update
 from gptwalk.model.text.pieces import Piece, piece
 from gptwalk.model.tracing.forward_pass import ForwardPass
-from gptwalk.model.tracing.listing import HookPoint
 
 INTO_THE_ROW, ELSEWHERE = 12, 36  # a block's widest ribbons
 _PLACES = 4  # of a share
@@ -88,23 +87,10 @@ def _ribbons(forward: ForwardPass, layer: int, shares: Tensor, row: int) -> list
 
 
 def _running_guesses(forward: ForwardPass, row: int) -> list[RunningGuess]:
-    program = forward.program
-    if not program.layers:
+    if not forward.program.layers:
         return []
-
-    def compute() -> dict[str, Tensor]:
-        halfway: list[HookPoint] = [
-            program.at("attention residual", layer) for layer in range(program.layers)
-        ]
-        streams = [forward.value(point)[row] for point in (program.boundaries[0], *halfway)]
-        others, ends = forward.read_out(torch.stack(streams)), logits_after_blocks(forward, row)
-        in_order = torch.cat([others[:1], torch.stack([others[1:], ends], 1).flatten(0, 1)])
-        probs = in_order.softmax(1)
-        best = torch.from_numpy(probs[1:].numpy().argmax(1))[:, None]  # faster than torch's
-        return {"best": best, "after": probs[1:].gather(1, best), "before": probs.gather(1, best)}
-
-    found = forward.remember(("running guesses", row), compute)
+    chances, tokenizer = chances_by_update(forward, row).numpy(), forward.model.tokenizer
     return [
-        RunningGuess(piece(forward.model.tokenizer, int(best)), float(after), float(before))
-        for best, after, before in zip(*found.values(), strict=True)
+        RunningGuess(piece(tokenizer, best), float(chances[n + 1, best]), float(chances[n, best]))
+        for n, best in enumerate(chances[1:].argmax(1).tolist())
     ]

@@ -38,6 +38,20 @@ def logits_after_blocks(forward: ForwardPass, row: int) -> Tensor:
     return forward.remember(("after blocks", row), compute)["logits"]
 
 
+def chances_by_update(forward: ForwardPass, row: int) -> Tensor:
+    """(2 × layers + 1, V): those at `row` before any block, and after each update of the stream."""
+    program = forward.program
+
+    def compute() -> dict[str, Tensor]:
+        halfway = [program.at("attention residual", layer) for layer in range(program.layers)]
+        streams = [forward.value(point)[row] for point in (program.boundaries[0], *halfway)]
+        others, ends = forward.read_out(torch.stack(streams)), logits_after_blocks(forward, row)
+        in_order = torch.cat([others[:1], torch.stack([others[1:], ends], 1).flatten(0, 1)])
+        return {"chances": in_order.softmax(1)}
+
+    return forward.remember(("chances by update", row), compute)["chances"]
+
+
 def lens(forward: ForwardPass) -> list[Guess]:
     """For each block, the next token that the model would predict if it stopped there."""
     if not forward.program.layers:

@@ -52,7 +52,7 @@ def test_play_runs_on_and_backwards_and_a_pause_is_kept_in_the_address(tab):
 
 def test_play_takes_a_whole_pass_of_gpt2_in_under_a_minute_of_its_own_clock(tab):
     tab.page.clock.install()
-    tab.open(model="gpt2")
+    tab.open(model="gpt2", detail="numbers")
     tab.page.clock.pause_at(tab.page.evaluate("Date.now()") / 1000 + 10)
     tab.press("Space")
     seen, elapsed = set(), 0

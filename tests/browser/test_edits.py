@@ -62,8 +62,9 @@ def test_every_line_draws_when_it_is_zeroed_or_turned_to_nan(tab, value):
     for step in [placed.step.name for placed in FORWARD["gpt"].placed()]:
         cell = {"row": 0, "col": 0, "value": value}
         edit = {"op": "set", "step": "embed.sum", **cell} if value else {"op": "zero", "step": step}
-        tab.open(prompt="To be", step=step, t=0.5, edits=json.dumps([edit]))
-        assert tab.page.is_hidden("#notice"), step
+        for detail in ("map", "idea", "numbers"):
+            tab.open(prompt="To be", step=step, detail=detail, t=0.5, edits=json.dumps([edit]))
+            assert tab.page.is_hidden("#notice"), (step, detail)
 
 
 def test_a_link_with_a_wrong_edit_offers_to_undo_it(tab):

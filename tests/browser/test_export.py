@@ -40,11 +40,12 @@ def test_an_export_says_what_the_live_page_says_at_every_line(new_tab, walk):
         {"step": step, "layer": 9, "head": 6, "row": 9, "col": 3}
         for step in ("attn.norm", "attn.scores", "attn.weights", "attn.mix", "mlp.residual")
     ]
+    places += [place | {"detail": level} for place in places for level in ("map", "idea")]
     for place in places:
         go(copy, **place)
         live.open(model="gpt2", prompt=PROMPT, **place)
         assert copy.page.is_hidden("#notice"), place
-        for part in ("#sentence", "#cell-name", "#arithmetic"):
+        for part in ["#sentence", *([] if "detail" in place else ["#cell-name", "#arithmetic"])]:
             assert copy.text(part) == live.text(part), place
     assert "Block 9, head 6" in go(copy, view="heads", layer=9, head=6).text("#head-title")
     assert copy.page.is_hidden("#notice")

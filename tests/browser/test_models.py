@@ -54,6 +54,6 @@ def test_a_chat_model_takes_a_question_and_thirty_blocks_fit(tab, server):
     tab.page.keyboard.press("Enter")
     tab.page.locator(".made").get_by_text("Paris").first.wait_for()
     assert tab.page.locator("#chips .special").last.text_content() == "<|im_start|>"
-    tab.open(model=SMOL)
+    tab.open(model=SMOL, detail="idea")
     assert tab.page.locator("#segments button").count() == 34
     assert tab.page.locator("#segments button").last.bounding_box()["x"] < 1280 - 40

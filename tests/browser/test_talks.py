@@ -134,7 +134,7 @@ def test_moments_become_a_talk_that_replays_them_with_markup_as_text(tab):
     assert tab.drawn().text("#scene-text").strip() == f"{MARKUP} 1"
     assert tab.state.items() >= states[1].items()
     assert click_to(tab, 1, 0).state.items() >= states[0].items()
-    assert page.locator("img[src=x]").count() == 0
+    assert page.locator("img").count() == 0
     tab.expect_refusals()
 
 

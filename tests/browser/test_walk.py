@@ -93,7 +93,7 @@ def test_a_link_shows_the_number_that_transformers_computes(tab, gpt2, reference
 
 def test_going_round_the_loop_writes_what_generate_writes_past_a_full_context(tab, shakespeare):
     prompt = ("All the world is a stage. " * 40)[: shakespeare.context - 1]
-    tab.open(prompt=prompt, **SAMPLING)
+    tab.open(prompt=prompt, step="crop", **SAMPLING)
     for _ in range(4):
         tab.press("End", "ArrowRight")
     written = shakespeare.decode([int(n) for n in tab.state["generated"].split(".")])

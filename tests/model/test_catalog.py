@@ -4,6 +4,7 @@ from gptwalk.model.base.errors import NotFoundError, UserError
 from gptwalk.model.formats import native
 from gptwalk.model.library import catalog
 from gptwalk.model.loading import load
+from gptwalk.server.hosting.examples import examples_for
 from tests.support.toys import toy_model
 
 
@@ -19,10 +20,10 @@ def test_the_default_model_is_bundled_and_listed_first():
     assert catalog.resolve("bigram").source == "bundled"
 
 
-def test_every_bundled_model_loads_and_reads_verse():
+def test_every_bundled_model_loads_and_reads_its_example():
     bundled = [entry.name for entry in catalog.entries().values() if entry.source == "bundled"]
     for model in (load(name, "cpu") for name in bundled):
-        assert model.next_logits(model.encode("To be, or not to be")).isfinite().all()
+        assert model.next_logits(model.encode(examples_for(model)[0].prompt)).isfinite().all()
 
 
 def test_a_users_model_is_found_by_name_but_cannot_hide_a_built_in_one():

@@ -44,11 +44,7 @@ function explain(error) {
 
 /** @param {string} id @param {string} [src] @param {string} [alt] */
 async function showImage(id, src, alt) {
-  /** @type {HTMLImageElement} */
-  const image = byId(id);
-  image.hidden = !src;
-  if (src)
-    await Object.assign(image, { src, alt })
-      .decode()
-      .catch(() => {}); // its `alt` shows
+  const images = src ? [element("img", { src, alt })] : [];
+  byId(id).replaceChildren(...images);
+  await images[0]?.decode().catch(() => {}); // its `alt` shows
 }

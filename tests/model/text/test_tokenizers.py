@@ -49,7 +49,7 @@ def test_each_unknown_character_is_named_once_with_a_prompt_that_would_work():
     tokenizer = CharacterTokenizer("Aaceflot g'")
     with pytest.raises(UnknownCharactersError, match=r"'1' \(U\+0031\), '“' \(U\+201C\)") as error:
         tokenizer.encode("Act 11 “go” café")
-    assert error.value.characters == ["1", "“", "”", "é"]
+    assert error.value.unknown == ["1", "“", "”", "é"]
     assert error.value.suggestion == "Act  'go' cafe"
 
 

@@ -109,7 +109,7 @@ def test_fine_tuning_keeps_the_old_ids_and_adds_new_characters():
 def test_scoring_names_the_characters_that_a_model_lacks():
     with pytest.raises(UnknownCharactersError) as caught:
         encode_strictly(from_string("abcz"), CharacterTokenizer("zb"))
-    assert caught.value.characters == ["a", "c"]
+    assert caught.value.unknown == ["a", "c"]
 
 
 @given(st.integers(1, 20), st.integers(0, 2**32))

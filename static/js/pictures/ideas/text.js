@@ -3,7 +3,7 @@
 import { around, range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { count, counted, digits, label, say, strong, token } from "../../core/words.js";
-import { grown } from "../../draw/boxes.js";
+import { boxAt, grown, middle } from "../../draw/boxes.js";
 import { mix, mixBox, phase, stagger } from "../../draw/motion.js";
 import { drawChip } from "../chips.js";
 import { BODY } from "./kit.js";
@@ -183,8 +183,9 @@ export async function mask({ pass, hookPoint, head, row }) {
         drawChip(pen, text, box, size, { edge: lit, colour: lit });
         const gone = isHidden(at) && fallen > 0.8;
         drawUnder(pen, gone ? "−∞" : score(at), box, small, gone ? "accent" : "soft");
-        if (lit)
-          pen.text("looks from here", box.x + box.w / 2, box.y - 14, {
+        const note = boxAt([box.x + box.w / 2, box.y - 14], 100, 14);
+        if (lit && pen.isFree(note, room))
+          pen.text("looks from here", ...middle(note), {
             bold: true,
             colour: "q",
             align: "center",
