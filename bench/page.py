@@ -42,6 +42,12 @@ PROBES = """
             : request(look);
         request(look);
     }, true);
+    window.countFrames = async (seconds) => {
+        let frames = 0;
+        for (const end = performance.now() + 1e3 * seconds; performance.now() < end; frames++)
+            await new Promise(request);
+        return frames / seconds;
+    };
     performance.setResourceTimingBufferSize(10000);
 """
 TRANSFERRED = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
@@ -100,13 +106,13 @@ def the_map(tab: Tab, prompts: Prompts, length: int) -> None:
         times[detail].append(redraw_ms(tab, model="gpt2", prompt=prompt, detail=detail))
     name, (ours, numbers) = f"Map, {length:,} tokens", map(median, times.values())
     report(f"{name}: new prompt to first drawing, against Numbers", ours, "ms", 1.5 * numbers)
-    open_gpt2(tab, prompt, detail="map").page.wait_for_timeout(1000)
+    open_gpt2(tab, prompt, detail="map", step="mlp.out").page.wait_for_timeout(1000)
     tab.page.keyboard.press("Space")
-    tab.page.evaluate("for (const list of Object.values(samples)) list.length = 0")
-    tab.page.wait_for_timeout(20_000)
-    script, gaps = tab.page.evaluate("[samples.script, samples.gaps.filter(Boolean)]")
-    report(f"{name}: script a frame in Play, 95th percentile", p95(script), "ms", 8)
-    report(f"{name}: frames a second in Play", 1e3 * len(gaps) / sum(gaps), "")
+    tab.page.evaluate("samples.script.length = 0")
+    rate = tab.page.evaluate("countFrames(20)")
+    report(f"{name}: frames a second in Play", rate, "")
+    script = p95(tab.page.evaluate("samples.script"))
+    report(f"{name}: script a frame in Play, 95th percentile", script, "ms", 8)
 
 
 def open_gpt2(tab: Tab, prompt: str, **state: object) -> Tab:
