@@ -25,7 +25,7 @@ class Environment:
     def __init__(self, name: str, extra: str = "") -> None:
         self.folder = ROOT / name
         self.python = self.folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-        if not self._finds("pip"):
+        if not self._finds("pip", "annotationlib"):  # the second came with Python 3.14
             call(sys.executable, "-m", "venv", "--clear", self.folder)
         stamp, pins = (
             self.folder / f"installed-{extra}",
@@ -114,7 +114,7 @@ def main(arguments: "list[str]") -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036 (any Python may start this file)
-        sys.exit("gptwalk needs Python 3.11 or newer. Run this file with one, such as python3.12.")
+    if sys.version_info < (3, 14):
+        sys.exit("gptwalk needs Python 3.14 or newer. Run this file with one, such as python3.14.")
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the child, which answers it
     main(sys.argv[1:])

@@ -82,7 +82,7 @@ def evaluate(folder: Path, back_end: str, **model_args: object) -> dict[str, Any
 
 def agree(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, list | tuple):
-        return len(ours) == len(theirs) and all(map(agree, ours, theirs))
+        return len(ours) == len(theirs) and all(map(agree, ours, theirs, strict=True))
     if isinstance(ours, float):
         return math.isclose(ours, theirs, rel_tol=TOLERANCE)
     return bool(ours == theirs)
@@ -110,7 +110,7 @@ def main() -> None:
                 print(f"{task + ' ' + metric.partition(',')[0]:<36}{score:12.5f}{other:12.5f}")
                 verdicts.append(agree(score, other))
         answers = ([each["resps"] for each in run["samples"][task]] for run in (ours, theirs))
-        same = list(map(agree, *answers))
+        same = list(map(agree, *answers, strict=True))
         print(f"{task}: {sum(same)} of {len(same)} documents get the same answers")
         verdicts += same
     sys.exit(0 if all(verdicts) else "The two back ends disagree.")

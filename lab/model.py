@@ -25,7 +25,7 @@ from gptwalk.model.tracing.tables import LOGITS
 Token = str | int  # its text, or its id
 
 
-def load(spec: str | os.PathLike[str] = catalog.DEFAULT_MODEL, device: str = "auto") -> "Model":
+def load(spec: str | os.PathLike[str] = catalog.DEFAULT_MODEL, device: str = "auto") -> Model:
     """By name, path or Hugging Face id. A model that is not on disk is downloaded once."""
     return Model(catalog.resolve(os.fspath(spec)), device)
 
@@ -55,7 +55,7 @@ class Model:
         top_p: float = 1.0,
         seed: int = 0,
         picked: int | None = None,
-    ) -> "Trace":
+    ) -> Trace:
         """One round of `generate`: the forward pass, and the draw of the next token."""
         settings = Settings(temperature, top_k, top_p, seed)
         return Trace(self, self._tracer.trace(prompt, edits, settings, generated, picked))

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +14,6 @@ from gptwalk.model.llama import Llama
 from gptwalk.model.parts.config import Config, GPTConfig
 
 Network = GPT | Llama | Bigram
-M = TypeVar("M", bound=nn.Module)
 
 
 def build(config: Config) -> Network:
@@ -36,7 +34,7 @@ def skeleton(config: Config) -> Network:
     try:
         with torch.device("meta"):
             return build(config)
-    except (TypeError, RuntimeError, OverflowError):  # the ways to say that a size overflows
+    except TypeError, RuntimeError, OverflowError:  # the ways to say that a size overflows
         raise CheckpointError("The model's sizes are impossibly large.") from None
 
 
@@ -70,7 +68,7 @@ def assemble(config: Config, weights: Mapping[str, Tensor]) -> Network:
     return network.eval().requires_grad_(False)
 
 
-def swapped(module: M, children: Mapping[str, nn.Module]) -> M:
+def swapped[M: nn.Module](module: M, children: Mapping[str, nn.Module]) -> M:
     """A copy of `module` with some children replaced. All else, weights included, is shared."""
     twin = copy.copy(module)
     twin._modules = {**module._modules, **children}

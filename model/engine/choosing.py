@@ -59,5 +59,8 @@ def score(logits: Tensor, tokens: Sequence[int], count: int) -> list[Scored]:
     # One gather for both, so that a greedy token's logprob equals the best one exactly.
     ids = torch.cat([torch.tensor(tokens, dtype=torch.long)[:, None], best], dim=1)
     columns = ids, logits.gather(1, ids), logits.log_softmax(1).gather(1, ids)
-    rows = [tuple(map(Score, *row)) for row in zip(*(c.tolist() for c in columns), strict=True)]
+    rows = [
+        tuple(map(Score, *row, strict=True))
+        for row in zip(*(c.tolist() for c in columns), strict=True)
+    ]
     return [(row[0], row[1:]) for row in rows]

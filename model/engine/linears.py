@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +10,6 @@ from torch.nn.functional import pad
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
 
-M = TypeVar("M", bound=nn.Module)
 _MOST_PARAMETERS = 2**29  # above this, two more copies of the weights cost too much memory
 _STRIP = 64  # outputs: their sums stay in registers
 _RUNS = 3
@@ -92,7 +90,7 @@ def _is_packed(parameters: int, device: torch.device) -> bool:
     return device.type == "cpu" and on_x86 and parameters <= _MOST_PARAMETERS
 
 
-def with_products(module: M, make: Callable[[Tensor, Tensor | None], nn.Module]) -> M:
+def with_products[M: nn.Module](module: M, make: Callable[[Tensor, Tensor | None], nn.Module]) -> M:
     """A copy of `module` with `make(weight, bias)` in place of each matrix product."""
     children = {
         name: make(child.weight, child.bias)

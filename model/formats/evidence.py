@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from gptwalk.model.attention import fused_attention
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.tokenizer import Tokenizer
 
-Key = TypeVar("Key", bound=Hashable)
 CHARACTERS = 2**15  # of a passage, at most
 _WORK = 2e9  # parameters × tokens in a batch
 _LOGIT_COST = 100  # in parameters, for each token of the vocabulary
@@ -60,7 +58,7 @@ class _Scores:
     entropy: Tensor  # of each prediction: the loss that the network itself expects
 
 
-class Trial(Generic[Key]):
+class Trial[Key: Hashable]:
     """Compares networks on one passage, reading no more of it than a verdict needs."""
 
     def __init__(self, passage: Passage, build: Callable[[Key], Network], first: Key) -> None:

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from gptwalk.model.base.errors import CheckpointError
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def damaged(path: Path, reason: str) -> CheckpointError:
@@ -44,7 +41,7 @@ def read_text(path: Path) -> str:
         raise damaged(path, "it is not UTF-8 text") from None
 
 
-def read_json(path: Path, schema: type[Schema]) -> Schema:
+def read_json[Schema: BaseModel](path: Path, schema: type[Schema]) -> Schema:
     with checking(path):
         return schema.model_validate_json(read_text(path))
 

@@ -1,7 +1,5 @@
 """What people's training scripts save: nanoGPT's, llama2.c's, a course's, or their own."""
 
-from typing import TypeVar
-
 from pydantic import BaseModel, PositiveInt
 
 from gptwalk.model.assembly.language_model import LanguageModel
@@ -16,7 +14,6 @@ from gptwalk.model.formats.variants import Variants
 from gptwalk.model.formats.weights import check_numbers, matrix_shape
 from gptwalk.model.parts.config import BigramConfig, Layers
 
-Schema = TypeVar("Schema", bound=BaseModel)
 _BIGRAM_CONTEXT = 256  # any would do, since it reads one token
 
 
@@ -53,7 +50,7 @@ def read(contents: Contents, hints: Hints, hub: Hub) -> LanguageModel:
     return Inference(contents, variants, hints, hub).model(story)
 
 
-def _arguments(contents: Contents, schema: type[Schema], program: str) -> Schema:
+def _arguments[Schema: BaseModel](contents: Contents, schema: type[Schema], program: str) -> Schema:
     with files.checking(contents.path):
         arguments = schema.model_validate(contents.fact("model_args"))
     for setting, value in (arguments.model_extra or {}).items():

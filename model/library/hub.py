@@ -199,7 +199,7 @@ def _cause(error: Exception) -> str:
     return f"it cannot be reached ({said}). This machine may be offline: check the connection."
 
 
-def reporting_bar(progress: Progress) -> "type[tqdm[NoReturn]]":
+def reporting_bar(progress: Progress) -> type[tqdm[NoReturn]]:
     """A silent bar for one file. Xet downloads open two, for bytes received and bytes written."""
     furthest = 0
 

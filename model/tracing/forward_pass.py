@@ -7,7 +7,6 @@ While they fit, it also keeps each block's q, k and v and what it adds, which ar
 
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -22,7 +21,6 @@ from gptwalk.model.tracing.tensor_cache import TensorCache
 
 _LAST_ROW, _NO_ROWS = slice(-1, None), slice(0, 0)
 _FEW_ROWS = 16  # their logits cost little more than one row's: both wait for the table to be read
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -85,12 +83,12 @@ class ForwardPass:
         """A few values, with their batch axis, from a run of their own that is not remembered."""
         return self._run(points, range(self.program.layers), None, _NO_ROWS)
 
-    def remember(
+    def remember[Key](
         self, part: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:
         return self.cache.get(self.key(part), compute)
 
-    def on(self, window: Sequence[int]) -> "ForwardPass":
+    def on(self, window: Sequence[int]) -> ForwardPass:
         """The pass that a patch borrows from: other tokens, and every edit but the patches."""
         edits = tuple(edit for edit in self.edits if edit.op != "patch")
         for edit in edits:

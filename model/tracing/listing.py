@@ -50,7 +50,7 @@ class Call:
     """A line whose work is shown by another listing."""
 
     variable: str
-    listing: "Listing"
+    listing: Listing
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Placed:
     """A step where it stands in the running program."""
 
     step: Step
-    listing: "Listing"
+    listing: Listing
     assignment: Assignment
-    callers: tuple[tuple["Listing", int], ...]  # the lines that are waiting for this one
+    callers: tuple[tuple[Listing, int], ...]  # the lines that are waiting for this one
     per_block: bool
 
 
@@ -87,7 +87,7 @@ class Listing:
         return self._bind(hook, each, *(listing.bind(hook) for listing in self._calls.values()))
 
     def placed(
-        self, callers: tuple[tuple["Listing", int], ...] = (), per_block: bool = False
+        self, callers: tuple[tuple[Listing, int], ...] = (), per_block: bool = False
     ) -> Iterator[Placed]:
         """Every step in running order, those of called listings included."""
         for assignment, row in self._rows:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import LRUCache
 from torch import Tensor
@@ -10,7 +10,6 @@ from torch import Tensor
 DEFAULT_BYTES = 480 * 2**20
 _ENTRY_BYTES = 2**16  # charged on top for each entry, whose key holds a whole window of ids
 _URGENT_SHARE = 0.5  # of the budget, from which other callers cannot push an urgent one's entries
-Key = TypeVar("Key")
 
 
 def _size(tensors: Mapping[Any, Tensor]) -> int:
@@ -52,7 +51,7 @@ class TensorCache:
         with self._lock:
             return self._usual.pop(key, None) or self._urgent.pop(key, None)
 
-    def get(
+    def get[Key](
         self, key: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
     ) -> Mapping[Key, Tensor]:
         """What another caller has begun is waited for, but an urgent one never waits for others."""

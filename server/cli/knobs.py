@@ -2,16 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from gptwalk.model.training.recipe import Recipe, Shape
 
-Command = TypeVar("Command", bound=Callable[..., None])
 
-
-def with_knobs(command: Command) -> Command:
+def with_knobs[Command: Callable[..., None]](command: Command) -> Command:
     """Spell out `command`'s `**knobs` for typer. A knob that was not given arrives as None."""
     signature = inspect.signature(command)
     named = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]

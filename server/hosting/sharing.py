@@ -23,7 +23,7 @@ def shared() -> Shared:
     """Kept on disk, so that it outlives a restart and holds for every server on one home."""
     try:
         return _parse(_file().read_bytes())
-    except (OSError, ValidationError):  # what cannot be read shares nothing
+    except OSError, ValidationError:  # what cannot be read shares nothing
         return Shared()
 
 

@@ -1,7 +1,7 @@
 """Whose turn it is on the worker: the presenter's, or that of whoever has used the least time."""
 
 from collections.abc import Hashable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 _HEAD_START = 0.25  # seconds, with which a light caller finishes before heavy ones go on
 _PRESENTER_BURST = 2.0  # seconds for which the presenter may keep everyone else waiting
@@ -12,9 +12,6 @@ class Claim(Protocol):
     urgent: bool
     accounts: Sequence[Hashable]  # these share the cost
     spent: float
-
-
-C = TypeVar("C", bound=Claim)
 
 
 class _Ledger:
@@ -47,7 +44,7 @@ class Turns:
     def presenter_goes_first(self) -> bool:
         return self._burst > 0
 
-    def next(self, claims: Sequence[C]) -> C:
+    def next[C: Claim](self, claims: Sequence[C]) -> C:
         """Among equals, the earliest of `claims`."""
         side = [claim for claim in claims if claim.urgent == self.presenter_goes_first] or claims
         ledger = self._ledgers[side[0].urgent]

@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from greenlet import getcurrent, greenlet
@@ -24,7 +24,6 @@ from gptwalk.server.web import limits
 from gptwalk.server.web.callers import CALLER, is_presenter
 from gptwalk.server.web.errors import BusyError, StoppingError
 
-T = TypeVar("T")
 _TURN_SECONDS = 0.05
 _LINGER_SECONDS = 0.01  # after the presenter's job, for their next request to arrive
 _LONG_JOB_SECONDS = 0.25  # after which its caller's next job need not wait for it
@@ -75,7 +74,7 @@ class Worker:
         self._turn_ends = 0.0
         self._turns = Turns()
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         """Run `work` on the thread. Cancelling drops it, or stops it at its next pause."""
         caller, result = CALLER.get(), Future[T]()
         task = _Task(partial(copy_context().run, work), [caller], is_presenter(), result)

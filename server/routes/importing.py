@@ -54,7 +54,7 @@ async def upload(request: Request, models: Models) -> ImportReply:
     try:
         async with _impatient(request).form(max_files=limits.UPLOAD_FILES, max_fields=8) as form:
             return await asyncio.to_thread(_import, *_parsed(form), models)
-    except (ClientDisconnect, TimeoutError):
+    except ClientDisconnect, TimeoutError:
         raise UserError("The upload was cut short. Send the files again.") from None
     except OSError as error:
         raise UserError(

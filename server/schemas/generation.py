@@ -82,7 +82,7 @@ class GenerationAsk(OpenAIAsk, frozen=True):
         """One request for each prompt, made by `_request`."""
 
     @abstractmethod
-    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> "Wording": ...
+    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> Wording: ...
 
     def choices(self, originals: Sequence[Request]) -> list[Request]:
         """Each prompt `n` times, in the order of the choices' indices."""

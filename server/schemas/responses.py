@@ -71,7 +71,7 @@ class ResponseAsk(ConversationAsk, frozen=True):
         messages += [each.message() for each in self.input]
         return [self._conversation(model, messages, self.max_output_tokens, "input")]
 
-    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> "ResponseWording":
+    def wording(self, tokenizer: Tokenizer, prompt_tokens: int) -> ResponseWording:
         return ResponseWording(self, prompt_tokens)
 
 

@@ -73,7 +73,7 @@ class Moment(_Sampling, frozen=True):
     boost: float | None = Field(default=None, ge=0.001, le=1000)
     numbers: list[float] | None = None
 
-    def then(self, other: "Moment | None") -> "Moment":
+    def then(self, other: Moment | None) -> Moment:
         return self.model_copy(update={k: v for k, v in other or () if v is not None})
 
 

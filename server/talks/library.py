@@ -25,7 +25,7 @@ class Opened(BaseModel):
     revision: str  # of the file, so that a save cannot overwrite changes that it has not seen
     text: str
 
-    def without_notes(self) -> "Opened":
+    def without_notes(self) -> Opened:
         scenes = [scene.model_copy(update={"notes": ""}) for scene in self.talk.scene]
         talk = self.talk.model_copy(update={"scene": scenes})
         return Opened(name=self.name, talk=talk, revision="", text="")

@@ -50,7 +50,7 @@ class Keys:
             raise UserError("A key needs 12 to 200 letters, digits or any of . _ ~ and -.")
 
     @classmethod
-    def remembered(cls) -> "Keys":
+    def remembered(cls) -> Keys:
         """Made once and kept in the home folder, so that a restart leaves every link working."""
         file = catalog.home() / "key.json"
         if not file.exists():
@@ -60,7 +60,7 @@ class Keys:
                     write_atomically(file, kept.model_dump_json().encode(), mode=0o600)
         try:
             return cls(_KeyFile.model_validate_json(file.read_bytes()).key)
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise UserError(f"Cannot read the key in {file}. Delete it for a new one.") from None
 
     @cached_property

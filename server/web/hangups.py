@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import HTTPException, Request
 
-T = TypeVar("T")
 
-
-async def unless_hung_up(request: Request, work: Coroutine[Any, Any, T]) -> T:
+async def unless_hung_up[T](request: Request, work: Coroutine[Any, Any, T]) -> T:
     """Await `work`, cancelling it if the client leaves. The body must have been read."""
     working = asyncio.ensure_future(work)
     leaving = asyncio.ensure_future(request.receive())  # only a disconnect is left to receive
