@@ -7,7 +7,8 @@ from gptwalk.model.formats.variants import Variant, Variants
 
 _ROUNDS = 4
 _HOPELESS = 1.5  # a gap in loss that no change of activation, scale or heads can close
-_RARE = {"tokens_scaled": 0.1, "by_head": 0.05}  # the gain in loss that these must show
+# The gain in loss that these must show. Early in training, softer attention can gain 0.01.
+_RARE = {"tokens_scaled": 0.1, "by_head": 0.05, "scale": 0.02}
 _ALWAYS_TOLD = ("norm", "heads", "activation", "scale")
 _ACTIVATIONS = {
     "relu": "ReLU",

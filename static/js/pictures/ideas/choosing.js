@@ -120,7 +120,7 @@ export async function sampler(subject) {
       const line = { ...below(room, list.y + list.h - 4), h: 86 };
       if (kind !== "draw")
         pen.text(
-          before === now || kind === "softmax"
+          before === now || kind === "softmax" || pen.narrow
             ? "All the chances, end to end"
             : "All the chances, end to end. Grey lines show them before this step.",
           line.x,
