@@ -10,11 +10,12 @@ from urllib.parse import urlencode
 from pydantic_core import to_json
 
 from gptwalk.model.library.catalog import Entry
+from gptwalk.server.hosting.own import Own
 
 _HOST = "127.0.0.1"
 
 
-def serve(entry: Entry, device: str) -> str:
+def serve(entry: Entry, device: str, own: Own | None = None) -> str:
     """Start serving one model on this machine, and return the page's address."""
     import uvicorn
 
@@ -25,7 +26,7 @@ def serve(entry: Entry, device: str) -> str:
 
     listeners = listen(_HOST, 0)
     options = ServerOptions(_HOST, listeners[0].getsockname()[1], framed=True)
-    app = create_app(Registry([entry], device), options)
+    app = create_app(Registry([entry], device, own=own), options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     threading.Thread(target=server.run, args=(listeners,), daemon=True).start()
     return options.own_url

@@ -1,22 +1,29 @@
 """A model and its traces, with the same names and numbers as the page."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from gptwalk.lab.inline import Page, serve
+from gptwalk.lab.wrapping import Wrapped
 from gptwalk.model.analysis import attribution, kinds, lens, predictions
-from gptwalk.model.analysis.patching import Patched, Patching
-from gptwalk.model.assembly.language_model import Prompt
+from gptwalk.model.analysis.patching import Patched, patching_of
+from gptwalk.model.assembly.language_model import LanguageModel, Prompt
 from gptwalk.model.base.errors import UserError, check_index
+from gptwalk.model.checks.behaviour import check_behaviour
+from gptwalk.model.checks.findings import Finding
 from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.library import catalog
 from gptwalk.model.library.summaries import weights_of
 from gptwalk.model.loading import load_entry
 from gptwalk.model.parts.settings import Settings
+from gptwalk.model.recording.foreign import Foreign, copy_of
+from gptwalk.model.text.borrowed import Codec, borrowed
 from gptwalk.model.text.pieces import pieces
 from gptwalk.model.tracing import tracer
 from gptwalk.model.tracing.edits import Edit
@@ -27,13 +34,36 @@ Token = str | int  # its text, or its id
 
 def load(spec: str | os.PathLike[str] = catalog.DEFAULT_MODEL, device: str = "auto") -> Model:
     """By name, path or Hugging Face id. A model that is not on disk is downloaded once."""
-    return Model(catalog.resolve(os.fspath(spec)), device)
+    entry = catalog.resolve(os.fspath(spec))
+    return Model(entry.name, accelerated(load_entry(entry, device)), lambda: serve(entry, device))
+
+
+def wrap(
+    module: nn.Module,
+    encode: Callable[[str], Any] | None = None,
+    decode: Callable[[Any], Any] | None = None,
+) -> Model:
+    """A copy of your own language model, as it is now. With no `encode`, text is a list of ids."""
+    if not isinstance(module, nn.Module):
+        raise UserError(f"wrap takes a torch.nn.Module, not a {type(module).__name__}.")
+    if (encode is None) != (decode is None):
+        raise UserError("Give both `encode` and `decode`, or neither.")
+    with torch.inference_mode(False):
+        network = Foreign(copy_of(module))
+    codec = Codec(encode, decode) if encode and decode else None
+    model = LanguageModel(network, borrowed(codec, network.config.vocab_size))
+
+    def start() -> str:
+        own = Wrapped(wrapped.name, model, wrapped.check())
+        return serve(own.entry, "auto", own)
+
+    wrapped = Model(type(network.module).__name__, model, start)
+    return wrapped
 
 
 class Model:
-    def __init__(self, entry: catalog.Entry, device: str) -> None:
-        self.name, self._entry, self._device = entry.name, entry, device
-        self._tracer = tracer.Tracer(accelerated(load_entry(entry, device)))
+    def __init__(self, name: str, model: LanguageModel, start_server: Callable[[], str]) -> None:
+        self.name, self._tracer, self._start_server = name, tracer.Tracer(model), start_server
 
     def __call__(self, ids: Tensor) -> Tensor:
         """The logits, (B, T, V), for `ids`, (B, T), with no tracing."""
@@ -64,10 +94,15 @@ class Model:
         """For each kind of head, a (layers, heads) tensor of scores from 0 to 1."""
         return {kind: scores.clone() for kind, scores in kinds.head_scores(self._tracer).items()}
 
+    def check(self) -> list[Finding]:
+        """The mistakes that experiments find in a wrapped module's forward pass."""
+        network = self._tracer.model.network
+        return check_behaviour(network) if isinstance(network, Foreign) else []
+
     @cached_property
     def url(self) -> str:
         """The page's address. Asking for it starts a server, which lasts as long as Python."""
-        return serve(self._entry, self._device)
+        return self._start_server()
 
     def __repr__(self) -> str:
         model = self._tracer.model
@@ -118,7 +153,7 @@ class Trace:
     def patching(self, source: Prompt, token: Token, rival: Token | None = None) -> list[Patched]:
         """The score with each head, then each position of the stream, taken from `source`."""
         forward, against = self._trace.forward, None if rival is None else self._id(rival)
-        found = Patching(forward, forward.model.encode(source), self._id(token), against)
+        found = patching_of(forward, forward.model.encode(source), self._id(token), against)
         return [each for batch in (*found.heads(), *found.positions()) for each in batch]
 
     def show(self, height: int = 720, **state: object) -> Page:

@@ -2,6 +2,7 @@
 
 from gptwalk.model.assembly.devices import pick_device
 from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.formats import their_code
 from gptwalk.model.library import catalog, hub
 from gptwalk.model.library.opening import on_disk, read
 
@@ -14,7 +15,9 @@ def load(spec: str = catalog.DEFAULT_MODEL, device: str = "auto") -> LanguageMod
 def load_entry(
     entry: catalog.Entry, device: str, progress: hub.Progress | None = None
 ) -> LanguageModel:
-    target = pick_device(device)
-    model = read(on_disk(entry, progress))
+    target, path = pick_device(device), on_disk(entry, progress)
+    if their_code.is_needed(path):
+        return their_code.read(path, target)
+    model = read(path)
     model.network.to(target)
     return model

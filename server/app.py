@@ -15,6 +15,7 @@ from gptwalk.server.routes import (
     models,
     page,
     patching,
+    script,
     talks,
     tokens,
     training,
@@ -29,7 +30,7 @@ from gptwalk.server.web.options import ServerOptions
 
 _ROUTES = (
     page, access, models, importing, managing, answers, patching, writing, training, talks,
-    export, completions, tokens,
+    export, completions, tokens, script,
 )  # fmt: skip
 
 

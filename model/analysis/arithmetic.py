@@ -169,7 +169,7 @@ def _rotate(cell: _Cell) -> Operands:
 
 
 def _scores(cell: _Cell) -> Operands:
-    scale = cell.trace.program.network.blocks[cell.point.layer or 0].scale
+    scale = cell.trace.program.scale(cell.point.layer or 0)
     q, k = cell.read(0, cell.row, None), cell.read(1, cell.col, None)
     return {"query": q, "key": k, "scale": _plain(scale)}
 
@@ -233,4 +233,5 @@ _OPERANDS: dict[Kind, Callable[[_Cell], Operands]] = {
     "filter": _filter,
     "draw": lambda cell: {"number": _plain(cell.trace.settings.dice(len(cell.trace.ids)).random())},
     "append": _copied_id,
+    "operation": lambda cell: {},
 }

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gptwalk.model.analysis.parameters import levelling, parameters_of
+from gptwalk.model.analysis.parameters import has_plain_ending, levelling, parameters_of
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.forward_pass import ForwardPass
 from gptwalk.model.tracing.listing import HookPoint
@@ -36,6 +36,13 @@ class Attribution:
 def attribute(forward: ForwardPass, row: int, token: int, rival: int | None) -> Attribution:
     program = forward.program
     final = program.at("final norm")
+    updates = {program.kind(program.if_any("attention update", n)) for n in range(program.layers)}
+    if program.stream is None or updates != {"linear"} or not has_plain_ending(program):
+        raise UserError(
+            "Attribution needs logits that are a plain sum of what each head and MLP adds, and "
+            "this model's are not. The lens and patching work on it.",
+            code="cannot_attribute",
+        )
     if any(edit.step in (final.step, LOGITS.step) for edit in forward.edits):
         raise UserError(
             "Attribution reads the stream through the last two lines, and an edit replaces one.",
@@ -80,14 +87,10 @@ def _updates(forward: ForwardPass, row: int) -> dict[_Key, Tensor]:
     first = program.boundaries[0]
     found = {} if program.steps[first.step].step.kind == "add" else _split(forward, first, row)
     entered = found  # the parts as they entered the block
-    stream = program.steps[first.step].step.variable
-    for point, inputs in program.inputs.items():
-        step = program.steps[point.step].step
-        if step.variable != stream or step.kind == "lookup":
-            continue
-        before = found
+    for point in program.stream or ():
+        inputs, before = program.inputs[point], found
         added: dict[_Key, Tensor] = {}
-        if step.kind == "norm":
+        if program.kind(point) == "norm":
             found = _levelled(forward, point, row, found)
         else:
             for addend in inputs if point.layer is None else inputs[1:]:

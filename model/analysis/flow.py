@@ -45,7 +45,11 @@ def _products(forward: ForwardPass, layer: int) -> Tensor:
     """(T, H, H), between the vectors that a token's heads would send at a weight of 1."""
     program = forward.program
     values = forward.value(program.inputs[program.at("blend", layer)][1])  # (H, T, D)
-    matrix = parameters_of(program, program.at("attention update", layer)).weight
+    update = program.if_any("attention update", layer)
+    if update and program.module(update):
+        matrix = parameters_of(program, update).weight
+    else:  # the heads are only laid end to end
+        matrix = torch.eye(values[:, 0].numel(), device=forward.model.device)
     projections = matrix.T.unflatten(0, (program.heads, -1))  # (H, D, C)
     found = []
     for some in values.to(matrix.device).split(_SENDERS_AT_ONCE, dim=1):
@@ -57,7 +61,7 @@ def _products(forward: ForwardPass, layer: int) -> Tensor:
 def _arrives(forward: ForwardPass, layer: int) -> Tensor | None:
     """(H, T): 0 where an edit throws away what a head brought to a token. None if none does."""
     program = forward.program
-    later = [program.at("blend", layer), program.at("attention update", layer)]
+    later = [program.at("blend", layer), *filter(None, [program.if_any("attention update", layer)])]
     cutting = [
         edit
         for edit in forward.edits

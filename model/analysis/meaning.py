@@ -11,22 +11,19 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gptwalk.model.analysis.parameters import levelling, parameters_of
+from gptwalk.model.analysis.parameters import has_plain_ending, levelling, parameters_of
 from gptwalk.model.analysis.predictions import chances_by_update
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.text.pieces import Piece, piece
 from gptwalk.model.tracing.forward_pass import ForwardPass
 from gptwalk.model.tracing.listing import HookPoint, Role
-from gptwalk.model.tracing.tables import LOGITS
+from gptwalk.model.tracing.tables import LOGITS, STEP_OF
 
 READABLE = 0.25  # the least agreement: GPT-2 reaches it at about block 7, SmolLM2 at 22
 _SHIFTS, _PARTS, _LIKES, _RIVALS = 4, 3, 2, 256
 _LARGE_VOCABULARY = 1000
 _IN_THE_RUNNING = 0.01  # the least chance
-_SUM_OF: dict[Role | None, Role] = {
-    "attention update": "attention residual",
-    "MLP update": "MLP residual",
-}
+_UPDATES: tuple[Role, ...] = ("attention update", "MLP update")
 
 
 @dataclass(frozen=True)
@@ -58,19 +55,30 @@ class Meaning:
 
 def meaning(forward: ForwardPass, update: HookPoint, row: int) -> Meaning:
     program, tokenizer = forward.program, forward.model.tokenizer
-    if (role := program.role(update.step)) not in _SUM_OF or update.layer is None:
-        steps = " or ".join(program.at(each, 0).step for each in _SUM_OF if each)
+    if (role := program.role(update.step)) not in _UPDATES or update.layer is None:
+        steps = " or ".join(STEP_OF[each] for each in _UPDATES)
         raise UserError(f"{update.step} is not an update. Ask about {steps}.", param="step")
-    joined = program.at(_SUM_OF[role], update.layer)
-    streams = torch.stack([forward.value(p)[row] for p in (program.inputs[joined][0], joined)])
     chances = chances_by_update(forward, row)
     before, after = chances[2 * update.layer + (role == "MLP update") :][:2]
     risen = int((after - before).argmax())
     leaders = torch.maximum(before, after).topk(min(_SHIFTS, len(after))).indices.tolist()
     agreement = float(torch.minimum(chances[2 * update.layer + 2], chances[-1]).sum())
-    readable = agreement >= READABLE
-
+    shifts = [
+        Shift(piece(tokenizer, token), float(before[token]), float(after[token]))
+        for token in list(dict.fromkeys([risen, *leaders]))[:_SHIFTS]
+    ]
+    if program.kind(update) != "linear":  # it does not come apart into heads or neurons
+        return Meaning(agreement, False, shifts, parts=[], rest=0, heads=[])
     vectors = _vectors(forward, update, row)
+    lengths, entered = vectors.norm(dim=1), forward.value(program.boundaries[update.layer])[row]
+    heads = [] if role == "MLP update" else _on_a_plane(vectors.cpu(), entered)
+    if not has_plain_ending(program):
+        longest = lengths.topk(min(_PARTS, len(vectors))).indices.tolist()
+        parts = [Part(n, float(lengths[n]), push=0, likes=[]) for n in longest]
+        return Meaning(agreement, False, shifts, parts, rest=0, heads=heads)
+
+    readable = agreement >= READABLE
+    joined = (forward.finished if role == "MLP update" else forward.halfway)(update.layer)[row]
     unembed, last = program.module(LOGITS), parameters_of(program, LOGITS)
     assert unembed is not None
     table, bias = last.weight, last.bias
@@ -78,27 +86,25 @@ def meaning(forward: ForwardPass, update: HookPoint, row: int) -> Meaning:
         rival = forward.cache.get((program, "average token"), lambda: {"row": table.mean(0)})["row"]
     else:
         rival = _outrun(table, before - after)
-    centre, gain = _held_norm(forward, streams[1])
-    pushes, lengths = vectors @ centre(gain * (table[risen] - rival)), vectors.norm(dim=1)
+    centre, gain = _held_norm(forward, joined)
+    pushes = vectors @ centre(gain * (table[risen] - rival))
     chosen = (pushes if readable else lengths).topk(min(_PARTS, len(vectors))).indices
     likes: list[list[int]] = [[]] * len(chosen)
     if readable:
         running = torch.maximum(before, after).to(table.device) >= _IN_THE_RUNNING
         raised = unembed(gain * centre(vectors[chosen])) - (0 if bias is None else bias)
+        raised = raised[:, : tokenizer.size]
         likes = [_standing_out(scores, running) for scores in raised]
     return Meaning(
         agreement,
         readable,
-        shifts=[
-            Shift(piece(tokenizer, token), float(before[token]), float(after[token]))
-            for token in list(dict.fromkeys([risen, *leaders]))[:_SHIFTS]
-        ],
+        shifts,
         parts=[
             Part(n, float(lengths[n]), float(pushes[n]), [piece(tokenizer, i) for i in liked])
             for n, liked in zip(chosen.tolist(), likes, strict=True)
         ],
         rest=float(pushes.sum() - pushes[chosen].sum()),
-        heads=[] if role == "MLP update" else _on_a_plane(vectors.cpu(), streams[0]),
+        heads=heads,
     )
 
 

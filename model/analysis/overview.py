@@ -49,10 +49,9 @@ def overview(forward: ForwardPass, row: int) -> list[BlockOverview]:
         forward.pause()
         shares = _shares(forward, layer)
         plain = _shares(replace(forward, edits=()), layer) if forward.edits else shares
-        update, joined = (
-            forward.value(forward.program.at(role, layer)).norm(dim=1)
-            for role in ("MLP update", "MLP residual")
-        )
+        joined = forward.finished(layer).norm(dim=1)
+        point = forward.program.if_any("MLP update", layer)
+        update = forward.value(point).norm(dim=1) if point else torch.zeros_like(joined)
         blocks.append(
             BlockOverview(
                 _ribbons(forward, layer, shares, row),
@@ -70,7 +69,7 @@ def _share(part: Tensor, whole: Tensor) -> Tensor:
 
 
 def _shares(forward: ForwardPass, layer: int) -> Tensor:
-    joined = forward.value(forward.program.at("attention residual", layer)).norm(dim=1)
+    joined = forward.halfway(layer).norm(dim=1)
     return _share(flow(forward, layer), joined[:, None]).fill_diagonal_(0)
 
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.tables import LOGITS
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ def parameters_of(program: Program, point: HookPoint, head: int | None = None) -
         heads = range(program.heads) if head is None else [head]
         rows = [head_rows(program, point, each) for each in heads]
         found = {name: torch.cat([value[part] for part in rows]) for name, value in found.items()}
+    elif head is not None and program.steps[point.step].step.axis == "head":
+        found = {name: value.chunk(program.heads)[head] for name, value in found.items()}
     return Parameters(found["weight"], found.get("bias"))
 
 
 def head_rows(program: Program, point: HookPoint, head: int) -> slice:
     """Where one head of q, k or v lies along qkv, and so among the rows of the matrix for it."""
-    counts, part = program.head_counts, program.steps[point.step].assignment.part
+    counts, part = program.head_counts, "qkv".index(program.steps[point.step].step.variable)
     size = program.columns(point.step, 0)
     first = (sum(counts[:part]) + head // (program.heads // counts[part])) * size
     return slice(first, first + size)
@@ -57,3 +60,8 @@ def nearest_rows(table: Tensor, row: int, count: int) -> list[tuple[int, float]]
     cosines[row] = -torch.inf
     best = cosines.topk(min(count, len(table) - 1))
     return list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
+
+
+def has_plain_ending(program: Program) -> bool:
+    """Whether the way from the last block to the logits is a norm and a matrix, and no more."""
+    return (program.kind(program.if_any("final norm")), program.kind(LOGITS)) == ("norm", "linear")

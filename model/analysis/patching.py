@@ -1,11 +1,11 @@
 """Patching: swap one activation for another prompt's, and see how far the prediction moves.
 
-The result for each place is that of a `patch` edit. To be quick, many places share a batch, each
-starts at its own block, and the tokens before the prompts differ are not computed again.
+The result for each place is that of a `patch` edit.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -13,7 +13,10 @@ from torch import Tensor
 from gptwalk.model.attention import BlockLike
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.parts.kv_cache import KVCache
+from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listed_pass import ListedPass
+from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorder import Recorder
 from gptwalk.model.tracing.tables import LOGITS
 
@@ -32,21 +35,61 @@ class Patched:
     score: float
 
 
+def patching_of(
+    forward: ForwardPass, source: Sequence[int], token: int, rival: int | None
+) -> Patching:
+    make = _Batched if isinstance(forward, ListedPass) else Patching
+    return make(forward, source, token, rival)
+
+
 class Patching:
+    """One whole pass for each place, which any model allows."""
+
     def __init__(
         self, forward: ForwardPass, source: Sequence[int], token: int, rival: int | None
     ) -> None:
-        length = len(forward.window)
         if problem := _problem(forward.window, source):
             raise UserError(problem, code="cannot_patch", param="source")
         self._forward, self._other = forward, forward.on(source)
         self._token, self._rival = token, rival
-        differs = next(row for row in range(length) if forward.window[row] != source[row])
-        self._first = 0 if forward.edits else differs  # edits number their rows from 0
-        self._at_once = min(_BATCH_TOKENS // (length - self._first), _CACHED_TOKENS // length)
         self.own, self.other = (
             self._scores(each.value(LOGITS))[0] for each in (forward, self._other)
         )
+
+    def heads(self) -> Iterator[list[Patched]]:
+        program = self._forward.program
+        for layer, head in product(reversed(range(program.layers)), range(program.heads)):
+            yield [Patched(layer, head, None, self._with(program.at("blend", layer), head=head))]
+
+    def positions(self) -> Iterator[list[Patched]]:
+        program, rows = self._forward.program, range(len(self._forward.window))
+        for layer, row in product(reversed(range(program.layers)), rows):
+            yield [Patched(layer, None, row, self._with(program.boundaries[layer], row=row))]
+
+    def _with(self, point: HookPoint, head: int | None = None, row: int | None = None) -> float:
+        patch = Edit("patch", *point, head, row, source=self._other.window)
+        patched = replace(self._forward, edits=(*self._forward.edits, patch))
+        return self._scores(patched.only([LOGITS])[LOGITS][0, -1:])[0]
+
+    def _scores(self, logits: Tensor) -> list[float]:
+        """The token's lead over the rival or, with no rival, the log of its probability."""
+        against = logits.logsumexp(1) if self._rival is None else logits[:, self._rival]
+        return (logits[:, self._token] - against).tolist()
+
+
+class _Batched(Patching):
+    """Many places share a batch, each starts at its own block, and shared tokens run once."""
+
+    _forward: ListedPass
+
+    def __init__(
+        self, forward: ForwardPass, source: Sequence[int], token: int, rival: int | None
+    ) -> None:
+        super().__init__(forward, source, token, rival)
+        length = len(forward.window)
+        differs = next(row for row in range(length) if forward.window[row] != source[row])
+        self._first = 0 if forward.edits else differs  # edits number their rows from 0
+        self._at_once = min(_BATCH_TOKENS // (length - self._first), _CACHED_TOKENS // length)
 
     def heads(self) -> Iterator[list[Patched]]:
         """A batch at a time, the last block first: it is the quickest."""
@@ -101,11 +144,6 @@ class Patching:
         ids, positions = forward.model.inputs(forward.window)
         kept = recorder.run(ids[:, first:], positions[:, first:], slice(-1, None))
         return self._scores(kept[LOGITS][:, 0])
-
-    def _scores(self, logits: Tensor) -> list[float]:
-        """The token's lead over the rival or, with no rival, the log of its probability."""
-        against = logits.logsumexp(1) if self._rival is None else logits[:, self._rival]
-        return (logits[:, self._token] - against).tolist()
 
 
 @dataclass(kw_only=True)

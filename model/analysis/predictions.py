@@ -43,8 +43,8 @@ def chances_by_update(forward: ForwardPass, row: int) -> Tensor:
     program = forward.program
 
     def compute() -> dict[str, Tensor]:
-        halfway = [program.at("attention residual", layer) for layer in range(program.layers)]
-        streams = [forward.value(point)[row] for point in (program.boundaries[0], *halfway)]
+        halfway = (forward.halfway(layer)[row] for layer in range(program.layers))
+        streams = [forward.value(program.boundaries[0])[row], *halfway]
         others, ends = forward.read_out(torch.stack(streams)), logits_after_blocks(forward, row)
         in_order = torch.cat([others[:1], torch.stack([others[1:], ends], 1).flatten(0, 1)])
         return {"chances": in_order.softmax(1)}

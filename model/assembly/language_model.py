@@ -10,6 +10,7 @@ from torch import Tensor
 from gptwalk.model.assembly.networks import Network, count_parameters, predicting
 from gptwalk.model.attention import attention
 from gptwalk.model.base.errors import UserError
+from gptwalk.model.recording.foreign import Foreign
 from gptwalk.model.text.chat import ChatPrompt, Message, transcript
 from gptwalk.model.text.templates import ChatTemplate
 from gptwalk.model.text.tokenizer import Tokenizer
@@ -19,7 +20,7 @@ Prompt = str | Sequence[int]
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
-    network: Network
+    network: Network | Foreign
     tokenizer: Tokenizer
     card: Mapping[str, JsonValue] = field(default_factory=dict)  # how it was made
     chat_template: ChatTemplate | None = None
@@ -27,6 +28,17 @@ class LanguageModel:
     def __call__(self, ids: Tensor) -> Tensor:
         """The logits, (B, T, V), for `ids`, (B, T)."""
         return self.network.forward(ids.to(self.device))
+
+    @property
+    def listed(self) -> Network:
+        """The network, for work that needs it to be one of our listings."""
+        if isinstance(self.network, Foreign):
+            raise UserError(
+                "This needs a model that runs on gptwalk's own code, such as shakespeare or gpt2.",
+                code="unsupported_model",
+                param="model",
+            )
+        return self.network
 
     @property
     def context(self) -> int:
@@ -90,5 +102,7 @@ class LanguageModel:
     @torch.inference_mode()
     def next_logits(self, window: Sequence[int]) -> Tensor:
         """One whole pass with no cache, for the last position's logits: (V,)."""
+        if isinstance(self.network, Foreign):
+            return self.network.last_logits([], window, 1, lambda: None)[0].float().cpu()
         network = predicting(self.network, slice(-1, None))
         return network.forward(*self.inputs(window), attention)[0, 0].cpu()

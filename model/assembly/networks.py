@@ -38,7 +38,7 @@ def skeleton(config: Config) -> Network:
         raise CheckpointError("The model's sizes are impossibly large.") from None
 
 
-def count_parameters(network: Network) -> int:
+def count_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
 
 

@@ -14,10 +14,12 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.assembly.networks import Network
 from gptwalk.model.attention import BlockLike, fused_attention
 from gptwalk.model.engine.pruning import pruned
 from gptwalk.model.engine.slots import Slot, Slots
 from gptwalk.model.parts.kv_cache import KVCache
+from gptwalk.model.recording.foreign import Foreign
 
 _PRODUCTS_AT_ONCE = 2**28  # of queries with keys: about 10 ms on two cores
 _PADDING = 64  # keys: reading this many in vain costs less than a call of its own
@@ -46,18 +48,33 @@ def run(
 
     `pause` is called in each block. If it raises, no slot has gained a token.
     """
-    device = model.device
+    network = model.network
+    logits: Sequence[Tensor]
+    if isinstance(network, Foreign):
+        each = (network.last_logits(span.slot.ids, span.ids, span.wanted, pause) for span in spans)
+        logits = [rows.float().cpu() for rows in each]
+    else:
+        logits = _together(network, model.device, slots, spans, pause)
+    for span in spans:
+        span.slot.ids += span.ids
+    return logits
+
+
+def _together(
+    network: Network,
+    device: torch.device,
+    slots: Slots,
+    spans: Sequence[Span],
+    pause: Callable[[], None],
+) -> Sequence[Tensor]:
     ends = list(accumulate(len(span.ids) for span in spans))
     ids = [token for span in spans for token in span.ids]
     positions = [span.start + n for span in spans for n in range(len(span.ids))]
     rows = [row for s, end in zip(spans, ends, strict=True) for row in range(end - s.wanted, end)]
-    network = model.network
     if len(rows) < len(ids):
         network = pruned(network, torch.tensor(rows, dtype=torch.long, device=device), len(ids))
     inputs = torch.tensor([[ids], [positions]], device=device)
     logits = network.forward(inputs[0], inputs[1], CachedAttention(slots, spans, pause))[0]
-    for span in spans:
-        span.slot.ids += span.ids
     return logits.float().cpu().split_with_sizes([span.wanted for span in spans])
 
 

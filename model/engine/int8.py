@@ -98,7 +98,7 @@ class Int8Unembed(Product):
 @torch.no_grad()
 def quantised(model: LanguageModel) -> LanguageModel:
     """`model` for inference only. Its logits differ from float32's by a constant for each row."""
-    network = model.network
+    network = model.listed
     if isinstance(network, Bigram):
         return model  # a bigram multiplies nothing
     unembed = Int8Unembed(network.unembed.weight, network.unembed.bias, _last_vectors(model))
@@ -110,7 +110,7 @@ def _last_vectors(model: LanguageModel) -> Tensor:
     """What `unembed` is given for random tokens, which show each channel's range as text would."""
     count = min(_CALIBRATION_TOKENS, model.context)
     ids = torch.randint(model.tokenizer.size, (count,), generator=torch.Generator().manual_seed(0))
-    headless = swapped(model.network, {"unembed": nn.Identity()})
+    headless = swapped(model.listed, {"unembed": nn.Identity()})
     vectors = headless.forward(*model.inputs(ids.tolist()), fused_attention)[0]
     return vectors[1:] if count > 1 else vectors  # the first position is unlike all others
 

@@ -9,6 +9,7 @@ from torch.nn.functional import pad
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
+from gptwalk.model.recording.foreign import Foreign
 
 _MOST_PARAMETERS = 2**29  # above this, two more copies of the weights cost too much memory
 _STRIP = 64  # outputs: their sums stay in registers
@@ -75,7 +76,7 @@ class PackedLinear(Product):
 
 def accelerated(model: LanguageModel) -> LanguageModel:
     """`model` for inference only, still in float32."""
-    if not _is_packed(model.parameter_count, model.device):
+    if isinstance(model.network, Foreign) or not _is_packed(model.parameter_count, model.device):
         return model
     return replace(model, network=with_products(model.network, PackedLinear))
 

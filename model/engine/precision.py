@@ -8,10 +8,16 @@ from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.slots import DEFAULT_BYTES
+from gptwalk.model.recording.foreign import Foreign
 
 
 def fast_engine(model: LanguageModel, cache_bytes: int = DEFAULT_BYTES) -> Engine:
     """In int8 on the CPU, and in half precision elsewhere. `model` is left as it is."""
+    if isinstance(model.network, Foreign):
+        raise UserError(
+            "--precision fast is for GPT-2 and Llama models only. Leave the option out.",
+            code="unsupported_model",
+        )
     if model.device.type != "cpu":
         return Engine(halved(model), cache_bytes)
     if not (find_spec("onnxruntime") and find_spec("onnx")):

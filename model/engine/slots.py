@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from gptwalk.model.assembly.language_model import LanguageModel
-from gptwalk.model.parts.config import BigramConfig, LlamaConfig
+from gptwalk.model.parts.config import GPTConfig, LlamaConfig
 
 DEFAULT_BYTES = 5 * 2**28  # 1.25 GiB: 16 whole windows of GPT-2
 MAX_SLOTS = 32
@@ -40,8 +40,8 @@ class Slots:
         """There is always one slot, even if it is larger than `budget` bytes."""
         config = model.network.config
         self._weight = next(model.network.parameters())
-        layers = heads = size = 0  # a bigram has nothing to remember
-        if not isinstance(config, BigramConfig):
+        layers = heads = size = 0  # a bigram needs no cache, and foreign code cannot use ours
+        if isinstance(config, GPTConfig | LlamaConfig):
             layers, heads, size = config.layers, config.heads, config.head_size
         self.group = 1  # neighbouring heads with the same keys and values, which are stored once
         if isinstance(config, LlamaConfig):

@@ -143,7 +143,7 @@ def read_config(path: Path) -> tuple[GPTConfig | LlamaConfig, Ends]:
 def _require(setting: str, value: object, *supported: object) -> None:
     if value not in supported:
         raise UserError(
-            f"This model has {setting}={value!r:.80}, and gptwalk runs only "
-            f"{' or '.join(map(repr, supported))}. Choose a plain GPT-2 or Llama model.",
+            f"This model has {setting}={value!r:.80}, and gptwalk's own code runs only "
+            f"{' or '.join(map(repr, supported))}. To walk it, give its folder to --model.",
             code="unsupported_model",
         )

@@ -85,12 +85,12 @@ def write(model: LanguageModel, folder: Path, dtype: torch.dtype = torch.float32
     folder.mkdir(parents=True, exist_ok=True)
     tensors = {
         name: weight.detach().to("cpu", dtype).contiguous()
-        for name, weight in model.network.named_parameters()
+        for name, weight in model.listed.named_parameters()
     }
     manifest = Manifest(
         format="gptwalk-model",
         version=VERSION,
-        config=model.network.config,
+        config=model.listed.config,
         tokenizer=_write_tokenizer(model.tokenizer, folder),
         weights=_write_part(folder, "weights-{}.safetensors", safetensors.torch.save(tensors)),
         chat_template=model.chat_template,

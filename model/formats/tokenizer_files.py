@@ -23,7 +23,7 @@ _PADDED_TO = 8  # a table with spare rows and another size has tokens that were 
 def gpt2_tokenizer(hub: Hub, rows: int) -> SubwordTokenizer:
     """For a table with `rows`. Those past GPT-2's were added, unless they are nanoGPT's padding."""
     definition, end = files.read_text(hub.gpt2_tokenizer_file()), GPT2_TOKENS - 1
-    return SubwordTokenizer(_grown(definition, 0 if rows == NANOGPT_ROWS else rows), end, [end])
+    return SubwordTokenizer(grown(definition, 0 if rows == NANOGPT_ROWS else rows), end, [end])
 
 
 def read_tokenizer_json(path: Path) -> SubwordTokenizer:
@@ -73,10 +73,10 @@ def read_folder(
     if _is_plain(folder):
         definition = files.read_text(folder / hf_layout.TOKENIZER)
     elif hf_layout.has_tokenizer(folder):
-        theirs = _from_transformers(folder)
+        theirs = from_transformers(folder)
         definition, template = theirs.backend_tokenizer.to_str(), ChatTemplate.of(theirs)
     elif fits_with_padding(GPT2_TOKENS, rows):  # a fine-tune, saved without GPT-2's tokenizer
-        definition = _grown(files.read_text(hub.gpt2_tokenizer_file()), rows)
+        definition = grown(files.read_text(hub.gpt2_tokenizer_file()), rows)
     else:
         raise CheckpointError(
             f"The model {folder.name} has no {hf_layout.TOKENIZER}, nor {hf_layout.VOCABULARY} "
@@ -91,7 +91,7 @@ def read_folder(
     tokenizer = SubwordTokenizer(definition, start_id, end_ids)
     _check_size(tokenizer, rows, folder)
     if tokenizer.size < rows and rows % _PADDED_TO:
-        tokenizer = SubwordTokenizer(_grown(definition, rows), start_id, end_ids)
+        tokenizer = SubwordTokenizer(grown(definition, rows), start_id, end_ids)
     return tokenizer, template
 
 
@@ -106,7 +106,7 @@ def _is_plain(folder: Path) -> bool:
     return plain and (folder / hf_layout.TOKENIZER).exists()
 
 
-def _from_transformers(folder: Path) -> Any:
+def from_transformers(folder: Path) -> Any:
     from transformers import AutoTokenizer
 
     merges = folder / hf_layout.MERGES
@@ -142,11 +142,11 @@ def _check_size(tokenizer: SubwordTokenizer, rows: int, folder: Path) -> None:
     raise CheckpointError(f"{sizes}. Save the tokenizer that it was trained with beside it.")
 
 
-def _grown(definition: str, size: int) -> str:
+def grown(definition: str, size: int) -> str:
     """With a token such as <|50257|> for each trained row whose own name was not saved."""
     inner = tokenizers.Tokenizer.from_str(definition)
     if not (missing := range(inner.get_vocab_size(), size)):
         return definition
     inner.add_special_tokens([f"<|{token}|>" for token in missing])
-    grown: str = inner.to_str()
-    return grown
+    longer: str = inner.to_str()
+    return longer

@@ -14,8 +14,8 @@ from gptwalk.model.attention import attention
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.lessons.tables import TRAIN_STEP
 from gptwalk.model.text.pieces import Piece, piece
+from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import Kind
-from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.training.corpus import windows_at
 from gptwalk.model.training.loss import cross_entropy
@@ -86,8 +86,8 @@ def teach(
     places = len(ids) - window
     starts = np.sort(np.random.default_rng(seed).choice(places, min(ROWS, places), replace=False))
     batch = windows_at(np.array(ids, np.uint32), starts, window).to(model.device)
-    weights = {name: weight.clone() for name, weight in model.network.named_parameters()}
-    run = _Run(assemble(model.network.config, weights).requires_grad_(), boost, pause)
+    weights = {name: weight.clone() for name, weight in model.listed.named_parameters()}
+    run = _Run(assemble(model.listed.config, weights).requires_grad_(), boost, pause)
     with torch.enable_grad():
         TRAIN_STEP.bind(run.hook)(batch, run.predict, run.optimiser)
     with torch.no_grad():
@@ -139,7 +139,7 @@ class _Run:
         self.optimiser = _Descent(network)
         self.seen: dict[Kind, Any] = {}
         self.flow: list[Tensor] = []
-        self._program = Program(network)
+        self._program = ListedProgram(network)
         self._patches: dict[str, tuple[tuple[slice, slice], Tensor, Tensor, float]] = {}
 
     def predict(self, x: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ FIGURES: dict[str, Callable[[Bench], Figure]] = {
 def compute(name: str, bench: Bench) -> Figure:
     if name not in FIGURES:
         raise UserError(f"There is no figure {name!r:.40}. There are {', '.join(FIGURES)}.")
-    if not bench.forward.program.layers:
+    if not bench.forward.model.listed.blocks:
         raise UserError("This figure needs a model with blocks.", param="model")
     bench.forward.program.at("scores", bench.layer, bench.head)
     return FIGURES[name](bench)

@@ -51,8 +51,8 @@ def batch(bench: Bench) -> Figure:
     start = int(bench.slider("b starts at", last, 0, last, 1))
     [ids], _ = model.inputs(bench.forward.window)
     a, b = ids[:length], ids[start : start + length]
-    both = together(model.network, a, b)[:, -1].cpu()
-    alone = model.network(a[None])[0, -1].cpu()
+    both = together(model.listed, a, b)[:, -1].cpu()
+    alone = model.listed(a[None])[0, -1].cpu()
     best, candidates = _leaders(bench, alone)
     program = bench.forward.program
     width = program.columns(program.at("token embedding").step, length)
@@ -97,7 +97,7 @@ def caching(bench: Bench) -> Figure:
     model, most = bench.forward.model, len(bench.names(_TOKENS))
     names = bench.names(int(bench.slider("tokens", most, 2, most, 1)))
     ids, positions = model.inputs(bench.forward.window[: len(names)])
-    network = predicting(model.network, slice(-1, None))
+    network = predicting(model.listed, slice(-1, None))
     past: Past = {}
     queries = {
         "plain": torch.zeros(len(names), len(names)),

@@ -21,8 +21,8 @@ _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 @dataclass(frozen=True)
 class Entry:
     name: str  # what requests call it
-    source: Literal["bundled", "user", "hub", "path"]
-    location: str  # a folder, a checkpoint file, or a repository on Hugging Face
+    source: Literal["bundled", "user", "hub", "path", "script"]
+    location: str  # a folder, a checkpoint file, a script, or a repository on Hugging Face
     # What the picker shows of a model that is not downloaded yet.
     download_mb: int | None = None
     architecture: str | None = None

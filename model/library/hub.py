@@ -15,7 +15,7 @@ from huggingface_hub.file_download import repo_folder_name
 from tqdm import tqdm
 
 from gptwalk.model.base.errors import DownloadError, UserError
-from gptwalk.model.formats import hf_layout
+from gptwalk.model.formats import hf_layout, their_code
 from gptwalk.model.formats.hf_config import CONFIG, read_config
 from gptwalk.model.formats.hf_layout import TOKENIZER
 from gptwalk.model.library import catalog
@@ -70,7 +70,11 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
     with _explained(repository, "The bundled shakespeare model needs no download."):
         _size(repository, CONFIG)
         config = _download(repository, CONFIG, quiet)
-        read_config(config)  # refuse an unsupported model before fetching its weights
+        # An unsupported model is refused before its weights are fetched.
+        if their_code.is_needed(config.parent):
+            their_code.their_config(config.parent)
+        else:
+            read_config(config)
         if not optional(TOKENIZER):
             for name in (hf_layout.VOCABULARY, hf_layout.MERGES, hf_layout.SENTENCEPIECE):
                 optional(name)

@@ -16,6 +16,9 @@ from gptwalk.model.formats.native import read_manifest
 from gptwalk.model.library import hub
 from gptwalk.model.library.catalog import Entry
 from gptwalk.model.parts.config import Config
+from gptwalk.model.recording.foreign import Foreign
+
+_THEIR_CODE = "Runs on the code of `transformers`"
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ def weights_of(card: Mapping[str, JsonValue], unless_last: bool = False) -> str:
     """Such as "step 60 of 400": a run keeps the weights of its best check, not its last ones."""
     step, recipe = card.get("steps"), card.get("recipe")
     if not isinstance(step, int):
-        return ""
+        return "untrained, as its shapes changed" if card.get("untrained") else ""
     planned = recipe.get("steps") if isinstance(recipe, dict) and not recipe.get("seconds") else 0
     if unless_last and step == planned:
         return ""
@@ -41,12 +44,17 @@ def weights_of(card: Mapping[str, JsonValue], unless_last: bool = False) -> str:
 
 def summary(entry: Entry, loaded: LanguageModel | None = None) -> Summary:
     """A lone checkpoint file has no settings beside it, so only `loaded` can tell of one."""
+    if entry.source == "script":
+        size = (loaded.parameter_count, loaded.context) if loaded else (None, None)
+        return Summary("Your own code", "recorded", *size)
+    if loaded and isinstance(loaded.network, Foreign):
+        return Summary(_THEIR_CODE, "recorded", loaded.parameter_count, loaded.context)
     if loaded and loaded.card:
-        return _carded(loaded.card, loaded.network.config)
+        return _carded(loaded.card, loaded.listed.config)
     try:
         return _of_repository(entry) if entry.source == "hub" else _of_path(Path(entry.location))
-    except UserError:
-        return Summary("Cannot be read")
+    except UserError as error:
+        return Summary(_THEIR_CODE if error.code == "unsupported_model" else "Cannot be read")
 
 
 def _of_repository(entry: Entry) -> Summary:

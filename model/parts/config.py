@@ -59,4 +59,21 @@ class BigramConfig(BaseModel, frozen=True, extra="forbid"):
     context: PositiveInt
 
 
+class RecordedConfig(BaseModel, frozen=True):
+    """What was measured of a model whose code is not ours. It is never stored."""
+
+    architecture: Literal["recorded"] = "recorded"
+    vocab_size: int
+    context: int
+    layers: int
+    heads: int
+    kv_heads: int
+    width: int | None
+    head_size: int | None
+    mlp_width: int | None
+    activation: Activation | None
+    norm_eps: float | None
+    tied: bool
+
+
 Config = GPTConfig | LlamaConfig | BigramConfig

@@ -15,6 +15,7 @@ from gptwalk.model.tracing.tables import STEP_OF
 Op = Literal["zero", "skip", "unscale", "drop_residual", "skip_block", "set", "patch"]
 _AFTER_THE_MASK = (STEP_OF["masked scores"], STEP_OF["attention weights"])
 _SKIPPABLE = ("mask", "norm", "rotate", "activation")
+_OPTIONAL = ("masked scores", "attention norm", "turned keys")  # however they are computed
 # The fields that an op needs, and those that it may have, besides `step` and `layer`.
 _FIELDS: dict[Op, tuple[set[str], set[str]]] = {
     "zero": (set(), {"head", "row"}),
@@ -89,7 +90,7 @@ class Edit:
         if op not in _FIELDS:
             return f"{op!r} is not an edit. Use one of {', '.join(get_args(Op))}."
         if step not in program.forward_steps:
-            return f"{step} cannot be edited: it is not a line of the forward pass."
+            return f"{step} cannot be edited: it is not a named step of the forward pass."
         if self.layer is not None and not placed.per_block:
             return f"{step} runs once, outside the blocks. Leave `layer` out."
         if self.head is not None and not placed.step.has_heads:
@@ -111,13 +112,13 @@ class Edit:
         inside = [name for name, placed in program.steps.items() if placed.per_block]
         match self.op:
             case "skip":
-                return [name for name in kinds if kinds[name] in _SKIPPABLE]
+                return [n for n in kinds if kinds[n] in _SKIPPABLE or program.role(n) in _OPTIONAL]
             case "unscale":
                 return [name for name in kinds if kinds[name] == "scores"]
             case "drop_residual":
                 return [name for name in inside if kinds[name] == "add"]
             case "skip_block":
-                return inside[-1:]
+                return [*dict.fromkeys(end.step for end in ends[1:])]
             case "zero" if self.row is None:
                 return order
         # Lines after the blocks compute only the rows that are asked for, so `row` cannot apply.

@@ -1,30 +1,21 @@
-"""Every value of one forward pass, on demand.
+"""Every value of one forward pass, on demand."""
 
-A short pass is recorded whole. A long one would take gigabytes, so it keeps only what lies
-outside the blocks and the stream between them, and replays a block when asked about its inside.
-While they fit, it also keeps each block's q, k and v and what it adds, which are all the Map reads.
-"""
-
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
-import torch
 from torch import Tensor
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.program import Program
-from gptwalk.model.tracing.recorder import ATTENTION_STEPS, Recorder, bands
-from gptwalk.model.tracing.tables import ATTENTION, LOGITS
-from gptwalk.model.tracing.tensor_cache import TensorCache
-
-_LAST_ROW, _NO_ROWS = slice(-1, None), slice(0, 0)
-_FEW_ROWS = 16  # their logits cost little more than one row's: both wait for the table to be read
+from gptwalk.model.tracing.tensor_cache import Held, TensorCache
 
 
 @dataclass(frozen=True)
-class ForwardPass:
+class ForwardPass(ABC):
     model: LanguageModel
     program: Program
     window: tuple[int, ...]
@@ -37,58 +28,52 @@ class ForwardPass:
     def has_run(self) -> bool:
         return self.cache.peek(self.key("outline")) is not None
 
+    @property
+    def points(self) -> list[HookPoint]:
+        """Those that run for this text."""
+        return list(self.program.inputs)
+
+    @abstractmethod
     def value(self, point: HookPoint) -> Tensor:
         """(T, C), or (H, T, ·) for a step with heads. For logits, the last row alone."""
-        outline = self.remember("outline", self._outline)
-        if point in outline:
-            return outline[point][0][_LAST_ROW] if point == LOGITS else outline[point][0]
-        layer = point.layer
-        assert layer is not None
-        return self.remember(layer, lambda: self._replay(layer))[point][0]
 
+    @abstractmethod
     def logits(self, rows: slice) -> Tensor:
         """(rows, V). All the rows of a long pass would be hundreds of megabytes."""
-        if len(self.window) <= _FEW_ROWS:
-            return self.remember("outline", self._outline)[LOGITS][0][rows]
-        if rows.indices(len(self.window))[:2] == (len(self.window) - 1, len(self.window)):
-            return self.value(LOGITS)
-        ends = self.program.boundaries
-        return self.read_out(self.value(ends[-1]) if ends else None, rows)
 
+    @abstractmethod
     def attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
         """A block's weights, some rows at a time: (H, rows, the keys that those rows can see)."""
-        program, device = self.program, self.model.device
-        point = program.at("attention weights", layer)
-        steps = [HookPoint(step, layer) for step in ATTENTION_STEPS]
-        edited = any(edit.touches(step) for edit in self.edits for step in steps)
-        if edited or point in self.remember("outline", self._outline):
-            weights = self.value(point)
-            yield from ((rows, weights[:, rows].to(device)) for rows in bands(len(self.window)))
-            return
-        q, k = (self.value(each).to(device) for each in program.inputs[program.at("scores", layer)])
-        seen: dict[str, Tensor] = {}
-        attend = ATTENTION.bind(seen.setdefault)
-        for rows in bands(len(self.window)):
-            self.pause()
-            seen.clear()
-            keys = k[:, : rows.stop]
-            attend(program.network.blocks[layer], q[:, rows], keys, keys[..., :0])  # mixes nothing
-            yield rows, seen[point.step]
 
-    def read_out(self, stream: Tensor | None, rows: slice = slice(None)) -> Tensor:
+    @abstractmethod
+    def read_out(self, stream: Tensor) -> Tensor:
         """The logits if `stream`, (any length, C), were what left the last block."""
-        return self._run({LOGITS}, range(0), stream, rows)[LOGITS][0]
 
+    @abstractmethod
     def only(self, points: Container[HookPoint]) -> dict[HookPoint, Tensor]:
         """A few values, with their batch axis, from a run of their own that is not remembered."""
-        return self._run(points, range(self.program.layers), None, _NO_ROWS)
 
-    def remember[Key](
-        self, part: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
-    ) -> Mapping[Key, Tensor]:
+    def halfway(self, layer: int) -> Tensor:
+        """The stream with a block's attention added, and not yet its MLP."""
+        program = self.program
+        if point := program.if_any("attention residual", layer):
+            return self.value(point)
+        if not (update := program.if_any("attention update", layer)):
+            return self.finished(layer)
+        is_added = program.if_any("MLP residual", layer) is not None  # both updates in one sum
+        return self.value(update) + (self.value(program.boundaries[layer]) if is_added else 0)
+
+    def finished(self, layer: int) -> Tensor:
+        """The stream with both added."""
+        program = self.program
+        return self.value(program.if_any("MLP residual", layer) or program.boundaries[layer + 1])
+
+    def remember[Key, Value: Held](
+        self, part: Hashable, compute: Callable[[], Mapping[Key, Value]]
+    ) -> Mapping[Key, Value]:
         return self.cache.get(self.key(part), compute)
 
-    def on(self, window: Sequence[int]) -> ForwardPass:
+    def on(self, window: Sequence[int]) -> Self:
         """The pass that a patch borrows from: other tokens, and every edit but the patches."""
         edits = tuple(edit for edit in self.edits if edit.op != "patch")
         for edit in edits:
@@ -101,32 +86,3 @@ class ForwardPass:
 
     def key(self, part: Hashable) -> Hashable:
         return self.program, self.window, self.edits, part
-
-    def _outline(self) -> dict[HookPoint, Tensor]:
-        keep = set(self.program.inputs)
-        inside = self.program.values_in_blocks(len(self.window))
-        if inside * torch.float32.itemsize >= self.whole_below:
-            keep = {point for point in keep if point.layer is None} | set(self.program.boundaries)
-            main = self.program.main_values()
-            if self.program.values_in(main, len(self.window)) < self.whole_below // 2:
-                keep |= main  # at four bytes each, up to twice what a whole pass may take
-        rows = slice(None) if len(self.window) <= _FEW_ROWS else _LAST_ROW
-        # The blocks before the first edit compute what they did without it.
-        first = min((edit.layer or 0 for edit in self.edits), default=0)
-        plain = self.cache.peek(replace(self, edits=()).key("outline")) if first else None
-        if not plain:
-            return self._run(keep, range(self.program.layers), None, rows)
-        stream = plain[self.program.boundaries[first]][0]
-        return {**plain, **self._run(keep, range(first, self.program.layers), stream, rows)}
-
-    def _replay(self, layer: int) -> dict[HookPoint, Tensor]:
-        keep = {point for point in self.program.inputs if point.layer == layer}
-        stream = self.value(self.program.boundaries[layer])
-        return self._run(keep, range(layer, layer + 1), stream, _NO_ROWS)
-
-    def _run(
-        self, keep: Container[HookPoint], layers: range, stream: Tensor | None, rows: slice
-    ) -> dict[HookPoint, Tensor]:
-        stream = None if stream is None else stream[None]
-        recorder = Recorder(self.program, self.edits, keep, layers, stream, self.pause, self.borrow)
-        return recorder.run(*self.model.inputs(self.window), rows)

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from gptwalk.model.parts.kv_cache import KVCache
 from gptwalk.model.tracing.forward_pass import ForwardPass
-from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.listed_pass import ListedPass
+from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.recorder import Recorder
 from gptwalk.model.tracing.tables import LOGITS
 
@@ -18,6 +19,8 @@ _SPARE = 64  # positions of room for the tokens to come
 @torch.inference_mode()
 def last_logits(forward: ForwardPass) -> Tensor:
     """(1, V). If the last call was for this window less its last token, only that token is run."""
+    if not isinstance(forward, ListedPass):
+        return forward.only([LOGITS])[LOGITS][0, -1:]
     kept = forward.cache.take(replace(forward, window=forward.window[:-1]).key(_PAST))
     if kept is None and forward.has_run:
         return forward.value(LOGITS)
@@ -39,7 +42,7 @@ def last_logits(forward: ForwardPass) -> Tensor:
     return logits
 
 
-def _with_room(program: Program, old: Tensor | None, length: int) -> Tensor:
+def _with_room(program: ListedProgram, old: Tensor | None, length: int) -> Tensor:
     if old is not None and old.shape[4] >= length:
         return old
     memory = program.kv_memory(1, length + _SPARE)

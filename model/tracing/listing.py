@@ -11,6 +11,7 @@ Kind = Literal[
     "tokenize", "crop", "lookup", "add", "norm", "linear", "split", "scores", "mask", "softmax",
     "mix", "rotate", "activation", "multiply", "divide", "filter", "draw", "append",
     "inputs", "targets", "predict", "losses", "mean", "backward", "update", "reset",
+    "operation",  # any other, in code that is not ours
 ]  # fmt: skip
 # What a value is for, in any model. A step that no code asks for has none.
 Role = Literal[
@@ -19,7 +20,8 @@ Role = Literal[
     "attention residual", "MLP update", "MLP residual", "final norm", "logits", "temperature",
     "top-k", "top-p", "probabilities", "drawn token", "weight update",
 ]  # fmt: skip
-Axis = Literal["id", "channel", "qkv", "head", "key", "neuron", "vocabulary"]
+# "other": whatever the value holds for each token. "flat": it has no row for each token.
+Axis = Literal["id", "channel", "qkv", "head", "key", "neuron", "vocabulary", "other", "flat"]
 
 
 class HookPoint(NamedTuple):
@@ -39,10 +41,16 @@ class Step:
     label: str  # a short name for the value
     role: Role | None = None
     minor: bool = False  # a scene's clicks pass over it
+    in_each_head: bool = False  # it runs in every head, where heads are modules of their own
 
     @property
     def has_heads(self) -> bool:
-        return self.axis in ("head", "key")
+        return self.axis in ("head", "key") or self.in_each_head
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether it is known what they stand for."""
+        return self.axis not in ("other", "flat")
 
 
 @dataclass(frozen=True)
@@ -54,14 +62,18 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Placed:
-    """A step where it stands in the running program."""
-
+class Scheduled:
     step: Step
+    per_block: bool
+
+
+@dataclass(frozen=True)
+class Placed(Scheduled):
+    """A step where it stands in the listings."""
+
     listing: Listing
     assignment: Assignment
     callers: tuple[tuple[Listing, int], ...]  # the lines that are waiting for this one
-    per_block: bool
 
 
 class Listing:
@@ -93,6 +105,6 @@ class Listing:
         for assignment, row in self._rows:
             repeats = per_block or (self._loops_over_blocks and assignment.in_loop)
             if isinstance(row, Step):
-                yield Placed(row, self, assignment, callers, repeats)
+                yield Placed(row, repeats, self, assignment, callers)
             else:
                 yield from row.listing.placed((*callers, (self, assignment.line)), repeats)

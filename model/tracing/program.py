@@ -1,55 +1,48 @@
 """One network's whole pass, unrolled: every step at every layer, and what each one reads."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
-from torch import Tensor, nn
+from torch import nn
 
-from gptwalk.model.assembly.networks import Network
 from gptwalk.model.base.errors import UserError, check_index
-from gptwalk.model.tracing.listing import HookPoint, Placed, Role
-from gptwalk.model.tracing.tables import FORWARD, GENERATE
+from gptwalk.model.parts.config import Config, RecordedConfig
+from gptwalk.model.tracing.listing import HookPoint, Kind, Listing, Role, Scheduled
 
 
-class Program:
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        self.generate = GENERATE[network.config.architecture]
-        self.forward = FORWARD[network.config.architecture]
-        self.steps = {placed.step.name: placed for placed in self.generate.placed()}
-        self.forward_steps = frozenset(placed.step.name for placed in self.forward.placed())
-        self._step_of = {placed.step.role: name for name, placed in self.steps.items()}
-        self.layers = len(network.blocks)
-        self.heads: int = getattr(network.config, "heads", 0)
-        shared: int = getattr(network.config, "kv_heads", self.heads)
+class Program(ABC):
+    generate: Listing
+    steps: Mapping[str, Scheduled]
+    forward_steps: frozenset[str]  # those that can be edited
+    inputs: dict[HookPoint, tuple[HookPoint, ...]]  # every point, in running order
+    boundaries: list[HookPoint]  # the stream as it enters each block, and as it leaves the last
+    stream: list[HookPoint] | None  # each sum and norm that it goes through, if nothing else does
+
+    def __init__(self, config: Config | RecordedConfig) -> None:
+        self.config = config
+        self.layers: int = getattr(config, "layers", 0)
+        self.heads: int = getattr(config, "heads", 0)
+        shared: int = getattr(config, "kv_heads", self.heads)
         self.head_counts = (self.heads, shared, shared)  # that one matrix makes, for q, k and v
 
-        # A line reads whatever last assigned each name on its right side.
-        self.inputs: dict[HookPoint, tuple[HookPoint, ...]] = {}
-        latest: dict[str, HookPoint] = {}
-        for point in self._unrolled():
-            assignment = self.steps[point.step].assignment
-            self.inputs[point] = tuple(latest[name] for name in assignment.reads if name in latest)
-            latest[assignment.variable] = point
+    @abstractmethod
+    def module(self, point: HookPoint) -> nn.Module | None:
+        """What computes the point's value from its input, if a module does."""
 
-        # The residual stream as it enters each block, and as it leaves the last.
-        order = list(self.inputs)
-        last_of = {point.layer: index for index, point in enumerate(order)}
-        first = next((index for index, point in enumerate(order) if point.layer == 0), None)
-        ends = [] if first is None else [first - 1, *(last_of[n] for n in range(self.layers))]
-        self.boundaries = [order[index] for index in ends]
+    @abstractmethod
+    def scale(self, layer: int) -> float:
+        """Of that block's scores."""
 
-    def _unrolled(self) -> Iterator[HookPoint]:
-        for per_block, group in groupby(self.steps.values(), lambda placed: placed.per_block):
-            names = [placed.step.name for placed in group]
-            for layer in range(self.layers) if per_block else [None]:
-                yield from (HookPoint(name, layer) for name in names)
+    @cached_property
+    def _step_of(self) -> dict[Role | None, str]:
+        return {placed.step.role: name for name, placed in self.steps.items()}
 
-    def find(self, step: str, layer: int | None, head: int | None) -> Placed:
+    def find(self, step: str, layer: int | None, head: int | None) -> Scheduled:
         """The step of that name, after checking whichever of `layer` and `head` apply to it."""
         if step not in self.steps:
-            known = ", ".join(self.steps)
+            known = ", ".join(name for name, each in self.steps.items() if each.step.has_columns)
             raise UserError(f"There is no step {step!r}. This model has {known}.", param="step")
         placed = self.steps[step]
         if placed.per_block:
@@ -63,6 +56,8 @@ class Program:
             return HookPoint(step)
         if layer is None:
             raise UserError(f"{step} needs a layer, from 0 to {self.layers - 1}.", param="layer")
+        if HookPoint(step, layer) not in self.inputs:
+            raise UserError(f"Block {layer} has no {step}.", param="layer")
         return HookPoint(step, layer)
 
     def at(self, role: Role, layer: int | None = None, head: int | None = None) -> HookPoint:
@@ -70,6 +65,14 @@ class Program:
         if role not in self._step_of:
             raise UserError(f"This model has no {role}.", param="model")
         return self.point(self._step_of[role], layer, head)
+
+    def if_any(self, role: Role, layer: int | None = None) -> HookPoint | None:
+        """As `at`, for a role that a model may do without."""
+        point = HookPoint(self._step_of.get(role, ""), layer)
+        return point if point in self.inputs else None
+
+    def kind(self, point: HookPoint | None) -> Kind | None:
+        return self.steps[point.step].step.kind if point else None
 
     def role(self, step: str) -> Role | None:
         return self.steps[step].step.role
@@ -80,7 +83,7 @@ class Program:
         axis = self.steps[step].step.axis
         if axis == "qkv":
             return sum(self.head_counts) * self.columns(self.at("blend", 0).step, length)
-        columns: int = getattr(self.network.config, sizes.get(axis, "vocab_size"))
+        columns: int = getattr(self.config, sizes.get(axis, "vocab_size"))
         return {"id": 1, "key": length}.get(axis, columns)
 
     def values_in(self, points: Iterable[HookPoint], length: int) -> int:
@@ -98,26 +101,13 @@ class Program:
 
     def main_values(self) -> set[HookPoint]:
         """In every block: q, k and v as attention reads them, its sum, and the MLP's update."""
-        found: set[HookPoint] = set()
+        found: set[HookPoint | None] = set()
         for layer in range(self.layers):
             found |= {
                 *self.inputs[self.at("scores", layer)],
                 self.inputs[self.at("blend", layer)][1],
-                self.at("attention residual", layer),
-                self.at("MLP update", layer),
-                self.at("MLP residual", layer),
+                self.if_any("attention residual", layer) or self.if_any("attention update", layer),
+                self.if_any("MLP update", layer),
+                self.if_any("MLP residual", layer),
             }
-        return found - set(self.boundaries)
-
-    def kv_memory(self, batch: int, positions: int) -> Tensor:
-        """Unfilled memory for a `KVCache` that holds every head."""
-        size = getattr(self.network.config, "head_size", 0)
-        weight = next(self.network.parameters())
-        return weight.new_empty(self.layers, 2, batch, self.heads, positions, size)
-
-    def module(self, point: HookPoint) -> nn.Module | None:
-        """The module that the point's line calls, if it calls one."""
-        owner, _, name = (self.steps[point.step].assignment.callee or "").partition(".")
-        if owner == "block" and point.layer is not None:
-            return self.network.blocks[point.layer].get_submodule(name)
-        return self.network.get_submodule(name) if owner == "self" else None
+        return set(filter(None, found)) - set(self.boundaries)

@@ -10,8 +10,8 @@ from gptwalk.model.assembly.networks import predicting
 from gptwalk.model.attention import BlockLike, attention
 from gptwalk.model.parts.kv_cache import KVCache
 from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import HookPoint
-from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tables import ATTENTION
 
 BAND = 96  # queries at a time: the T × T matrices of a band then stay in the processor's cache
@@ -24,7 +24,7 @@ def bands(length: int) -> list[slice]:
 
 @dataclass
 class Recorder:
-    program: Program
+    program: ListedProgram
     edits: Sequence[Edit]
     keep: Container[HookPoint]
     layers: range  # the blocks to run
@@ -67,7 +67,7 @@ class Recorder:
             case "skip" | "drop_residual":  # a function's argument, or a sum's second term
                 return [self._latest[name] for name in reads if name in self._latest][-1]
             case "unscale":
-                return value / self.program.network.blocks[point.layer or 0].scale
+                return value / self.program.scale(point.layer or 0)
             case "skip_block":
                 assert self._entered is not None
                 return self._entered

@@ -2,17 +2,23 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from cachetools import LRUCache
-from torch import Tensor
 
 DEFAULT_BYTES = 480 * 2**20
 _ENTRY_BYTES = 2**16  # charged on top for each entry, whose key holds a whole window of ids
 _URGENT_SHARE = 0.5  # of the budget, from which other callers cannot push an urgent one's entries
 
 
-def _size(tensors: Mapping[Any, Tensor]) -> int:
+class Held(Protocol):
+    """A tensor, or something that holds some."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+
+def _size(tensors: Mapping[Any, Held]) -> int:
     return _ENTRY_BYTES + sum(tensor.nbytes for tensor in tensors.values())
 
 
@@ -25,8 +31,8 @@ class TensorCache:
     ) -> None:
         """`is_urgent` speaks of the present caller. `wait_until` runs other callers' work."""
         self._budget, self._is_urgent, self._wait_until = budget, is_urgent, wait_until
-        self._usual: LRUCache[Hashable, Mapping[Any, Tensor]] = LRUCache(budget, _size)
-        self._urgent: LRUCache[Hashable, Mapping[Any, Tensor]] = LRUCache(budget, _size)
+        self._usual: LRUCache[Hashable, Mapping[Any, Any]] = LRUCache(budget, _size)
+        self._urgent: LRUCache[Hashable, Mapping[Any, Any]] = LRUCache(budget, _size)
         self._computing: set[tuple[Hashable, bool]] = set()  # (key, for an urgent caller)
         self._lock = threading.Lock()
 
@@ -41,19 +47,19 @@ class TensorCache:
                 for key in [key for key in cache if isinstance(key, tuple) and key[0] is owner]:
                     del cache[key]
 
-    def peek(self, key: Hashable) -> Mapping[Any, Tensor] | None:
+    def peek(self, key: Hashable) -> Mapping[Any, Any] | None:
         with self._lock:
             if self._is_urgent() and key in self._usual:
                 self._urgent[key] = self._usual.pop(key)
             return self._urgent[key] if key in self._urgent else self._usual.get(key)
 
-    def take(self, key: Hashable) -> Mapping[Any, Tensor] | None:
+    def take(self, key: Hashable) -> Mapping[Any, Any] | None:
         with self._lock:
             return self._usual.pop(key, None) or self._urgent.pop(key, None)
 
-    def get[Key](
-        self, key: Hashable, compute: Callable[[], Mapping[Key, Tensor]]
-    ) -> Mapping[Key, Tensor]:
+    def get[Key, Value: Held](
+        self, key: Hashable, compute: Callable[[], Mapping[Key, Value]]
+    ) -> Mapping[Key, Value]:
         """What another caller has begun is waited for, but an urgent one never waits for others."""
         if (tensors := self.peek(key)) is not None:
             return tensors
@@ -71,7 +77,7 @@ class TensorCache:
         self._keep(key, tensors)
         return tensors
 
-    def _keep(self, key: Hashable, tensors: Mapping[Any, Tensor]) -> None:
+    def _keep(self, key: Hashable, tensors: Mapping[Any, Any]) -> None:
         size, urgent = _size(tensors), self._is_urgent()
         if size > self._budget or self.peek(key) is not None:
             return

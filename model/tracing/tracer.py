@@ -13,10 +13,15 @@ from torch import Tensor
 from gptwalk.model.assembly.language_model import LanguageModel, Prompt
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.parts.settings import Settings
+from gptwalk.model.recording.foreign import Foreign
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listed_pass import ListedPass
+from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.recorded_pass import RecordedPass
+from gptwalk.model.tracing.recorded_program import RecordedProgram
 from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.tracing.tensor_cache import TensorCache
 
@@ -108,7 +113,12 @@ class Tracer:
     ) -> None:
         """`pause` is called between lines. It may run other work, or raise to abandon the pass."""
         self.model = model
-        self.program = Program(model.network)
+        network = model.network
+        is_foreign = isinstance(network, Foreign)
+        self.program: Program = (
+            RecordedProgram(network) if isinstance(network, Foreign) else ListedProgram(network)
+        )
+        self._pass: Callable[..., ForwardPass] = RecordedPass if is_foreign else ListedPass
         self.cache = cache or TensorCache()
         self._rounds: LRUCache[Any, Trace] = LRUCache(_KEPT_VALUES, _values_in)
         self._lock = threading.Lock()
@@ -125,7 +135,7 @@ class Tracer:
             )
         for edit in edits:
             self._check(edit, len(window))
-        return ForwardPass(self.model, self.program, tuple(window), tuple(edits), *self._shared)
+        return self._pass(self.model, self.program, tuple(window), tuple(edits), *self._shared)
 
     def trace(
         self,

@@ -73,7 +73,7 @@ class Trainer:
         size, self.device = corpus.tokenizer.size, pick_device(device)
         with _explaining_memory():
             if base:
-                self.network = start.copied(base.network, size, recipe.dropout)
+                self.network = start.copied(base.listed, size, recipe.dropout)
             else:
                 self.network = start.fresh(recipe, size)
             self.network.to(self.device).eval()

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.attention import fused_attention
+from gptwalk.model.recording.foreign import Foreign
 from gptwalk.model.training.corpus import Corpus, Ids, windows_at
 
 _TOKENS_A_PASS = 2048  # bounds memory: GPT-2's logits for this many are 400 MB
@@ -28,6 +29,8 @@ def text_loss(model: LanguageModel, ids: Ids, limit: int | None = None) -> float
     """The mean loss in float32, over consecutive windows of `loss_window` tokens."""
 
     def predict(x: Tensor) -> Tensor:
+        if isinstance(model.network, Foreign):
+            return model(x)
         positions = torch.arange(x.shape[1], device=model.device)[None]
         return model.network.forward(x.to(model.device), positions, fused_attention)
 

@@ -10,7 +10,7 @@ from gptwalk.model.lessons.figures import compute
 from gptwalk.model.tracing.source import SourceCode
 from gptwalk.server.hosting.registry import Served
 from gptwalk.server.schemas.base import Reply
-from gptwalk.server.schemas.outline import ListingView, listing_view
+from gptwalk.server.schemas.listings import ListingView, listing_view
 from gptwalk.server.schemas.tracing import TraceAsk
 
 _source = cache(SourceCode)

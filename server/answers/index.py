@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gptwalk.server.answers import figures, meaning, tracing, training, weights, why
+from gptwalk.server.answers import figures, meaning, operations, tracing, training, weights, why
 from gptwalk.server.hosting.registry import Served
 from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.tensors import TensorReply
@@ -15,6 +15,7 @@ ANSWERS: dict[str, Answer] = {
     "trace": tracing.outlined,
     "tensor": tracing.tensor,
     "cell": tracing.cell,
+    "operation": operations.operation,
     "predictions": tracing.predicted,
     "heads": tracing.thumbnails,
     "attended": tracing.attended,

@@ -11,7 +11,7 @@ from gptwalk.model.tracing import windows
 from gptwalk.model.tracing.tracer import Trace
 from gptwalk.server.hosting.registry import Served
 from gptwalk.server.schemas import tracing as schemas
-from gptwalk.server.schemas.outline import outline
+from gptwalk.server.schemas.outline import outline, timeline
 from gptwalk.server.schemas.tensors import TensorReply, check_size
 from gptwalk.server.web import limits
 
@@ -45,6 +45,7 @@ def outlined(ask: schemas.TraceAsk, served: Served) -> schemas.TraceReply:
         tokens=pieces(model.tokenizer, trace.ids),
         cropped=len(trace.ids) - len(trace.forward.window),
         **vars(outline(trace.program)),
+        timeline=timeline(trace.forward),
         lens=predictions.lens(trace.forward),
         draw=predictions.describe_draw(trace),
     )

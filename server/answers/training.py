@@ -3,7 +3,8 @@
 from gptwalk.model.lessons.descent import teach
 from gptwalk.model.lessons.tables import TRAIN_STEP
 from gptwalk.server.hosting.registry import Served
-from gptwalk.server.schemas.outline import listing_view, step_view
+from gptwalk.server.schemas.listings import listing_view
+from gptwalk.server.schemas.outline import step_view
 from gptwalk.server.schemas.training import LessonAsk, LessonReply
 from gptwalk.server.web import limits
 from gptwalk.server.web.callers import refuse_audience
@@ -15,6 +16,6 @@ def step(ask: LessonAsk, served: Served) -> LessonReply:
         refuse_audience("walk a training step on a model this large")
     return LessonReply(
         listing=listing_view(TRAIN_STEP.code),
-        steps=[step_view(None, placed) for placed in TRAIN_STEP.placed()],
+        steps=[step_view(placed) for placed in TRAIN_STEP.placed()],
         lesson=teach(served.model, ask.prompt, ask.seed, ask.boost, served.worker.pause),
     )

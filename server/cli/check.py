@@ -11,14 +11,40 @@ import typer
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.library import catalog
+from gptwalk.model.scripts.reports import Command, Ended
 from gptwalk.server.cli.options import Device, DeviceOption
+from gptwalk.server.cli.run import command_for
 
 
 def check(
-    talk: Annotated[str, typer.Argument(help="A talk's file or name, such as tour.")],
+    context: typer.Context,
+    target: Annotated[str, typer.Argument(help="A SCRIPT.py, or a talk's file or name.")],
     device: DeviceOption = Device.auto,
 ) -> None:
-    """Fetch what a talk needs, then run every scene with the network off."""
+    """Find a script's mistakes by experiment, or rehearse a talk with the network off."""
+    if target.lower().endswith((".py", ".ipynb")):
+        _check_script(command_for(Path(target), context.args))
+    elif context.args:
+        raise UserError(f"A talk's check takes no {context.args[0]}.")
+    else:
+        _check_talk(target, device)
+
+
+def _check_script(command: Command) -> None:
+    from gptwalk.model.scripts.processes import Rehearsal
+
+    *_, ended = Rehearsal(command, sends_model=False).reports()
+    assert isinstance(ended, Ended)
+    findings = [*filter(None, [ended.failure]), *ended.findings]
+    for finding in findings:
+        typer.echo(finding)
+    if findings:
+        raise typer.Exit(1)
+    unchecked = "" if ended.saw_training else " It was not seen to train, so only its model ran."
+    typer.echo(f"No mistakes found in {command.script}.{unchecked}")
+
+
+def _check_talk(talk: str, device: Device) -> None:
     from functools import lru_cache, partial
 
     from gptwalk.model.library import hub

@@ -7,6 +7,7 @@ from gptwalk.server.cli.evaluate import evaluate
 from gptwalk.server.cli.export import export
 from gptwalk.server.cli.generate import generate
 from gptwalk.server.cli.importing import import_
+from gptwalk.server.cli.run import PASSING_ON, run
 from gptwalk.server.cli.serve import serve
 from gptwalk.server.cli.train import train
 
@@ -16,12 +17,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve)
+app.command(context_settings=PASSING_ON)(run)
 app.command()(generate)
 app.command()(train)
 app.command("eval")(evaluate)
 app.command("import")(import_)
 app.command()(export)
-app.command()(check)
+app.command(context_settings=PASSING_ON)(check)
 
 
 @app.callback()

@@ -4,6 +4,7 @@ import socket
 import threading
 import time
 import webbrowser
+from collections.abc import Callable
 
 import uvicorn
 from rich.console import Console
@@ -18,20 +19,25 @@ from gptwalk.server.web.options import ServerOptions
 _console = Console(highlight=False, markup=False, soft_wrap=True)
 
 
+def say(text: str) -> None:
+    _console.print(text, style="bold")
+
+
 def run(
     registry: Registry,
     options: ServerOptions,
     listeners: list[socket.socket],
     open_browser: bool,
     print_key: bool,
+    interrupt: Callable[[], bool] = lambda: False,
 ) -> None:
     """Serve until Ctrl-C, or until a model named at start fails to load."""
     url = options.own_url + (f"#key={options.keys.presenter}" if options.keys else "")
     config = uvicorn.Config(
         create_app(registry, options), log_level="warning", timeout_graceful_shutdown=1
     )
-    server = StoppableServer(config, registry)
-    loadings = {name: registry.load(name) for name in registry.at_start}
+    server = StoppableServer(config, registry, interrupt)
+    loadings = {} if registry.users else {name: registry.load(name) for name in registry.at_start}
     failures: list[BaseException] = []
 
     def report() -> None:
@@ -49,7 +55,8 @@ def run(
                 _console.print(note, markup=False)
 
     shown = url if print_key else options.own_url
-    _console.print(f"gptwalk is at {shown} (Ctrl-C stops it)", style="bold")
+    stops = "ends the script, and then the server" if registry.users else "stops it"
+    _console.print(f"gptwalk is at {shown} (Ctrl-C {stops})", style="bold")
     if options.keys:
         _console.print("The key is yours alone. In the page, Share invites the audience.")
     threading.Thread(target=report, daemon=True).start()

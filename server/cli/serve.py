@@ -7,7 +7,15 @@ import typer
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.library import catalog
-from gptwalk.server.cli.options import PRECISION_HELP, SPEC_HELP, Device, DeviceOption, Precision
+from gptwalk.server.cli.options import (
+    PRECISION_HELP,
+    SPEC_HELP,
+    BrowserOption,
+    Device,
+    DeviceOption,
+    PortOption,
+    Precision,
+)
 from gptwalk.server.web import limits
 
 
@@ -17,9 +25,7 @@ def serve(
         typer.Option(metavar="SPEC", help=f"{SPEC_HELP} Repeatable; the page opens on the first."),
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Default: the first free one from 8000.")
-    ] = None,
+    port: PortOption = None,
     device: DeviceOption = Device.auto,
     precision: Annotated[
         Precision, typer.Option(help=f"{PRECISION_HELP} It applies to /v1 only.")
@@ -42,7 +48,7 @@ def serve(
             help="For weights and KV caches. Beyond it, an idle model is unloaded.",
         ),
     ] = limits.MODEL_MEMORY_GB,
-    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    browser: BrowserOption = True,
 ) -> None:
     """Serve the page and the HTTP API."""
     entries = [catalog.resolve(spec) for spec in model or [catalog.DEFAULT_MODEL]]

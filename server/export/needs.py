@@ -14,7 +14,7 @@ Fields = dict[str, Any]
 
 def declared(trace: Trace) -> Iterator[tuple[str, Fields]]:
     """Each request's path under /api, and its fields beyond those that name the pass."""
-    for point in trace.program.inputs:
+    for point in trace.forward.points:
         step = trace.program.steps[point.step].step
         for need, how in NEEDS.get(f"{step.kind} {step.axis}", NEEDS.get(step.kind, {})).items():
             yield from ((need, fields) for fields in _OF_A_STEP[need](trace, point, how))
@@ -37,8 +37,13 @@ def _weights(trace: Trace, point: HookPoint, how: Fields) -> list[Fields]:
     fields = {**point._asdict(), "fit": how["fit"]}
     if how.get("rows") == "candidates":
         return [fields | {"ids": candidates(trace, n)} for n in range(len(trace.forward.window))]
+    return [fields]
+
+
+def _operations(trace: Trace, point: HookPoint, how: Fields) -> list[Fields]:
     has_heads = trace.program.steps[point.step].step.has_heads
-    return [fields | {"head": n} for n in range(trace.program.heads)] if has_heads else [fields]
+    heads = range(trace.program.heads) if has_heads else [None]
+    return [{**point._asdict(), "head": head} for head in heads]
 
 
 def _neighbours(trace: Trace, point: HookPoint, how: Fields) -> list[Fields]:
@@ -49,5 +54,6 @@ def _neighbours(trace: Trace, point: HookPoint, how: Fields) -> list[Fields]:
 
 _OF_A_STEP: dict[str, Callable[[Trace, HookPoint, Fields], list[Fields]]] = {
     "weights": _weights,
+    "operation": _operations,
     "neighbours": _neighbours,
 }

@@ -55,7 +55,7 @@ def add_pass(bundle: Bundle, wanted: Wanted, served: Served) -> None:
         selected = length - 1 if wanted.row is None else min(wanted.row, length - 1)
         trace = ask.trace(served.tracer)
         points = {}
-        for point in program.inputs:
+        for point in trace.forward.points:
             served.worker.pause()
             stored = add_point(bundle, trace, point, (wanted.head, selected))
             points[f"{point.step} {point.layer}"] = stored

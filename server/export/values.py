@@ -16,7 +16,9 @@ _WIDEST = 2**14  # columns. GPT-2's logits alone would be a quarter of its expor
 
 
 def is_kept(trace: Trace, step: str) -> bool:
-    return trace.program.columns(step, len(trace.forward.window)) <= _WIDEST
+    program = trace.program
+    has_columns = program.steps[step].step.has_columns
+    return has_columns and program.columns(step, len(trace.forward.window)) <= _WIDEST
 
 
 def add_point(
@@ -62,7 +64,7 @@ def add_point(
 def _pieces(trace: Trace, point: HookPoint, heads: list[int | None]) -> Sequence[Tensor]:
     """Each (heads, rows, columns). qkv is cut as q, k and v are, so its bytes are kept once."""
     values = torch.stack([trace.tensor(*point, head) for head in heads])
-    if trace.program.steps[point.step].step.axis != "qkv":
+    if (trace.program.steps[point.step].step.axis, trace.program.kind(point)) != ("qkv", "linear"):
         return [values]
     counts = trace.program.head_counts
     return torch.unflatten(values[0], 1, (sum(counts), -1)).transpose(0, 1).split_with_sizes(counts)

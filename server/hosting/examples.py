@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from gptwalk.model.assembly.language_model import LanguageModel
-from gptwalk.model.base.errors import UnknownTextError
+from gptwalk.model.base.errors import UserError
+from gptwalk.model.text.borrowed import IdTokenizer
 from gptwalk.model.tracing.tracer import MAX_TOKENS
 
 
@@ -66,6 +67,11 @@ def example_showing(kind: str, model: LanguageModel) -> str | None:
 def examples_for(model: LanguageModel) -> list[Example]:
     offered = _BY_UNIT[model.tokenizer.unit]
     readable = [_lined_up(model, each) for each in offered if _length(model, each.prompt)]
+    if isinstance(own := model.card.get("example"), str) and _length(model, own):
+        readable.append(Example("From its training text", own))
+    if isinstance(model.tokenizer, IdTokenizer):
+        first = " ".join(map(str, range(min(model.tokenizer.size, model.context, 6))))
+        readable.append(Example("The first ids", first))
     if model.context <= MAX_TOKENS and (length := _length(model, _VERSE)):
         overlong = _VERSE * (model.context // length + 1) + _VERSE[:21]
         readable.append(Example("More than the context holds", overlong))
@@ -82,5 +88,5 @@ def _lined_up(model: LanguageModel, example: Example) -> Example:
 def _length(model: LanguageModel, prompt: str) -> int:
     try:
         return len(model.encode(prompt))
-    except UnknownTextError:
+    except UserError:
         return 0

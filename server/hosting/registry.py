@@ -21,6 +21,7 @@ from gptwalk.model.library.summaries import summary
 from gptwalk.model.loading import load_entry
 from gptwalk.model.tracing.tensor_cache import TensorCache
 from gptwalk.model.tracing.tracer import Tracer
+from gptwalk.server.hosting.own import Own
 from gptwalk.server.hosting.sharing import shared
 from gptwalk.server.hosting.worker import Worker
 from gptwalk.server.web import limits
@@ -67,12 +68,13 @@ class Registry:
         device: str,
         fast: bool = False,
         memory_gb: float = limits.MODEL_MEMORY_GB,
+        own: Own | None = None,
     ) -> None:
         """With `fast`, /v1 runs each model in lower precision. The page never does."""
         self.at_start = {entry.name: entry for entry in at_start}
         if len(self.at_start) < len(set(at_start)):
             raise UserError("Two of the models would be served under one name. Rename a folder.")
-        self.default = at_start[0].name
+        self.default, self.users = at_start[0].name, own
         self.device, self._fast = device, fast
         self._worker = Worker()
         self._cache = TensorCache(is_urgent=is_presenter, wait_until=self._worker.wait_until)
@@ -119,11 +121,15 @@ class Registry:
         return loading if loading and not loading.failed and self.may_see(loading.entry) else None
 
     def is_ready(self, name: str) -> bool:
+        if self.users and name == self.users.entry.name:
+            return self.users.status.version > 0  # its failure is there to be shown
         loading = self.loading(name)
         return loading is not None and loading.result.done()
 
     async def stop(self) -> None:
         """Wait until no thread is running torch. A download is not waited for."""
+        if self.users:
+            self.users.close()
         await self._worker.stop()
         for loading in self._loadings.copy().values():
             while loading.on_disk and not loading.result.done():
@@ -133,7 +139,11 @@ class Registry:
         """Start loading, and downloading if need be, unless that has begun already."""
         with self._changing:
             loading = self.loading(name)
-            if loading and loading.result.done() and loading.saved_at != _saved_at(loading.entry):
+            if (
+                loading
+                and loading.result.done()
+                and loading.saved_at != self._saved_at(loading.entry)
+            ):
                 self._unload(name)  # it was trained further, replaced or deleted
                 loading = None
             loading = loading or self._begin(self.entry(name))
@@ -154,12 +164,16 @@ class Registry:
     async def get(self, name: str) -> Served:
         """The model, loaded from disk if need be. Never starts a download."""
         self.check_usable(name)
-        result = self.load(name).result
-        return result.result() if result.done() else await asyncio.wrap_future(result)
+        loading = self.load(name)
+        if loading.result.done():
+            return loading.result.result()
+        await asyncio.wrap_future(loading.result)
+        result = self.load(name).result  # a script may have moved on meanwhile
+        return await asyncio.wrap_future(result)
 
     def _begin(self, entry: Entry) -> Loading:
         self._make_room(bytes_held(summary(entry).parameters or 0, pick_device(self.device)))
-        loading = Loading(self.is_on_disk(entry), entry, _saved_at(entry))
+        loading = Loading(self.is_on_disk(entry), entry, self._saved_at(entry))
         loading.result.set_running_or_notify_cancel()  # a watcher who leaves cannot cancel it
         threading.Thread(target=copy_context().run, args=(self._load, loading), daemon=True).start()
         return loading
@@ -188,7 +202,10 @@ class Registry:
             loading.downloaded = (done, total)
 
         try:
-            model = load_entry(loading.entry, self.device, progress)
+            if self.users and loading.entry == self.users.entry:
+                model = self.users.model()
+            else:
+                model = load_entry(loading.entry, self.device, progress)
             served = Served(model, self._worker, self._cache, self._fast)
             with self._changing:
                 self._make_room(served.bytes)  # only now is the size of its caches known
@@ -196,8 +213,9 @@ class Registry:
         except Exception as error:
             loading.result.set_exception(error)
 
-
-def _saved_at(entry: Entry) -> int | None:
-    """Only the user's own models change under a running server."""
-    manifest = Path(entry.location) / MANIFEST
-    return manifest.stat().st_mtime_ns if entry.source == "user" and manifest.exists() else None
+    def _saved_at(self, entry: Entry) -> int | None:
+        """Only the user's own models change under a running server."""
+        if self.users and entry == self.users.entry:
+            return self.users.status.version
+        manifest = Path(entry.location) / MANIFEST
+        return manifest.stat().st_mtime_ns if entry.source == "user" and manifest.exists() else None

@@ -5,7 +5,7 @@ from itertools import chain
 
 from fastapi import APIRouter, Request, Response
 
-from gptwalk.model.analysis.patching import Patching
+from gptwalk.model.analysis.patching import Patching, patching_of
 from gptwalk.model.text.pieces import pieces
 from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas import why as schemas
@@ -24,7 +24,7 @@ async def patching(ask: schemas.PatchingAsk, models: Models, request: Request) -
     def begin() -> tuple[Patching, schemas.PatchingBegan]:
         trace, source = ask.trace(served.tracer), served.model.encode(ask.source)
         ask.check(trace)
-        found = Patching(trace.forward, source, ask.token, ask.rival)
+        found = patching_of(trace.forward, source, ask.token, ask.rival)
         return found, schemas.PatchingBegan(
             source=pieces(served.model.tokenizer, source),
             own=found.own,

@@ -1,28 +1,22 @@
-"""A model's listings and steps as the page shows them. They are the same for every prompt."""
+"""A model's listings and steps as the page shows them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, is_token_subtype
 from torch import nn
 
+from gptwalk.model.base.places import Place
 from gptwalk.model.engine.linears import Product
 from gptwalk.model.formats import names
 from gptwalk.model.parts.config import LlamaConfig
-from gptwalk.model.tracing.listing import Axis, HookPoint, Kind, Placed, Role
+from gptwalk.model.recording.sources import Sources
+from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.listing import Axis, HookPoint, Kind, Placed, Role, Scheduled
 from gptwalk.model.tracing.program import Program
-from gptwalk.model.tracing.source import SourceCode
+from gptwalk.model.tracing.recorded_program import RecordedProgram
+from gptwalk.server.schemas.listings import Extent, ListingView, excerpt, extent, listing_view
 
-_LEXER = PythonLexer(stripnl=False, ensurenl=False)
-_STYLES = {
-    Keyword: "keyword",
-    Name.Builtin.Pseudo: "keyword",
-    Name.Function: "function",
-    Number: "number",
-    Comment: "comment",
-    Name: "name",
-}
 _THEIR_NAMES = {
     architecture: {ours.removesuffix(".linear"): theirs for ours, theirs in table.items()}
     for architecture, table in (("gpt", names.GPT2), ("llama", names.LLAMA))
@@ -30,29 +24,25 @@ _THEIR_NAMES = {
 
 
 @dataclass(frozen=True)
-class LineView:
-    number: int
-    spans: list[tuple[str, str]]  # (style, text); the texts join to make the line
-
-
-@dataclass(frozen=True)
-class ListingView:
-    name: str
-    file: str
-    lines: list[LineView]
-
-
-@dataclass(frozen=True)
 class ModuleView:
     name: str
     type: str
     shapes: dict[str, tuple[int, ...]]
-    gpt2_name: str | None  # nanoGPT uses the same names
-    llama_name: str | None  # in Hugging Face's files
+    gpt2_name: str | None = None  # nanoGPT uses the same names
+    llama_name: str | None = None  # in Hugging Face's files
 
 
 @dataclass(frozen=True)
-class StepView:
+class PlaceView:
+    listing: str
+    line: int
+    callers: list[tuple[str, int]]  # (listing, line), the outermost first
+    extent: Extent | None  # of the expression, in foreign code
+    columns: int | None  # if the model's config does not tell
+
+
+@dataclass(frozen=True)
+class StepView(PlaceView):
     name: str
     variable: str
     kind: Kind
@@ -62,9 +52,6 @@ class StepView:
     role: Role | None
     minor: bool
     has_heads: bool
-    listing: str
-    line: int
-    callers: list[tuple[str, int]]  # (listing, line)
     module: ModuleView | None
 
 
@@ -79,55 +66,89 @@ class HookPointView:
 class Outline:
     listings: list[ListingView]
     steps: list[StepView]
-    timeline: list[HookPointView]
+    elsewhere: dict[str, PlaceView]  # by step and layer, where a block differs from the first
 
 
-@lru_cache(maxsize=32)
-def listing_view(code: SourceCode) -> ListingView:
-    lines = [LineView(number, _spans(text)) for number, text in code.lines().items()]
-    return ListingView(code.name, code.file, lines)
+_OUTLINES: WeakKeyDictionary[Program, Outline] = WeakKeyDictionary()
 
 
 def outline(program: Program) -> Outline:
-    listings = dict.fromkeys(placed.listing for placed in program.steps.values())
-    place = {point: index for index, point in enumerate(program.inputs)}
-    return Outline(
-        [listing_view(listing.code) for listing in listings],
-        [step_view(program, placed) for placed in program.steps.values()],
-        [
-            HookPointView(*point, [place[each] for each in read])
-            for point, read in program.inputs.items()
-        ],
-    )
+    """It is the same for every prompt."""
+    if program not in _OUTLINES:
+        _OUTLINES[program] = _outline(program)
+    return _OUTLINES[program]
 
 
-def _spans(line: str) -> list[tuple[str, str]]:
-    return [
-        (
-            next((style for kind, style in _STYLES.items() if is_token_subtype(token, kind)), ""),
-            text,
+def timeline(forward: ForwardPass) -> list[HookPointView]:
+    place = {point: index for index, point in enumerate(forward.points)}
+    inputs = forward.program.inputs
+    return [HookPointView(*point, [place[each] for each in inputs[point]]) for point in place]
+
+
+def step_view(
+    scheduled: Scheduled, place: PlaceView | None = None, module: ModuleView | None = None
+) -> StepView:
+    if isinstance(scheduled, Placed):
+        callers = [(listing.code.name, line) for listing, line in scheduled.callers]
+        place = PlaceView(
+            scheduled.listing.code.name, scheduled.assignment.line, callers, None, None
         )
-        for token, text in _LEXER.get_tokens(line)
-    ]
+    step = scheduled.step
+    told = {name: value for name, value in vars(step).items() if name != "in_each_head"}
+    return StepView(**vars(place), **told, has_heads=step.has_heads, module=module)
 
 
-def step_view(program: Program | None, placed: Placed) -> StepView:
-    """`program` is the network's pass, if the step belongs to one."""
-    step, view = placed.step, None
-    point = HookPoint(step.name, 0 if placed.per_block else None)
-    if program and (module := program.module(point)) is not None:
-        name = (placed.assignment.callee or "").partition(".")[2]
-        shapes = {key.split(".")[-1]: tuple(p.shape) for key, p in module.named_parameters()}
-        own = "llama" if isinstance(program.network.config, LlamaConfig) else "gpt"
-        theirs = [table.get(name) if key == own else None for key, table in _THEIR_NAMES.items()]
-        # A faster product stands in for the listing's own nn.Linear.
-        kind = nn.Linear if isinstance(module, Product) else type(module)
-        view = ModuleView(name, kind.__name__, shapes, *theirs)
-    return StepView(
-        **vars(step),
-        has_heads=step.has_heads,
-        listing=placed.listing.code.name,
-        line=placed.assignment.line,
-        callers=[(listing.code.name, line) for listing, line in placed.callers],
-        module=view,
+def place_view(sources: Sources, calls: list[Place], columns: int | None = None) -> PlaceView:
+    """`calls` has the innermost first."""
+    own, *waiting = calls
+    callers = [(sources.name(each.file), each.line) for each in reversed(waiting)]
+    spanned = extent(own, sources.lines(own.file))
+    return PlaceView(sources.name(own.file), own.line, callers, spanned, columns)
+
+
+def excerpts(sources: Sources, places: set[Place]) -> list[ListingView]:
+    numbers: defaultdict[str, list[int]] = defaultdict(list)
+    for place in sorted({Place(each.file, each.line, 0, each.last_line) for each in places}):
+        numbers[place.file] += sources.around(place)
+    return [excerpt(sources.name(file), sources.lines(file), numbers[file]) for file in numbers]
+
+
+def _outline(program: Program) -> Outline:
+    ours = (each.listing for each in program.steps.values() if isinstance(each, Placed))
+    listings = [listing_view(listing.code) for listing in dict.fromkeys(ours)]
+    places: dict[HookPoint, PlaceView] = {}
+    if isinstance(program, RecordedProgram):
+        sources, calls = program.network.sources, {p: program.calls(p) for p in program.spots}
+        listings += excerpts(sources, {place for each in calls.values() for place in each})
+        for point, spot in program.spots.items():
+            is_fixed = spot.found and spot.layout != "square"
+            columns = program.columns_of(spot, 0) if is_fixed else None
+            places[point] = place_view(sources, calls[point], columns)
+    first = {point.step: point for point in reversed(program.inputs)}
+    return Outline(
+        listings,
+        [
+            step_view(each, places.get(first[name]), _module_view(program, first[name]))
+            for name, each in program.steps.items()
+        ],
+        {
+            f"{point.step} {point.layer}": place
+            for point, place in places.items()
+            if place != places[first[point.step]]
+        },
     )
+
+
+def _module_view(program: Program, point: HookPoint) -> ModuleView | None:
+    placed = program.steps[point.step]
+    if (module := program.module(point)) is None:
+        return None
+    shapes = {key.split(".")[-1]: tuple(p.shape) for key, p in module.named_parameters()}
+    # A faster product stands in for the listing's own nn.Linear.
+    kind = nn.Linear if isinstance(module, Product) else type(module)
+    if not isinstance(placed, Placed):
+        return ModuleView(point.step, kind.__name__, shapes)
+    name = (placed.assignment.callee or "").partition(".")[2]
+    own = "llama" if isinstance(program.config, LlamaConfig) else "gpt"
+    theirs = [table.get(name) if key == own else None for key, table in _THEIR_NAMES.items()]
+    return ModuleView(name, kind.__name__, shapes, *theirs)

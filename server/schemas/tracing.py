@@ -6,13 +6,14 @@ from pydantic import Field, PositiveInt, StrictInt
 
 from gptwalk.model.analysis.arithmetic import Operands
 from gptwalk.model.analysis.predictions import Draw, Guess, Position
-from gptwalk.model.parts.config import Config
+from gptwalk.model.parts.config import Config, RecordedConfig
 from gptwalk.model.parts.settings import Settings
 from gptwalk.model.text.pieces import Piece
 from gptwalk.model.tracing.edits import Edit, Op
 from gptwalk.model.tracing.tracer import DEFAULT_SETTINGS, Trace, Tracer
 from gptwalk.server.schemas.base import Ask, Ids, Reply, Text
-from gptwalk.server.schemas.outline import HookPointView, ListingView, StepView
+from gptwalk.server.schemas.listings import ListingView
+from gptwalk.server.schemas.outline import HookPointView, PlaceView, StepView
 from gptwalk.server.web import limits
 
 Bounds = tuple[StrictInt, StrictInt]  # [start, stop)
@@ -108,7 +109,7 @@ class TraceReply(Reply):
     device: str
     parameters: int
     weights: str  # the step that they are from, unless it was the last of their training
-    config: Config
+    config: Config | RecordedConfig
     by_character: bool  # whether each token is one character
     words: list[str]  # the whole vocabulary, if it is a few words
     text: str
@@ -116,6 +117,7 @@ class TraceReply(Reply):
     cropped: int  # how many leading tokens fall outside the context
     listings: list[ListingView]
     steps: list[StepView]
+    elsewhere: dict[str, PlaceView]
     timeline: list[HookPointView]
     lens: list[Guess]
     draw: Draw

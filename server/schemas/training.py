@@ -11,7 +11,8 @@ from gptwalk.model.training.recipe import Recipe
 from gptwalk.model.training.texts import Text, from_string
 from gptwalk.server.schemas import base
 from gptwalk.server.schemas.base import Ask, Ids, Reply
-from gptwalk.server.schemas.outline import ListingView, StepView
+from gptwalk.server.schemas.listings import ListingView
+from gptwalk.server.schemas.outline import StepView
 
 # Counted in steps, not in seconds, so that a run goes as it did in rehearsal.
 _RECIPES = {

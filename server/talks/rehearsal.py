@@ -8,7 +8,7 @@ from gptwalk.model.analysis import kinds, lens
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.analysis.attribution import attribute
 from gptwalk.model.analysis.overview import overview
-from gptwalk.model.analysis.patching import Patching
+from gptwalk.model.analysis.patching import patching_of
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.lessons.descent import teach
 from gptwalk.model.lessons.figure import Bench
@@ -102,4 +102,4 @@ def _ask_why(moment: Moment, trace: Trace, row: int) -> None:
     elif moment.tab != "patching":
         lens.rise(forward, row, token)
     elif moment.source is not None:
-        next(Patching(forward, forward.model.encode(moment.source), token, rival).heads())
+        next(patching_of(forward, forward.model.encode(moment.source), token, rival).heads())

@@ -23,7 +23,7 @@ FONTS = {
     use: Path(str(files(package))) / "files"
     for use, package in {"text": "fontpkg_figtree", "code": "fontpkg_jetbrains_mono"}.items()
 }
-VIEWS = ("walk", "heads", "write", "why", "train", "figure", "slide")
+VIEWS = ("walk", "heads", "write", "why", "train", "figure", "slide", "failure")
 _SHARED = ("base", "frame", "header", "prompt", "picture", "edits")
 # The last three override the others.
 SHEETS = [f"css/{name}.css" for name in (*_SHARED, *VIEWS, "talk", "small", "levels", "present")]

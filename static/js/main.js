@@ -6,6 +6,7 @@ import { withMapOpened } from "./core/url.js";
 import { Api } from "./data/api.js";
 import { bundle, recorded } from "./data/embedded.js";
 import { isAbort } from "./data/http.js";
+import { OwnCode } from "./data/own.js";
 import { Pass } from "./data/pass.js";
 import { Exporter } from "./export/exporter.js";
 import { attachImageSaving } from "./export/images.js";
@@ -29,6 +30,7 @@ import { Guide } from "./talk/guide.js";
 import { Presenter } from "./talk/presenter.js";
 import { Script } from "./talk/script.js";
 import { SlideView } from "./talk/slide.js";
+import { FailureView } from "./views/failure/view.js";
 import { FigureView } from "./views/figure/view.js";
 import { HeadsView } from "./views/heads/view.js";
 import { TrainView } from "./views/train/view.js";
@@ -40,7 +42,8 @@ if (bundle && !location.hash) history.replaceState(null, "", bundle.start);
 document.documentElement.classList.toggle("exported", bundle !== null);
 const store = new Store();
 const api = new Api();
-const models = new Models(store, api);
+const own = new OwnCode(api, () => store.set({}, "replace"));
+const models = new Models(store, api, own);
 const editor = new Editor(store);
 const strip = new Strip(store);
 const vocabulary = new Vocabulary(editor);
@@ -49,14 +52,18 @@ const edits = new EditsBar(store);
 const train = new TrainView(store, strip, api);
 /** @type {Record<string, View>} */
 const views = {
-  walk: new WalkView(store, strip),
+  walk: new WalkView(store, strip, (model) => own.about(model)?.findings ?? []),
   heads: new HeadsView(store, strip),
   write: new WriteView(store, strip, models),
   why: new WhyView(store, strip, editor),
   train,
   figure: new FigureView(store, strip),
+  failure: new FailureView(store, () => models.failure),
 };
-const viewName = (state = store.state) => (Object.hasOwn(views, state.view) ? state.view : "walk");
+const viewName = ({ view } = store.state) => {
+  if (models.failure && view !== "slide" && view !== "train") return "failure";
+  return Object.hasOwn(views, view) && view !== "failure" ? view : "walk";
+};
 const script = new Script(store, api, () => views[viewName()].keys);
 views.slide = new SlideView(script);
 const guide = new Guide(store, script);
@@ -87,7 +94,7 @@ async function render() {
     if (alone) uncover(name);
     const pass = await (alone ?? showPass(name, stale));
     if (stale()) return;
-    showUnread(store, shownIn(name, pass ?? null));
+    if (name !== "failure") showUnread(store, shownIn(name, pass ?? null));
     await guide.speak(pass ?? null, view, stale);
     markSliders?.();
   } catch (error) {

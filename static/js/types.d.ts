@@ -101,20 +101,26 @@ type Role =
   | "token embedding"
   | "final norm";
 
-type Step = {
+/** Where a step stands in the code. */
+type Place = {
+  listing: string;
+  line: number;
+  callers: [listing: string, line: number][];
+  extent?: [column: number, lastLine: number, end: number] | null; // of its expression
+  columns?: number | null; // if the model's config does not tell
+};
+
+type Step = Place & {
   name: string;
   variable: string;
   kind: string;
-  axis: "id" | "channel" | "qkv" | "head" | "key" | "neuron" | "vocabulary";
+  axis: "id" | "channel" | "qkv" | "head" | "key" | "neuron" | "vocabulary" | "other" | "flat";
   headline: string;
   label: string;
   role: Role | null;
   minor: boolean; // a scene's clicks pass over it
   has_heads: boolean;
   ends_block?: boolean; // its value is the stream that the next block reads
-  listing: string;
-  line: number;
-  callers: [listing: string, line: number][];
   module: {
     name: string;
     type: string;
@@ -130,6 +136,7 @@ type HookPoint = { index: number; step: Step; layer: number | null; inputs: Hook
 type Listing = {
   name: string;
   file: string;
+  foreign: boolean; // parts of a file that is not ours
   lines: { number: number; spans: [style: string, text: string][] }[];
 };
 
@@ -141,6 +148,7 @@ type Trace = {
   parameters: number;
   weights: string;
   config: {
+    architecture: string;
     vocab_size: number;
     context: number;
     layers?: number;
@@ -160,6 +168,7 @@ type Trace = {
   cropped: number;
   listings: Listing[];
   steps: Step[];
+  elsewhere: Record<string, Place>; // by step and layer, where a block differs from the first
   timeline: { step: string; layer: number | null; inputs: number[] }[];
   lens: Guess[];
   draw: {

@@ -49,13 +49,13 @@ def wait_for(condition, what, seconds=60):
 
 
 @contextlib.contextmanager
-def running_server(*arguments, env=None, wait=True, command=GPTWALK, cwd=None):
+def running_server(*arguments, env=None, wait=True, command=GPTWALK, cwd=None, verb="serve"):
     """`gptwalk serve` on a free loopback port. With `wait`, until its models are ready."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "server.log"
         with log.open("w") as output:
             process = subprocess.Popen(
-                [*command, "serve", "--port", "0", "--no-browser", *map(str, arguments)],
+                [*command, verb, "--port", "0", "--no-browser", *map(str, arguments)],
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env={**os.environ, **(env or {})},

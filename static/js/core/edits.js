@@ -55,7 +55,7 @@ export function codeOf(edit, { variable, has_heads }) {
     zero: "= 0",
     set: `= ${number(Number(edit.value))}`,
     patch: "= the other prompt's",
-    unscale: "/= block.scale",
+    unscale: "/= scale",
     drop_residual: "= update",
     skip_block: "= x before the block",
   };

@@ -52,7 +52,9 @@ export function percentile(vectors, share) {
   const sizes = new Float32Array(sum(vectors.map((vector) => vector.length)));
   let used = 0;
   for (const vector of vectors) {
-    for (const value of vector) if (Number.isFinite(value)) sizes[used++] = Math.abs(value);
+    for (const value of vector) {
+      if (value < Infinity && !isMasking(value)) sizes[used++] = Math.abs(value);
+    }
   }
   const sorted = sizes.subarray(0, used).sort();
   return sorted[Math.min(used - 1, Math.floor(used * share))] || sorted[used - 1] || 1;
@@ -64,3 +66,6 @@ export function around(centre, size, total) {
   const start = clamp(Math.round(centre - size / 2), 0, Math.max(0, total - size));
   return [start, Math.min(total, start + size)];
 }
+
+/** A mask hides a score with −∞ or, in many people's code, with a huge number. @param {number} value */
+export const isMasking = (value) => value < -1e7;

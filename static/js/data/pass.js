@@ -1,6 +1,6 @@
 /** One traced pass, and every question that can be asked about it. */
 
-import { around, clamp, length, range } from "../core/numbers.js";
+import { around, length, range } from "../core/numbers.js";
 import { needOf, stepOf } from "../core/steps.js";
 import { same } from "../core/url.js";
 import { decodeJson, decodeTensors } from "./decode.js";
@@ -41,7 +41,9 @@ export class Pass {
     this.hookPoints = [];
     for (const [index, { step, layer, inputs }] of trace.timeline.entries()) {
       const read = inputs.map((input) => this.hookPoints[input]);
-      this.hookPoints.push({ index, step: steps[step], layer, inputs: read });
+      const place = trace.elsewhere[`${step} ${layer}`];
+      const own = place ? { ...steps[step], ...place } : steps[step];
+      this.hookPoints.push({ index, step: own, layer, inputs: read });
     }
     const last = this.hookPoints.findLast(({ layer }) => layer !== null);
     if (last) last.step.ends_block = true;
@@ -77,13 +79,47 @@ export class Pass {
   /** The nearest hook point that this model has. @param {string} step @param {number | null} layer */
   hookPoint(step, layer) {
     const named = this.hookPoints.filter((hookPoint) => hookPoint.step.name === step);
-    return named[clamp(layer ?? 0, 0, named.length - 1)] ?? this.hookPoints[0];
+    const inLayer = named.find((each) => (each.layer ?? Infinity) >= (layer ?? 0));
+    return inLayer ?? named.at(-1) ?? this.#nearLine(step, layer) ?? this.hookPoints[0];
+  }
+
+  /** A step with no role is named after its line, which moves as its file is edited.
+   * @param {string} step @param {number | null} layer */
+  #nearLine(step, layer) {
+    const [, line, operation] = step.match(/^line(\d+)(\.\w+)/) ?? [];
+    const distance = (/** @type {HookPoint} */ { step }) =>
+      Math.abs(step.line - Number(line)) + (step.name.includes(operation) ? 0 : 3);
+    return this.hookPoints
+      .filter((each) => line && each.step.extent && (each.layer ?? layer) === layer)
+      .sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  /** As `at`, for a role that a model may do without. @param {Role} role @param {number} layer */
+  ifAny(role, layer) {
+    const found = this.at(role, layer);
+    return found.step.role === role && found.layer === layer ? found : null;
+  }
+
+  /** The last step of a block's attention, or of its MLP. @param {number} layer @param {boolean} ofMlp */
+  endOf(layer, ofMlp) {
+    const last = this.hookPoints.findLast((each) => each.layer === layer) ?? this.hookPoints[0];
+    if (ofMlp) return this.ifAny("MLP residual", layer) ?? last;
+    const update = this.ifAny("attention update", layer) ?? this.at("blend", layer);
+    return this.ifAny("attention residual", layer) ?? update;
   }
 
   /** The step that plays a role, such as this block's attention weights.
    * @param {Role} role @param {number | null} [layer] */
   at(role, layer = null) {
     return this.hookPoint(stepOf(role), layer);
+  }
+
+  /** The steps that cut one value into q, k and v, in that order. @param {HookPoint} qkv */
+  partsOf(qkv) {
+    const rank = (/** @type {HookPoint} */ { step }) => "qkv".indexOf(step.variable);
+    return this.hookPoints
+      .filter(({ inputs }) => inputs[0] === qkv)
+      .sort((a, b) => rank(a) - rank(b));
   }
 
   /** Whether the tokens that an edit names are all in the window. @param {Edit} edit */
@@ -102,10 +138,11 @@ export class Pass {
 
   /** @param {Step} step */
   columns(step) {
+    if (step.columns) return step.columns;
     const { width, head_size, mlp_width, vocab_size } = this.trace.config;
     if (step.axis === "qkv") return (this.heads + 2 * this.groups) * (head_size ?? 0);
     const sizes = { channel: width, head: head_size, neuron: mlp_width, vocabulary: vocab_size };
-    return { ...sizes, id: 1, key: this.tokens.length }[step.axis] ?? 0;
+    return { ...sizes, id: 1, other: 1, flat: 1, key: this.tokens.length }[step.axis] ?? 0;
   }
 
   /** The zoomed window, held within the step's matrix.
@@ -190,6 +227,12 @@ export class Pass {
       const { values, integers } = decodeTensors(bytes);
       return new Tile(values, [0, integers.shape[0]], [0, integers.shape[1]], integers.stride);
     });
+  }
+
+  /** @param {HookPoint} hookPoint @param {number} head @returns {Promise<Operation>} */
+  async operation(hookPoint, head) {
+    const ask = { ...this.#about(hookPoint, head), ...needOf(hookPoint.step, "operation") };
+    return (await this.api.get("api/operation", ask, decodeJson)).operation;
   }
 
   /** @param {Step} step @param {number} id @returns {Promise<Neighbour[]>} */

@@ -5,7 +5,7 @@ import { decodeJson } from "./decode.js";
 
 /**
  * @typedef {{ values: string[], size: number[], shape: number[], follows: Record<string, "row" | "col"> | null, cells: string }} StoredPoint
- * @typedef {{ step: string, layer: number | null, head: number | null }} Place
+ * @typedef {{ step: string, layer: number | null, head: number | null }} Asked
  */
 
 export class StoredPass {
@@ -20,7 +20,7 @@ export class StoredPass {
     this.part = part;
   }
 
-  /** As /api/tensor answers, but never shrunk. @param {Place & { rows: Span, cols?: Span }} ask */
+  /** As /api/tensor answers, but never shrunk. @param {Asked & { rows: Span, cols?: Span }} ask */
   async tensor(ask) {
     const found = await this.#window(ask, ask.rows, ask.cols);
     if (!found) return null;
@@ -31,7 +31,7 @@ export class StoredPass {
   }
 
   /** As /api/cell answers. Each row's most notable cell is stored, and the others follow from it.
-   * @param {Place & { row: number, col: number | null }} ask */
+   * @param {Asked & { row: number, col: number | null }} ask */
   async cell(ask) {
     const point = this.#point(ask);
     const stored = (await this.#read(point.cells, decodeJson))[ask.head ?? 0][ask.row];
@@ -71,7 +71,7 @@ export class StoredPass {
     return (await this.#window(origin, one(origin.row), one(origin.col)))?.values ?? [];
   }
 
-  /** With no head, the heads lie side by side. @param {Place} place @param {Span} [rows] @param {Span} [cols] */
+  /** With no head, the heads lie side by side. @param {Asked} place @param {Span} [rows] @param {Span} [cols] */
   async #window(place, rows, cols) {
     const point = this.#point(place);
     if (!point.values.length) return null;
@@ -92,7 +92,7 @@ export class StoredPass {
     return parts.length === 1 ? parts[0] : new Float32Array(await new Blob(parts).arrayBuffer());
   }
 
-  /** @param {Place} place */
+  /** @param {Asked} place */
   #point({ step, layer }) {
     return this.points[`${step} ${layer ?? "None"}`];
   }

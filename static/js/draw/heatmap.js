@@ -1,6 +1,6 @@
 /** A matrix as colours. Each tile is painted once, and frames only copy parts of that. */
 
-import { clamp, length } from "../core/numbers.js";
+import { clamp, isMasking, length } from "../core/numbers.js";
 import { number, percent } from "../core/words.js";
 import { shadeIndex } from "./palette.js";
 
@@ -65,8 +65,9 @@ export class Heatmap {
         const value = this.#shown(tile, row, col);
         const shade = pen.palette.shade(this.scale, value);
         pen.fill({ x: x + 0.75, y: y + 0.75, w: w - 1.5, h: h - 1.5 }, shade.css, w > 16 ? 3 : 0);
-        const masked = value === -Infinity;
-        const room = masked ? !this.causal && w >= 20 : w >= 38;
+        const masked = isMasking(value);
+        const least = value === -Infinity ? 20 : masked ? 46 : 38;
+        const room = w >= least && !(masked && this.causal);
         if (!room || h < 14) continue;
         const asShare = this.scale.kind === "share";
         const text = asShare ? `${Math.round(value * 100)}%` : brief(value);
@@ -132,7 +133,7 @@ export class Heatmap {
 
 /** At most five characters. @param {number} value */
 function brief(value) {
-  if (!Number.isFinite(value)) return number(value);
+  if (!(Math.abs(value) < 1e5)) return number(value, 1).replace("+", "");
   const decimals = clamp(1 - Math.floor(Math.log10(Math.abs(value) || 1)), 0, 2);
   return value.toFixed(decimals).replace("-", "−");
 }

@@ -1,7 +1,7 @@
 /** The stylesheet's colours, for canvases, and the colour scales made from them. */
 
 import { element } from "../core/dom.js";
-import { clamp, range } from "../core/numbers.js";
+import { clamp, isMasking, range } from "../core/numbers.js";
 
 const NAMES = /** @type {const} */ ([
   "page",
@@ -74,7 +74,7 @@ export class Palette {
 
 /** @param {Scale} scale @param {number} value */
 export function shadeIndex({ kind, limit, linear }, value) {
-  if (value === -Infinity) return MASKED;
+  if (isMasking(value)) return MASKED;
   if (Number.isNaN(value)) return UNDEFINED;
   const size = clamp(value / limit, -1, 1);
   // The square root keeps a share of a few percent visible.

@@ -3,7 +3,8 @@
 import { element, reveal } from "../core/dom.js";
 import { toneOf } from "../core/words.js";
 
-/** @typedef {{ listing: string, line: number, node: HTMLElement }} Line */
+/** @typedef {{ listing: string, line: number, node: HTMLElement, spans: Spans }} Line */
+/** @typedef {Listing["lines"][number]["spans"]} Spans */
 
 const COLUMNS = 52; // that fit across the panel
 
@@ -24,17 +25,25 @@ export class Code {
 
   /** Returns whether the lines are new. @param {Listing[]} listings */
   show(listings) {
-    const key = listings.map(({ file, name }) => file + name).join();
+    // Ours never change, and a user's does when it is saved.
+    const key = JSON.stringify(
+      listings.map((each) => (each.foreign ? each : each.file + each.name)),
+    );
     if (key === this.#shown) return false;
     this.#shown = key;
     this.lines = [];
-    const blocks = listings.map(({ name, lines }) => {
-      const nodes = lines.map(({ number, spans }) => {
+    const blocks = listings.map(({ name, lines, foreign }) => {
+      const nodes = lines.map(({ number, spans }, n) => {
         const node = element("div", { className: "line" }, ...spans.map(spanNode));
-        this.lines.push({ listing: name, line: number, node });
+        this.lines.push({ listing: name, line: number, node, spans });
+        if (foreign) {
+          node.dataset.number = String(number);
+          node.style.setProperty("--hang", String(indentOf(node).length + 2));
+          node.classList.toggle("apart", n > 0 && lines[n - 1].number < number - 1);
+        }
         return node;
       });
-      return element("div", {}, ...nodes);
+      return element("div", { className: foreign ? "foreign" : "" }, ...nodes);
     });
     this.root.replaceChildren(...blocks);
     return true;
@@ -58,9 +67,27 @@ export class Code {
     this.root.style.setProperty("--rows", String(rows));
   }
 
-  /** @param {Pick<Step, "listing" | "line" | "variable" | "callers">} step @param {string} shape */
-  light(step, shape) {
+  /** @param {Place[]} faults */
+  mark(faults) {
     for (const { listing, line, node } of this.lines) {
+      node.classList.toggle(
+        "faulty",
+        faults.some((at) => at.listing === listing && at.line === line),
+      );
+    }
+  }
+
+  /** @param {Place & { variable: string }} step @param {string} shape */
+  light(step, shape) {
+    for (const { listing, line, node, spans } of this.lines) {
+      const [first, last, end] = listing === step.listing && step.extent ? step.extent : [0, 0, 0];
+      const isSpanned = line >= step.line && line <= last;
+      if (isSpanned || node.querySelector("mark")) {
+        const from = line === step.line ? first : indentOf(node).length;
+        node.replaceChildren(
+          ...outlined(spans, from, !isSpanned ? 0 : line === last ? end : Infinity),
+        );
+      }
       const lit = listing === step.listing && line === step.line;
       node.ariaCurrent = lit ? "step" : null;
       node.classList.toggle(
@@ -94,6 +121,25 @@ export function isAssigned(name) {
   let after = name.nextSibling;
   while (after && /^[\w, ]+$/.test(after.textContent ?? "")) after = after.nextSibling;
   return after?.textContent === "=" && name.nextSibling !== after;
+}
+
+/** A line's nodes, with the columns from `start` to `stop` in a mark.
+ * @param {Spans} spans @param {number} start @param {number} stop */
+function outlined(spans, start, stop) {
+  if (stop <= start) return spans.map(spanNode);
+  const [before, inside, after] = [
+    [0, start],
+    [start, stop],
+    [stop, Infinity],
+  ].map(([from, to]) => {
+    let at = 0;
+    return spans.flatMap(([style, text]) => {
+      const part = text.slice(Math.max(0, from - at), Math.max(0, to - at));
+      at += text.length;
+      return part ? [spanNode([style, part])] : [];
+    });
+  });
+  return [...before, element("mark", {}, ...inside), ...after];
 }
 
 /** @param {[style: string, text: string]} span */

@@ -1,6 +1,6 @@
 /** The model picker, and getting a model ready. Only a click ever starts a download. */
 
-import { byId, element } from "../core/dom.js";
+import { byId, element, RECORDER } from "../core/dom.js";
 import { NEW_TEXT } from "../core/url.js";
 import { count, counted } from "../core/words.js";
 import { ServerError } from "../data/http.js";
@@ -8,6 +8,7 @@ import { managing } from "./managing.js";
 import { showNotice } from "./notice.js";
 
 /** @import { Api } from "../data/api.js" */
+/** @import { OwnCode } from "../data/own.js" */
 /** @import { Store } from "../core/store.js" */
 
 const QUIET_FOR = 250; // ms: a model that loads sooner needs no notice
@@ -30,13 +31,19 @@ export class Models {
   /** @type {AbortController | null} */
   #watching = null;
 
-  /** @param {Store} store @param {Api} api */
-  constructor(store, api) {
+  /** @param {Store} store @param {Api} api @param {OwnCode} own */
+  constructor(store, api, own) {
+    this.own = own;
     this.store = store;
     this.api = api;
     byId("model-menu").addEventListener("beforetoggle", ({ newState }) => {
       if (newState === "open") this.#list().catch(() => {}); // the last list stays
     });
+  }
+
+  /** Why the model that the state asks for cannot be walked, if it is the user's own code. */
+  get failure() {
+    return this.own.about(this.store.state.model ?? this.#default)?.failure ?? null;
   }
 
   /** A prompt of the user's own goes along to the other model. @param {string | null} model */
@@ -89,9 +96,12 @@ export class Models {
   }
 
   /** @param {Trace} trace */
-  describe({ parameters, config, device, weights }) {
+  describe({ model, parameters, config, device, weights }) {
+    const own = this.own.about(model);
+    if (own?.reloads) byId("model-name").textContent = own.file;
+    const state = own?.reloads ? (own.stage === "training" ? "training" : "reloads on save") : "";
     const depth = config.layers ? [counted(config.layers, "block")] : [];
-    const facts = [compact.format(parameters), ...depth, weights, device.toUpperCase()];
+    const facts = [compact.format(parameters), ...depth, weights, state || device.toUpperCase()];
     byId("model-facts").textContent = facts.filter(Boolean).join(" · ");
   }
 
@@ -132,6 +142,8 @@ export class Models {
   async #list() {
     const { models, default: first } = await this.api.models();
     this.#default = first;
+    if (models.some(({ source }) => source === "script") && window.name !== RECORDER)
+      this.own.follow();
     const menu = byId("model-menu");
     const chosen = this.store.state.model ?? first;
     const buttons = models.map(

@@ -54,6 +54,8 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
         mending,
       );
     }
+    case "not_ids":
+      return showNotice([message], { "Fix the prompt": mending["Fix the prompt"] });
     case "not_downloaded":
       return showNotice([message], { Download: () => models.choose(models.current), ...fallBack });
     case "invalid_api_key":

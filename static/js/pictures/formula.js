@@ -1,6 +1,6 @@
 /** One cell's arithmetic as a line of real operands, each leading to the line that made it. */
 
-import { largest, products, sum } from "../core/numbers.js";
+import { isMasking, largest, products, sum } from "../core/numbers.js";
 import { count, label, number } from "../core/words.js";
 
 /** A sign, or a number with its name. @typedef {string | { text: string, name: string, origin?: Provenance | null, result?: boolean }} Term */
@@ -134,6 +134,7 @@ export function formulaOf({ pass, hookPoint }, cell) {
     scores: () => {
       const divisor = 1 / given.scale.values[0];
       const by = { text: Number.isInteger(divisor) ? String(divisor) : number(divisor, DIGITS) };
+      if (divisor === 1) return ["Add them up. This line has no scale", dot("query", "key"), "="];
       return [
         `Add them up. The scale is 1 ÷ √${Math.round(divisor ** 2)}`,
         dot("query", "key"),
@@ -143,7 +144,11 @@ export function formulaOf({ pass, hookPoint }, cell) {
       ];
     },
     mask: () => [
-      col > row ? `Key ${col} is after query ${row}: hide it` : "Not in the future: keep it",
+      col > row
+        ? `Key ${col} is after query ${row}: hide it`
+        : isMasking(cell.value)
+          ? "Further back than this block looks: hide it"
+          : "Not in the future: keep it",
       term("input", "score"),
       "→",
     ],
@@ -157,6 +162,7 @@ export function formulaOf({ pass, hookPoint }, cell) {
       "Read the curve at the input",
       ...[`${CURVES[pass.trace.config.activation ?? ""]}(`, term("input"), ")", "="],
     ],
+    operation: () => ["As torch computed it"],
     divide: () => ["Divide", term("input", "logit"), "÷", term("temperature"), "="],
     filter: () => {
       const [ahead, share] = [given.tokens_ahead.values[0], given.share_ahead.values[0]];

@@ -10,6 +10,7 @@ import { mask } from "./mask.js";
 import { mix } from "./mix.js";
 import { multiply } from "./multiply.js";
 import { norm } from "./norm.js";
+import { operationNumbers } from "./operations/index.js";
 import { rotate } from "./rotate.js";
 import { sampler } from "./sampler.js";
 import { scores } from "./scores.js";
@@ -40,6 +41,7 @@ const PICTURES = {
   "softmax vocabulary": sampler,
   draw: sampler,
   append,
+  operation: operationNumbers,
 };
 
 /** @param {Subject} subject */

@@ -9,13 +9,13 @@ import { fan, joinHeads, unitOf } from "./reshaping.js";
 
 /** @param {Subject} subject @returns {Promise<Picture>} */
 export async function linear(subject) {
-  const { pass, hookPoint } = subject;
+  const { pass, hookPoint, head } = subject;
   const { step } = hookPoint;
   const [input] = hookPoint.inputs;
   const closeUp = input.step.has_heads ? joinHeads : fan;
   const [source, result, sample, detail] = await Promise.all([
     loadMatrix(subject, input, null, input.step.axis === "neuron" ? 192 : 64),
-    loadMatrix(subject, hookPoint, null, step.axis === "channel" ? 64 : 192),
+    loadMatrix(subject, hookPoint, head, step.axis === "channel" ? 64 : 192),
     pass.weights(hookPoint),
     closeUp(subject),
   ]);

@@ -1,6 +1,6 @@
 /** The future triangle is swept to −∞. */
 
-import { around, clamp, range } from "../core/numbers.js";
+import { around, clamp, isMasking, range } from "../core/numbers.js";
 import { count, label, number, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
 import { bands, mix, phase } from "../draw/motion.js";
@@ -20,11 +20,11 @@ export async function mask(subject) {
     pass.row(hookPoint, head, row),
   ]);
   map.scale = source.scale;
-  const hidden = after.filter((value) => value === -Infinity).length;
+  const hidden = after.filter((value) => isMasking(value)).length;
   const who = token(pass.tokens[row], "q");
 
   return {
-    words: say`Each token must guess what follows without seeing it. ${who} keeps ${strong(count(total - hidden))} of its scores and loses ${strong(count(hidden))} to −∞, which softmax will turn into exactly 0.`,
+    words: say`Each token must guess what follows without seeing it. ${who} keeps ${strong(count(total - hidden))} of its scores and loses ${strong(count(hidden))} to ${number(after.find(isMasking) ?? -Infinity)}, which softmax will turn into exactly 0.`,
     draw(pen, frame) {
       const grid = placeWithHeads(pen, subject, frame, map, heads);
       const swept = phase(frame.t, 0, 0.95);
@@ -60,7 +60,7 @@ export async function mask(subject) {
       for (const [n, col] of keys.entries()) {
         const line = { ...list, y: list.y + n * pitch, h: pitch };
         const value = col - row >= reach ? after[col] : before[col];
-        const gone = value === -Infinity;
+        const gone = isMasking(value);
         const y = line.y + pitch / 2;
         if (gone) pen.fill({ ...line, h: pitch - 1 }, "masked", 3);
         const right = /** @type {const} */ ({ mono: true, align: "right" });

@@ -10,7 +10,7 @@ import { drawHeads, levels, titled } from "./strips.js";
 /** @typedef {{ words: Word[], draw: (pen: Pen, frame: Frame, box: Box) => void }} CloseUp */
 
 /** What one of a step's outputs is called. @param {Step} step */
-export const unitOf = ({ axis }) => (axis === "qkv" ? "column" : axis);
+export const unitOf = ({ axis }) => (["qkv", "head"].includes(axis) ? "column" : axis);
 
 /** @param {Subject} subject @returns {Promise<CloseUp>} */
 export async function joinHeads(subject) {
@@ -59,18 +59,20 @@ export async function joinHeads(subject) {
 
 /** @param {Subject} subject @returns {Promise<CloseUp>} */
 export async function fan(subject) {
-  const { pass, hookPoint, row, cell } = subject;
+  const { pass, hookPoint, head, row, cell } = subject;
   const [input] = hookPoint.inputs;
-  const rows = await Promise.all([pass.row(input, null, row), pass.row(hookPoint, null, row)]);
+  const rows = await Promise.all([pass.row(input, null, row), pass.row(hookPoint, head, row)]);
   const [source, result] = rows.map((values) => stripOf(values, values.length > 1024 ? 384 : 96));
   const [inputs, outputs] = rows.map((values) => values.length);
   const terms = cell.operands.weights ? products(rows[0], cell.operands.weights.values) : [];
   const leading = largest(terms.map(Math.abs), 24);
   const who = token(pass.tokens[row], "q");
   const [from, to] = [inputs, outputs].map((size) => strong(count(size)));
+  const ofHead = say`A matrix turns the ${from} numbers of ${who} into the ${to} of its ${hookPoint.step.label} in head ${head}. Each is one weighted sum of the row.`;
   return {
-    words:
-      hookPoint.step.axis === "qkv"
+    words: hookPoint.step.has_heads
+      ? ofHead
+      : hookPoint.step.axis === "qkv"
         ? say`One matrix turns the ${from} numbers of ${who} into ${to}: a ${strong("query", "q")}, a ${strong("key", "k")} and a ${strong("value", "v")} for every head, side by side. The next line cuts them apart.`
         : outputs > inputs
           ? say`The MLP, or feed-forward layer, turns the ${from} numbers of ${who} into ${to}. Each neuron is one weighted sum of the row, a test for one pattern. No other token takes part.`

@@ -1,6 +1,6 @@
 /** Each row of scores stretches into shares of one whole, then settles back as attention. */
 
-import { length, range } from "../core/numbers.js";
+import { isMasking, length, range } from "../core/numbers.js";
 import { bands, mixBox, phase, stagger } from "../draw/motion.js";
 import { sideFormula } from "./card.js";
 import { Looks } from "./looks.js";
@@ -73,7 +73,7 @@ function stretch(pen, grid, source, line, scores, weights, t) {
     before += weights[col] || 0;
     const { x, y, w, h } = mixBox(cell, share, stretched);
     const box = { x: x + gap, y: y + gap, w: w - 2 * gap, h: h - 2 * gap };
-    const masked = scores[col] === -Infinity;
+    const masked = isMasking(scores[col]);
     const radius = gap ? 3 : 0;
     if (turned < 1 || masked)
       pen.fill(box, pen.palette.shade(source.scale, scores[col]).css, radius);

@@ -29,15 +29,13 @@ export async function split(subject) {
   const size = pass.columns(step);
   const counts = [pass.heads, pass.groups, pass.groups];
   /** @type {Part[]} */
-  const parts = pass.hookPoints
-    .filter((each) => each.inputs[0] === qkv)
-    .map((each, n) => {
-      const start = size * sum(counts.slice(0, n));
-      const stop = start + size * counts[n];
-      // Each has its own colour scale: beside the keys, the values would look blank.
-      const strip = stripOf(whole.subarray(start, stop), 16 * counts[n]);
-      return { hookPoint: each, cols: [start, stop], strip };
-    });
+  const parts = pass.partsOf(qkv).map((each, n) => {
+    const start = size * sum(counts.slice(0, n));
+    const stop = start + size * counts[n];
+    // Each has its own colour scale: beside the keys, the values would look blank.
+    const strip = stripOf(whole.subarray(start, stop), 16 * counts[n]);
+    return { hookPoint: each, cols: [start, stop], strip };
+  });
   const own = parts.findIndex((part) => part.hookPoint === hookPoint);
   const sharing = pass.heads / counts[own];
   const start = parts[own].cols[0] + size * Math.floor(head / sharing);

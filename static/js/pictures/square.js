@@ -1,6 +1,6 @@
 /** The frame of attention's T × T matrices: queries down, keys across, and the other heads. */
 
-import { length, percentile } from "../core/numbers.js";
+import { isMasking, length, percentile } from "../core/numbers.js";
 import { label } from "../core/words.js";
 import { grown } from "../draw/boxes.js";
 import { Grid, labelRoom } from "../draw/grid.js";
@@ -64,7 +64,7 @@ export function placeSquare(pen, room, map, tokens, { rows, cols }, cell, name) 
     pen.text("98th", x, box.y + 146, centred);
     pen.text("percentile", x, box.y + 161, centred);
   }
-  if (map.causal || map.tiles[0].values.includes(-Infinity)) {
+  if (map.causal || map.tiles[0].values.some(isMasking)) {
     pen.fill({ x: x - 7, y: box.y + 184, w: 14, h: 14 }, "masked", 3);
     pen.text("masked", x, box.y + 209, centred);
   }

@@ -13,13 +13,14 @@ import { map } from "./map/index.js";
 export function rowWithin(pass, hookPoint, row) {
   if (hookPoint.step.kind === "tokenize") return row + pass.trace.cropped;
   if (hookPoint.step.kind === "append") return pass.trace.tokens.length;
-  return pass.isSampled(hookPoint) ? 0 : row;
+  return pass.isSampled(hookPoint) || hookPoint.step.axis === "flat" ? 0 : row;
 }
 
 /** @param {Pass} pass @param {State} state @returns {Promise<Subject>} */
 export async function subjectOf(pass, state, hookPoint = pass.hookPoint(state.step, state.layer)) {
   const { head, row } = pass.selection(state);
-  const col = state.col === null ? null : Math.min(state.col, pass.columns(hookPoint.step) - 1);
+  const isFree = state.col === null || hookPoint.step.kind === "operation";
+  const col = isFree ? null : Math.min(state.col ?? 0, pass.columns(hookPoint.step) - 1);
   if (hookPoint.step.kind === "mask" && state.row === null && col === null) {
     // The last token has no future to hide, so a token in the middle is the example.
     const middle = Math.floor(row / 2);
@@ -32,21 +33,28 @@ export async function subjectOf(pass, state, hookPoint = pass.hookPoint(state.st
 
 /** Everything that a frame needs. Calling it early is how the next step is prefetched.
  * @param {Pass} pass @param {State} state
- * @returns {Promise<{ focus: Focus, subject: Subject | null, picture: Picture<WalkFrame>, weights: Float32Array | null }>} */
+ * @returns {Promise<{ focus: Focus, subject: Subject | null, picture: Picture<WalkFrame>, weights: Float32Array | null, shape: number[] }>} */
 export async function load(pass, state) {
   if (state.detail === "map") {
     const { head, row } = pass.selection(state);
     const focus = { pass, state, hookPoint: pass.hookPoint(state.step, state.layer), head, row };
-    return { focus, subject: null, picture: await map(focus), weights: null };
+    return { focus, subject: null, picture: await map(focus), weights: null, shape: [] };
   }
   const subject = await subjectOf(pass, state);
   const { hookPoint, head, row } = subject;
   const attending = ["softmax key", "mix head"].includes(pictureKeys(hookPoint.step)[0]);
-  const [picture, weights] = await Promise.all([
+  const [picture, weights, operation] = await Promise.all([
     state.detail === "idea" ? ideaOf(subject) : numbersOf(subject),
     attending ? pass.row(pass.at("attention weights", hookPoint.layer), head, row) : null,
+    hookPoint.step.kind === "operation" ? pass.operation(hookPoint, head) : null,
   ]);
-  return { focus: subject, subject, picture, weights };
+  return {
+    focus: subject,
+    subject,
+    picture,
+    weights,
+    shape: (operation?.result ?? subject.cell).shape,
+  };
 }
 
 /** @param {Subject} subject @returns {Promise<Picture<WalkFrame>>} */

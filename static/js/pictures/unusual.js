@@ -28,7 +28,8 @@ export const editsAt = ({ pass, hookPoint, head }) =>
 export function isUnusual(subject) {
   const { pass, hookPoint, cell } = subject;
   if (pass.isSampled(hookPoint)) return pass.broken;
-  return editsAt(subject).length > 0 || Number.isNaN(cell.value);
+  const isNumber = !Number.isNaN(cell.value) || hookPoint.step.kind === "operation";
+  return editsAt(subject).length > 0 || !isNumber;
 }
 
 /** @param {Subject} subject */

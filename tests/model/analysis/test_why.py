@@ -9,7 +9,7 @@ from gptwalk.model.analysis import lens
 from gptwalk.model.analysis.attribution import attribute
 from gptwalk.model.analysis.effect import effect
 from gptwalk.model.analysis.kinds import head_scores
-from gptwalk.model.analysis.patching import Patching
+from gptwalk.model.analysis.patching import patching_of
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.tracer import Tracer
@@ -89,7 +89,7 @@ def test_the_lens_reads_the_hidden_states_of_transformers(gpt2, reference_gpt2):
 @pytest.mark.parametrize("edits", [[], CUTS[:1], CUTS[3:5]])
 @pytest.mark.parametrize("rival", [None, 4])
 def test_every_batched_patch_equals_the_patch_edit(tracer, edits, rival):
-    patching = Patching(tracer.forward(IDS, edits), OTHER, 7, rival)
+    patching = patching_of(tracer.forward(IDS, edits), OTHER, 7, rival)
     found = [each for batch in (*patching.heads(), *patching.positions()) for each in batch]
     assert len({(each.layer, each.head, each.row) for each in found}) == len(found) == 3 * (4 + 7)
     for each in found:
@@ -105,7 +105,7 @@ def test_every_batched_patch_equals_the_patch_edit(tracer, edits, rival):
 @pytest.mark.parametrize(("source", "cause"), [(IDS, "the same"), (IDS[1:], "has 6 tokens")])
 def test_a_second_prompt_that_cannot_be_compared_is_refused(source, cause):
     with pytest.raises(UserError, match=cause):
-        Patching(TOYS[0].forward(IDS), source, 7, None)
+        patching_of(TOYS[0].forward(IDS), source, 7, None)
 
 
 @pytest.mark.parametrize("tracer", TOYS)

@@ -4,12 +4,12 @@ from torch.testing import assert_close
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.program import Program
+from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.tracer import Tracer
 from tests.support.toys import plain_logits, toy_model
 
 IDS = [3, 1, 4, 1, 5, 9, 2]
-FORWARD_STEPS = sorted(Program(toy_model().network).forward_steps)
+FORWARD_STEPS = sorted(ListedProgram(toy_model().network).forward_steps)
 
 
 def cut_head(network):

@@ -13,8 +13,8 @@ from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
 from gptwalk.model.llama import Llama
 from gptwalk.model.sampling import generate, sample
+from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import Call, HookPoint, Listing, Step
-from gptwalk.model.tracing.program import Program
 from tests.support.toys import toy_bigram, toy_llama, toy_model
 
 NOT_STEPS = {"block", "_", "positions"}  # loop variables, and an argument's default
@@ -51,7 +51,7 @@ def stores(function):
     ],
 )
 def test_every_assigned_name_is_a_step_or_a_call_and_every_step_is_a_line(make, functions):
-    steps = Program(make().network).steps.values()
+    steps = ListedProgram(make().network).steps.values()
     assert {placed.listing.code.name for placed in steps} == {f.__name__ for f in functions}
     calls = {(listing.code.name, line) for placed in steps for listing, line in placed.callers}
     assigned = [
@@ -65,7 +65,7 @@ def test_every_assigned_name_is_a_step_or_a_call_and_every_step_is_a_line(make, 
 
 
 def test_the_steps_keep_their_public_names_and_order():
-    assert list(Program(toy_model().network).steps) == PUBLIC_STEPS
+    assert list(ListedProgram(toy_model().network).steps) == PUBLIC_STEPS
 
 
 def test_only_the_step_tables_spell_the_steps_names():
@@ -82,7 +82,7 @@ def test_only_the_step_tables_spell_the_steps_names():
 
 
 def test_a_line_reads_the_latest_value_of_each_name():
-    inputs = Program(toy_model().network).inputs
+    inputs = ListedProgram(toy_model().network).inputs
     assert inputs[HookPoint("attn.norm", 0)] == (HookPoint("embed.sum"),)
     assert inputs[HookPoint("attn.residual", 2)] == (
         HookPoint("mlp.residual", 1),

@@ -50,7 +50,8 @@ export class BreakMenu {
     ];
     const choices = edits.flatMap((edit) => {
       const { step } = pass.hookPoint(edit.step, 0);
-      if (step.name !== edit.step) return [];
+      const needsKind = ["unscale", "drop_residual"].includes(edit.op);
+      if (step.name !== edit.step || (needsKind && step.kind === "operation")) return [];
       const others = state.edits.filter((each) => !same(each, edit));
       const on = others.length < state.edits.length;
       const visit = state.view === "walk" && !on ? toEdit(state, edit) : {};

@@ -18,7 +18,7 @@ const [HEADS, NEARBY] = [6, 32];
 
 /** @param {Subject} subject @returns {Promise<Idea>} */
 export async function threeParts({ pass, hookPoint, row, head }) {
-  const parts = pass.hookPoints.filter(({ inputs }) => inputs[0] === hookPoint);
+  const parts = pass.partsOf(hookPoint);
   const size = pass.columns(parts[0].step);
   const rows = await Promise.all(parts.map((part) => pass.row(part, null, row)));
   const lengths = rows.map((all) =>

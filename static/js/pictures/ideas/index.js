@@ -2,6 +2,7 @@
 
 import { pictureKeys } from "../../core/steps.js";
 import { isHidden } from "../../core/url.js";
+import { operationIdea } from "../operations/index.js";
 import { captionOfUnusual, editsAt } from "../unusual.js";
 import { logits, sampler } from "./choosing.js";
 import { drawDigits, loadDigits } from "./digits.js";
@@ -26,6 +27,7 @@ const IDEAS = {
   norm,
   "linear qkv": threeParts,
   split: onePart,
+  "linear head": onePart,
   rotate: turning,
   scores,
   mask,
@@ -50,6 +52,7 @@ const IDEAS = {
 async function chosen(subject) {
   const { pass, hookPoint, cell } = subject;
   const { step } = hookPoint;
+  if (step.kind === "operation" && !editsAt(subject).length) return operationIdea(subject);
   const isMasked = cell.value === -Infinity && step.axis === "key";
   if (pass.isSampled(hookPoint) ? pass.broken : !(Number.isFinite(cell.value) || isMasked))
     return notANumber(subject);
@@ -57,7 +60,7 @@ async function chosen(subject) {
   const edits = editsAt(subject).filter(({ row }) => (row ?? subject.row) === subject.row);
   if (!edits.length) return usual(subject);
   // These pictures show their line's result as it is, whatever made it.
-  if (step.axis === "key" || step.kind === "split")
+  if (step.kind !== "operation" && (step.axis === "key" || step.kind === "split"))
     return { ...(await usual(subject)), ...captionOfUnusual(subject) };
   return edited(subject);
 }
@@ -66,7 +69,9 @@ async function chosen(subject) {
 export async function ideaOf(subject) {
   const [idea, digits] = await Promise.all([
     chosen(subject),
-    isHidden(subject.state, "arithmetic") ? null : loadDigits(subject),
+    isHidden(subject.state, "arithmetic") || subject.hookPoint.step.kind === "operation"
+      ? null
+      : loadDigits(subject),
   ]);
   return {
     ...idea,

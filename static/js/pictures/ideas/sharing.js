@@ -1,6 +1,6 @@
 /** Ideas of what follows the scores: they become shares, and the shares weigh the parcels. */
 
-import { added, clamp, magnitude, scaled, sum } from "../../core/numbers.js";
+import { added, clamp, isMasking, magnitude, scaled, sum } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { count, digits, label, roughly, say, strong, token } from "../../core/words.js";
 import { boxAt } from "../../draw/boxes.js";
@@ -16,7 +16,7 @@ export async function softmax({ pass, hookPoint, head, row }) {
   );
   const cast = castOf(weights, row).map((at) => ({ at, score: scores[at], share: weights[at] }));
   const [best] = cast;
-  const seen = scores.filter((score) => score > -Infinity).length;
+  const seen = scores.filter((score) => !isMasking(score)).length;
   return {
     headline: "Scores become shares of one whole",
     words: say`Softmax makes every score positive and lets them add up to 100%, favouring the highest. ${token(pass.tokens[row], "q")} gives ${strong(roughly(best.share), "accent")} of its attention to ${token(pass.tokens[best.at], "k")}.`,

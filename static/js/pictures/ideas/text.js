@@ -1,8 +1,8 @@
 /** Ideas that are shown on the text itself: tokenise, crop, the mask, and append. */
 
-import { around, range } from "../../core/numbers.js";
+import { around, isMasking, range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
-import { count, counted, digits, label, say, strong, token } from "../../core/words.js";
+import { count, counted, digits, label, number, say, strong, token } from "../../core/words.js";
 import { boxAt, grown, middle } from "../../draw/boxes.js";
 import { mix, mixBox, phase, stagger } from "../../draw/motion.js";
 import { drawChip } from "../chips.js";
@@ -165,13 +165,13 @@ export async function mask({ pass, hookPoint, head, row }) {
   const [scores, masked] = await Promise.all(
     [hookPoint.inputs[0], hookPoint].map((each) => pass.row(each, head, row)),
   );
-  const isHidden = (/** @type {number} */ at) => masked[at] === -Infinity && at > row;
+  const isHidden = (/** @type {number} */ at) => isMasking(masked[at]) && at > row;
   const hidden = range(0, masked.length).filter(isHidden).length;
   const own = token(pass.tokens[row], "q");
   return {
     headline: "A curtain hides all that comes later",
     words: hidden
-      ? say`${own} must guess what follows it, so it may not look there. Its ${strong(counted(hidden, "later score"))} ${hidden > 1 ? "become" : "becomes"} ${strong("−∞", "accent")}, which wins no attention.`
+      ? say`${own} must guess what follows it, so it may not look there. Its ${strong(counted(hidden, "later score"))} ${hidden > 1 ? "become" : "becomes"} ${strong(number(masked[row + 1]), "accent")}, which wins no attention.`
       : say`Nothing follows ${own}, so nothing is hidden from it. Select an earlier token to see the curtain fall.`,
     draw(pen, room, t) {
       const score = (/** @type {number} */ at) => digits(scores[at]);
@@ -182,7 +182,13 @@ export async function mask({ pass, hookPoint, head, row }) {
         const lit = at === row ? "q" : undefined;
         drawChip(pen, text, box, size, { edge: lit, colour: lit });
         const gone = isHidden(at) && fallen > 0.8;
-        drawUnder(pen, gone ? "−∞" : score(at), box, small, gone ? "accent" : "soft");
+        drawUnder(
+          pen,
+          gone ? number(masked[at], 1) : score(at),
+          box,
+          small,
+          gone ? "accent" : "soft",
+        );
         const note = boxAt([box.x + box.w / 2, box.y - 14], 100, 14);
         if (lit && pen.isFree(note, room))
           pen.text("looks from here", ...middle(note), {

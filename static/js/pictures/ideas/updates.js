@@ -9,12 +9,14 @@ import { BODY, drawShifts, heading, ORIGIN, panes, rowsOf } from "./kit.js";
 
 /** @import { Pen } from "../../draw/pen.js" */
 
+const READABLE = 0.25; // the least agreement with the final guess
+
 /** What an update does for the token that rose most, or why its words mean little. @param {Meaning} meaning */
 export function effectOf(
   { readable, agreement, shifts: [{ token: risen, before, after }] },
   who = "It lifts",
 ) {
-  if (!readable)
+  if (!readable && agreement < READABLE)
     return say`Here words mean little yet: this guess shares only ${strong(roughly(agreement))} with the final one.`;
   if (roughly(before) === roughly(after)) return say`The guess hardly moves.`;
   return say`${who} ${token(risen)} from ${roughly(before)} to ${strong(roughly(after), "accent")}.`;

@@ -3,7 +3,7 @@
 import { label, number, roughly } from "../../core/words.js";
 import { boxAt, grown } from "../../draw/boxes.js";
 import { alongRibbon, mix, mixPoint, phase } from "../../draw/motion.js";
-import { into, isAhead, ran } from "./progress.js";
+import { into, isAhead, mlpOf, ran } from "./progress.js";
 
 /** @import { Pen } from "../../draw/pen.js" */
 /** @import { Mapped } from "./index.js" */
@@ -75,16 +75,12 @@ export function drawOpen(pen, layout, mapped, block, t) {
       `Go into block ${block}'s attention`,
       into(pass.at("scores", block)),
     );
-    pen.link(
-      { ...mlp, y, h: 28 },
-      `Go into block ${block}'s MLP`,
-      into(pass.at("MLP update", block)),
-    );
+    pen.link({ ...mlp, y, h: 28 }, `Go into block ${block}'s MLP`, into(mlpOf(pass, block)));
     const here = running ? hookPoint : null;
     pen.region(attention, {
       go: into((stretch === "attention" && here) || pass.at("blend", block)),
     });
-    pen.region(mlp, { go: into((stretch === "MLP" && here) || pass.at("MLP update", block)) });
+    pen.region(mlp, { go: into((stretch === "MLP" && here) || mlpOf(pass, block)) });
     const style = { size: 15, bold: true, colour: "accent", max: attention.w - 14 };
     const names = [`block ${block} · attention`, `${block} · attention`, "attention", `${block}`];
     if (running && stretch === "attention" && attention.w > 300)
@@ -140,7 +136,7 @@ function drawRibbons(pen, layout, mapped, block, t) {
       pen.region(boxAt(alongRibbon(...ends(each), at), Math.max(width, 14)), { tip, go });
     }
   }
-  const added = ran(mapped, pass.at("attention residual", block), t);
+  const added = ran(mapped, pass.endOf(block, false), t);
   pen.faded(mix(TO_COME, 1, Math.max(swollen, added)), () =>
     drawPlus(pen, [to, ys[row]], 10 + 6 * Math.sin(Math.PI * added), "q"),
   );
@@ -167,8 +163,8 @@ function drawRibbons(pen, layout, mapped, block, t) {
 function drawArches(pen, layout, mapped, block, t) {
   const { pass, row, blocks, stretch, hookPoint } = mapped;
   const [{ marks }, { ys, pitch }, { mlp, reach }] = [blocks[block], layout, layout.places(block)];
-  const update = pass.at("MLP update", block);
-  const [fired, sent, added] = [update.inputs[0], update, pass.at("MLP residual", block)].map(
+  const update = mlpOf(pass, block);
+  const [fired, sent, added] = [update.inputs[0] ?? update, update, pass.endOf(block, true)].map(
     (line) => phase(ran(mapped, line, t), 0, 1),
   );
   const [rise, full] = [Math.min(20, pitch * 0.42), archMark(layout)];

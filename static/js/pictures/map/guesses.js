@@ -27,7 +27,7 @@ export function drawGuesses(pen, layout, mapped, t) {
     pen.fill({ x, y, w: w * probability, h: 5 }, "accent", 2);
     const [text, centre] = [label(token), x + w / 2];
     const tip = `If the model stopped after block ${block}, it would say ${text}, at ${roughly(probability)}.`;
-    pen.region({ x, y, w, h: 60 }, { tip, go: into(pass.at("MLP residual", block)) });
+    pen.region({ x, y, w, h: 60 }, { tip, go: into(pass.endOf(block, true)) });
     if (centre - lastNamed < (layout.slanted ? 21 : text.length * 9 + 4)) continue;
     lastNamed = centre;
     const style = { mono: true, colour: "ink" };

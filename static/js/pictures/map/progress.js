@@ -8,13 +8,14 @@
 /** @param {Pass} pass @param {HookPoint} hookPoint @returns {Stretch} */
 export function stretchOf(pass, { index, layer, step }) {
   if (layer !== null) {
-    const attends = index <= pass.at("attention residual", layer).index;
+    const attends = index <= pass.endOf(layer, false).index;
     return attends || step.role === "attention norm" ? "attention" : "MLP";
   }
   if (index <= pass.at("window").index) return index ? "text" : "whole";
   if (step.kind === "append") return "append";
   if (index > pass.at("logits").index) return "sample";
-  return step.role === "logits" || step.role === "final norm" ? "logits" : "embed";
+  const isLate = pass.layers > 0 && index > pass.endOf(0, true).index;
+  return isLate || step.role === "logits" ? "logits" : "embed";
 }
 
 /** Whether a block is still to run. @param {Mapped} mapped @param {number} block */
@@ -34,3 +35,6 @@ export function ran({ stretch, hookPoint }, line, t) {
 export function into({ step, layer }, more) {
   return { detail: "idea", step: step.name, ...(layer !== null && { layer }), ...more };
 }
+
+/** The step that a block's MLP leads to. A block may have no MLP. @param {Pass} pass @param {number} block */
+export const mlpOf = (pass, block) => pass.ifAny("MLP update", block) ?? pass.endOf(block, true);

@@ -36,7 +36,11 @@ export function captionOf(mapped) {
   switch (stretch) {
     case "whole": {
       const hint = state.talk || state.present ? "" : " Press Play, or click anything.";
-      const through = pass.layers ? counted(pass.layers, "block") : "one table";
+      const through = pass.layers
+        ? counted(pass.layers, "block")
+        : pass.trace.config.architecture === "bigram"
+          ? "one table"
+          : "the model";
       return {
         headline: "A GPT guesses the next token",
         words: say`Each token, or piece of text, runs along its lane through ${through}. The last lane then guesses ${best}.${hint}`,

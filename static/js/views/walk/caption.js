@@ -22,6 +22,7 @@ export function showCaption({ focus, subject, picture: { words, headline }, weig
   byId("drag-score").hidden =
     !cell ||
     step.axis !== "key" ||
+    step.kind === "operation" ||
     isMasked(state, cell) ||
     state.edits.some(({ op }) => op === "set");
   const offered = cell && step.kind === "softmax" && weights && weights.length > 1;
@@ -42,7 +43,8 @@ function showPlace({ pass, hookPoint: { step, layer }, head }) {
 
 /** @param {Subject} subject @param {Cell} cell */
 export function showCell(subject, cell) {
-  const { variable, axis } = subject.hookPoint.step;
+  const { variable, axis, kind } = subject.hookPoint.step;
+  byId("walk").classList.toggle("cornered", kind === "operation");
   const sampled = subject.pass.isSampled(subject.hookPoint);
   const place = axis === "id" ? [cell.row] : sampled ? [cell.col] : [cell.row, cell.col];
   byId("cell-name").textContent =

@@ -26,7 +26,8 @@ export class ListingPanel {
       const hookPoints = this.#hookPointsAt(event);
       const name = event.target instanceof Element ? event.target.textContent : "";
       const own = hookPoints.filter(({ step }) => step.line === hookPoints[0].step.line);
-      if (hookPoints.length) go(own.find(({ step }) => step.variable === name) ?? hookPoints[0]);
+      const named = own.findLast(({ step }) => step.variable === name);
+      if (hookPoints.length) go(named ?? own.find(({ step }) => !step.minor) ?? hookPoints[0]);
     };
     root.onpointerover = (event) => this.#describe(event).catch(hideTip);
     root.onpointerleave = () => {
@@ -35,16 +36,19 @@ export class ListingPanel {
     };
   }
 
-  /** @param {Focus} focus @param {number[]} shape of the lit line's value */
-  show(focus, shape) {
+  /** @param {Focus} focus @param {number[]} shape of the lit line's value @param {Place[]} faults */
+  show(focus, shape, faults) {
+    const isNew = focus.pass !== this.#focus?.pass;
     this.#focus = focus;
     const { pass, hookPoint, head } = focus;
     const { step, layer } = hookPoint;
-    if (this.#code.show(visibleListings(pass.trace.listings, step))) {
-      for (const [index, line] of this.#code.lines.entries()) {
-        if (pass.hookPoints.some((each) => runsAt(each, line))) indexed(line.node, index);
+    if (this.#code.show(visibleListings(pass.trace.listings, step)) || isNew) {
+      const running = new Set(pass.hookPoints.flatMap(linesOf).map(String));
+      for (const [index, { listing, line, node }] of this.#code.lines.entries()) {
+        if (running.has(`${listing},${line}`)) indexed(node, index);
       }
     }
+    this.#code.mark(faults);
     this.#code.annotate(
       pass.ask.edits.map((edit) => {
         const edited = pass.hookPoint(edit.step, 0).step;
@@ -106,23 +110,41 @@ export class ListingPanel {
     const maker = named?.step.role === "ids" && !inLoop ? pass.at("window") : named;
     const lastOnly = inLoop && maker?.step.role === "logits";
     const focus = lastOnly ? { ...this.#focus, row: pass.tokens.length - 1 } : this.#focus;
-    const words = maker && (await aboutValue(focus, maker, name.textContent, lastOnly));
+    const words =
+      maker &&
+      maker.step.kind !== "operation" &&
+      (await aboutValue(focus, maker, name.textContent, lastOnly));
     if (words && this.#hovered === name) showTip(words, event);
   }
 }
 
+/** @param {HookPoint} hookPoint */
+const linesOf = ({ step }) => [[step.listing, step.line], ...step.callers];
+
 /** @param {HookPoint} hookPoint @param {Line} at */
-function runsAt({ step }, { listing, line }) {
-  return [[step.listing, step.line], ...step.callers].some(([l, n]) => l === listing && n === line);
+function runsAt(hookPoint, { listing, line }) {
+  return linesOf(hookPoint).some(([l, n]) => l === listing && n === line);
 }
 
 /** All of them if they fit; otherwise the loop's own file, or the model's listings.
  * @param {Listing[]} listings the loop first @param {Step} step */
 function visibleListings(listings, step) {
+  if (listings.some(({ foreign }) => foreign)) return withCaller(listings, step);
   if (listings.flatMap(({ lines }) => lines).length + listings.length <= LINES) return listings;
   const inLoop = (/** @type {Listing | undefined} */ listing) => listing?.file === listings[0].file;
   const lit = listings.find(({ name }) => name === step.listing);
   return listings.filter((listing) => inLoop(listing) === inLoop(lit));
+}
+
+/** One file at a time. If another file called into it, the line that did so comes first.
+ * @param {Listing[]} listings @param {Step} step */
+function withCaller(listings, step) {
+  const own = listings.find(({ name }) => name === step.listing);
+  if (!own?.foreign) return listings.filter(({ foreign }) => !foreign);
+  const [name, line] = step.callers.findLast(([listing]) => listing !== step.listing) ?? [];
+  const caller = listings.find((each) => each.name === name);
+  if (!caller || own.lines.length > LINES) return [own];
+  return [{ ...caller, lines: caller.lines.filter(({ number }) => number === line) }, own];
 }
 
 /** @param {NonNullable<Step["module"]>} module */

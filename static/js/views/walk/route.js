@@ -57,7 +57,7 @@ export function stepped(pass, state, by, wanted = () => true) {
  * @param {Pass} pass @param {HookPoint} hookPoint */
 export function isLandmark(pass, hookPoint) {
   const last = pass.hookPoints[hookPoint.index + 1]?.layer !== hookPoint.layer;
-  return hookPoint.step.kind === "softmax" || (last && pass.layers <= SOFTMAX_ONLY_ABOVE);
+  return hookPoint.step.role === "attention weights" || (last && pass.layers <= SOFTMAX_ONLY_ABOVE);
 }
 
 /** @param {Pass} pass @returns {Part[]} */
@@ -83,7 +83,9 @@ export function partsOf(pass) {
  * @param {Pass} pass @param {State} state @param {Part} part */
 export function toPart(pass, state, { hookPoints }) {
   const from = pass.hookPoint(state.step, state.layer);
-  const same = hookPoints.find((hookPoint) => hookPoint.step === from.step && hookPoint !== from);
+  const same = hookPoints.find(
+    (hookPoint) => hookPoint.step.name === from.step.name && hookPoint !== from,
+  );
   return toHookPoint(pass, state, same ?? hookPoints[0]);
 }
 

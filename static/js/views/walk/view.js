@@ -10,6 +10,7 @@ import { MatrixControls } from "../../frame/matrix.js";
 import { SamplerControls } from "../../frame/sampler.js";
 import { load, shownOf } from "../../pictures/subject.js";
 import { showCaption, showCell } from "./caption.js";
+import { Findings } from "./findings.js";
 import { Levels } from "./levels.js";
 import { ListingPanel } from "./listing.js";
 import { Player } from "./player.js";
@@ -33,8 +34,9 @@ export class WalkView {
   #pointedAt;
   #stage = new Stage(byId("picture"));
 
-  /** @param {Store} store @param {Strip} strip */
-  constructor(store, strip) {
+  /** @param {Store} store @param {Strip} strip @param {(model: string) => Mistake[]} findingsIn */
+  constructor(store, strip, findingsIn) {
+    this.findingsIn = findingsIn;
     this.store = store;
     this.strip = strip;
     const player = new Player(store, (moving) => this.#draw(moving));
@@ -69,6 +71,13 @@ export class WalkView {
       toHookPoint(pass, state, pass.hookPoints[end * (pass.hookPoints.length - 1)]),
     );
     this.listing = new ListingPanel(jump(toHookPoint));
+    this.findings = new Findings(
+      jump((pass, state, /** @type {HookPoint} */ to) => ({
+        ...toHookPoint(pass, state, to),
+        detail: state.detail === "map" ? "idea" : state.detail,
+      })),
+      () => store.set({}, "replace"),
+    );
     this.timeline = new Timeline(jump(toPart), (hookPoint, t) => this.#scrub(hookPoint, t));
     attachPointer(this.#stage, store, {
       go: (changes) => this.#follow(changes),
@@ -118,13 +127,19 @@ export class WalkView {
     this.#pass = pass;
     const shown = await load(pass, state);
     if (stale()) return;
-    const { focus, subject, weights } = shown;
+    const { focus, subject, weights, shape } = shown;
     this.#shown = shown;
     this.#hovered = null;
     this.#pointedAt = undefined;
     this.levels.show(focus, () => {
       this.strip.show(pass, focus.row, weights, state.hide_first);
-      this.listing.show(focus, subject?.cell.shape ?? []);
+      const findings = this.findingsIn(pass.ask.model);
+      this.listing.show(
+        focus,
+        shape,
+        findings.map(({ place }) => place),
+      );
+      this.findings.show(focus, findings);
       this.timeline.show(focus);
       this.sampler.form.hidden = !subject || !pass.isSampled(focus.hookPoint);
       this.sampler.show(state);

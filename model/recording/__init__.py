@@ -1,0 +1,1 @@
+"""Running any PyTorch language model, recording its operations, and finding what each is for."""

@@ -1,0 +1,76 @@
+/** In place of every view while the user's code is broken: the line, and the pass up to it. */
+
+import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
+import { clamp } from "../../core/numbers.js";
+import { attachPointer } from "../../draw/pointer.js";
+import { Stage } from "../../draw/stage.js";
+import { Code } from "../../frame/code.js";
+import { drawCorners } from "../../pictures/operations/corners.js";
+import { shapeText, wordsOf } from "../../pictures/operations/index.js";
+
+export class FailureView {
+  #code = new Code(byId("failure-listing"));
+  #stage = new Stage(byId("failure-picture"));
+  /** @type {Failure | null} */
+  #failure = null;
+  /** Among the operations that ran. One past the last is the one that failed. */
+  #at = 0;
+  keys = { ArrowLeft: () => this.#go(this.#at - 1), ArrowRight: () => this.#go(this.#at + 1) };
+
+  /** @param {import("../../core/store.js").Store} store @param {() => Failure | null} current */
+  constructor(store, current) {
+    this.current = current;
+    attachPointer(this.#stage, store, { go() {} });
+    byId("failure-back").onclick = this.keys.ArrowLeft;
+    byId("failure-forward").onclick = this.keys.ArrowRight;
+    this.#code.root.onclick = (event) => this.#go(indexAt(event) ?? this.#at);
+  }
+
+  async show() {}
+
+  leave() {}
+
+  async alone() {
+    const failure = this.current();
+    await Promise.resolve(); // until the view is uncovered, it has no size
+    if (!failure || failure === this.#failure) return;
+    this.#failure = failure;
+    const { title, sentence, place, shapes } = failure;
+    byId("failure-title").textContent = title;
+    byId("failure-place").textContent = `${place.listing}:${place.line}`;
+    byId("failure-sentence").textContent = sentence;
+    byId("failure-shapes").replaceChildren(
+      ...shapes.map(([name, shape]) =>
+        element("div", {}, element("dt", {}, name), element("dd", {}, shapeText(shape))),
+      ),
+    );
+    byId("failure-pass").hidden = !failure.ran.length;
+    this.#go(failure.ran.length);
+  }
+
+  /** @param {number} to */
+  #go(to) {
+    if (!this.#failure) return;
+    const { ran, place: broken, listings } = this.#failure;
+    this.#at = clamp(to, 0, ran.length);
+    const { place } = ran[this.#at] ?? { place: broken };
+    this.#code.show(listings.filter(({ name }) => name === place.listing));
+    for (const { line, node } of this.#code.lines) {
+      const isHere = (/** @type {Place} */ at) => at.listing === place.listing && at.line === line;
+      const last = isHere(broken) ? ran.length : ran.findLastIndex((each) => isHere(each.place));
+      if (last >= 0) indexed(node, last);
+      node.classList.toggle("ran", Boolean(ran[last]));
+      node.dataset.shape = ran[last] ? shapeText(ran[last].operation.result.shape) : "";
+    }
+    this.#code.mark([broken]);
+    const shown = ran[Math.min(this.#at, ran.length - 1)];
+    const shape = this.#at < ran.length ? shapeText(shown.operation.result.shape) : "";
+    this.#code.light({ ...place, variable: "" }, shape);
+    byId("failure-file").textContent = `${place.listing}:${place.line}`;
+    if (!shown) return;
+    const opening = this.#at === ran.length ? "Just before, on line" : "Line";
+    byId("failure-headline").textContent = `${opening} ${shown.place.line}: ${shown.headline}`;
+    byId("failure-words").replaceChildren(...wordNodes(wordsOf(shown.operation)));
+    this.#stage.paint((pen) => drawCorners(pen, pen.whole, shown.operation, [], 1, true));
+  }
+}
