@@ -1,6 +1,7 @@
 """Places in source files. Imports no torch."""
 
 import site
+import sys
 import sysconfig
 import traceback
 from functools import cache, lru_cache
@@ -14,6 +15,7 @@ _LIBRARIES = {
     for folder in (
         *site.getsitepackages(),
         site.getusersitepackages(),
+        *(each for each in sys.path if any(Path(each).glob("*.dist-info"))),
         *map(sysconfig.get_path, ("stdlib", "scripts")),
     )
 }

@@ -40,11 +40,11 @@ class _Network(Foreign):
             return super().last_logits(known, new, wanted, pause)
         past = self._pasts.pop(tuple(known), None)
         ids = torch.tensor([[*known, *new] if past is None else new], device=self.runner.device)
-        options = {"past_key_values": past, "use_cache": True, "logits_to_keep": wanted}
+        options = {"cache": past, "use_cache": True, "logits_to_keep": wanted}
         taken = inspect.signature(self.module.forward).parameters
         with self.runner.guarded(None), Paced(pause).running():
             reply = self.module(ids, **{name: options[name] for name in options if name in taken})
-        self._pasts[*known, *new] = reply.get("past_key_values")
+        self._pasts[*known, *new] = reply.get("cache") if "cache" in taken else None
         logits: Tensor = reply.logits[0, -wanted:, : self.config.vocab_size]
         return logits
 

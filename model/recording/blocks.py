@@ -133,6 +133,14 @@ class Block:
     def _add(self, name: str, axis: str, value: Value) -> Found:
         return self._roles.add(Found(name, self._layer, axis, [value]))
 
+    def _add_update(self, name: str, value: Value) -> Found:
+        """It is read as its sum reads it."""
+        sums = (each for each in self._graph.values(value.number) if value in addends(each))
+        terms = (term for each in sums for term in sources_of(each) if first_of(term) is value)
+        if (term := next(terms, None)) is None:
+            return self._add(name, "channel", value)
+        return self._roles.add(Found(name, self._layer, "channel", [term], has_one_reader=True))
+
     def _add_sum(self, name: str, value: Value, stream: Found, update: Found) -> Found:
         found = self._add(name, "channel", value)
         found.inputs = stream, update
@@ -155,7 +163,7 @@ class Block:
         return found
 
     def _name_update(self, value: Value, blend: Found) -> Found:
-        found = self._add("attn.out", "channel", value)
+        found = self._add_update("attn.out", value)
         found.inputs = [blend]
         if self.projection:
             found.module = self.projection.module
@@ -173,14 +181,14 @@ class Block:
         matrices = [each for each in by_weight.values() if each.output not in taken]
         weighings = sum(map(is_weighing, later)) - len(taken)
         if not 2 <= len(matrices) == weighings <= 3:
-            return self._add("mlp.out", "channel", update) if update else None
+            return self._add_update("mlp.out", update) if update else None
         *ups, down = matrices
         source = self._roles.holding(self._layer, "channel", [ups[0].input])
         if stream and source.name is None and source is not stream:
             self._roles.found.remove(source)
             source = self._norm("mlp.norm", stream, ups[0].input)
         hidden = self._name_neurons(source, ups, down.input)
-        out = self._add("mlp.out", "channel", update or down.output)
+        out = self._add_update("mlp.out", update or down.output)
         out.inputs, out.module = [hidden], down.module
         out.verified = moves_into(out.made[0])[-1] is down.output
         return out

@@ -32,7 +32,8 @@ class Graph:
         self._compare(runner.record(other), runner.record(short))
         needed = upstream([self.tape.reply], lambda value: True)
         # Only those that lead to the logits: a loss, say, does not.
-        self.ops = sorted({each.op for each in needed if each.op}, key=lambda op: op.number)
+        ops = {each.op for each in needed if each.op and each.op.stack}
+        self.ops = sorted(ops, key=lambda op: op.number)
         self.needed = set(needed)
         kinds = {each.tensor.dtype for each in needed if each.live}
         self._tolerance = 3e-2 if kinds & {torch.float16, torch.bfloat16} else 2e-4

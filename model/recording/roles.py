@@ -27,13 +27,16 @@ class Found:
     kind: str | None = None  # if not that of the step in our listings
     module: Callable[[], nn.Module] | None = None
     scale: float = 1.0
+    has_one_reader: bool = False
     tensor: Tensor = field(init=False)
     made: list[Value] = field(init=False)  # for each part, the first value that reads as it does
 
     def __post_init__(self) -> None:
         self.tensor = joined(self.parts, self.layout, self.heads)
         self.made = [self._first(alike(part, self.layout, self.heads)) for part in self.parts]
-        if self.layout == "rows":  # so that an edit reaches all that read it
+        if (
+            self.layout == "rows" and not self.has_one_reader
+        ):  # so that an edit reaches all that read it
             self.parts = self.made
 
     @property

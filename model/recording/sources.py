@@ -71,6 +71,8 @@ class Sources:
         if not (op := value.op) or not op.stack:
             is_ids = not value.tensor.is_floating_point()
             return self._weights.get(id(value.tensor), "ids" if is_ids else "a tensor")
+        if op.name == "detach":
+            return self.name_of(op.inputs[0])
         for place in self.calls(op):
             node = self._nodes(place.file).get(place[1:])
             if isinstance(node, ast.Assign | ast.AugAssign):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor, nn, overrides
 from torch.nn import functional
 
@@ -15,8 +16,9 @@ from gptwalk.model.recording.pacing import Paced
 
 # One operation in any pass of a model: the calls that led to it, the module that it ran in, and
 # how often that has happened before.
-Site = Hashable
+Site = tuple[Hashable, int]
 Change = Callable[[Site, list[Tensor]], list[Tensor] | None]
+_SUMS = (Tensor.add, torch.add, Tensor.add_)
 _MODULE_CALL = nn.Module._call_impl.__code__
 
 
@@ -26,6 +28,7 @@ class Value:
     op: Op | None = None  # None for a weight, a buffer or the ids
     live: bool = False  # it depends on which tokens were read
     axes: tuple[int, ...] = ()  # those that run over the tokens
+    looped: bool = False  # a loop made it, so it may be a running total
 
     @property
     def number(self) -> int:
@@ -110,6 +113,10 @@ class Recorder(Paced):
                 return overrides.redispatch_function(func, (), args, kwargs)
         if func is functional.scaled_dot_product_attention:
             return self._open(args, kwargs)
+        if func in _SUMS:
+            kept = func is Tensor.add_  # the target of += must stay the same tensor
+            terms = (self._term(each) if isinstance(each, Tensor) else each for each in args[kept:])
+            args = *args[:kept], *terms
         if _overwrites(func, kwargs) and isinstance(args[0], Tensor):
             return self._in_place(func, args, kwargs)
         result = self._attempt(func, args, kwargs)
@@ -121,6 +128,15 @@ class Recorder(Paced):
                 result = _mapped(result, Tensor, lambda each: replacements[id(each)])
             self._finish(op, results)
         return result
+
+    def _term(self, tensor: Tensor) -> Tensor:
+        """A total over the experts that ran has no fixed last step, so its user notes it."""
+        op = self._op(Tensor.detach, (tensor,), {})
+        if not op or (self._wanted is None and not op.inputs[0].looped):
+            return tensor
+        [term] = self._changed(op, [tensor]) or [tensor]
+        self._finish(op, [term])
+        return term
 
     def _attempt(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
@@ -184,7 +200,11 @@ class Recorder(Paced):
             elif frame.f_globals.get("__package__") != __package__:
                 stack.append((code, frame.f_lasti))
             frame = frame.f_back
-        calls = module, *[id(code) + (offset << 64) for code, offset in stack]
+        calls = (
+            module,
+            func is Tensor.detach,
+            *[id(code) + (offset << 64) for code, offset in stack],
+        )
         site = calls, self._counts[calls]
         self._counts[calls] += 1
         self.ran.add(site)
@@ -206,7 +226,9 @@ class Recorder(Paced):
         return changed
 
     def _finish(self, op: Op, results: list[Tensor]) -> None:
-        op.outputs = [Value(tensor, op) for tensor in results]
+        looped = op.site[1] > 0 and op.func is not Tensor.detach
+        looped |= len(op.inputs) == 1 and op.inputs[0].looped
+        op.outputs = [Value(tensor, op, looped=looped) for tensor in results]
         for tensor, value in zip(results, op.outputs, strict=True):
             self._note(tensor, value)
         self.ops[op.site] = op

@@ -94,10 +94,6 @@ class Watcher:
         nn.Module.__call__ = called if listening else _CALL  # type: ignore[method-assign]
 
     def _adopted(self, parent: nn.Module, name: str, child: nn.Module | None) -> None:
-        if sys._getframe(1).f_code.co_name == "add_module" and not isinstance(
-            parent, nn.Sequential
-        ):
-            return
         with suppress(ValueError):
             self._built.remove(child)  # type: ignore[arg-type]
         if not self._built or self._built[-1] is not parent:

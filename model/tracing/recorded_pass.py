@@ -19,7 +19,7 @@ from gptwalk.model.recording.tape import Op, Recorder, Site, Value
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.forward_pass import ForwardPass
 from gptwalk.model.tracing.listing import HookPoint
-from gptwalk.model.tracing.recorded_program import RecordedProgram, Spot, operation
+from gptwalk.model.tracing.recorded_program import RecordedProgram, operation
 from gptwalk.model.tracing.recorder import bands
 from gptwalk.model.tracing.tables import LOGITS
 
@@ -39,8 +39,8 @@ class _Kept:
         storages = [each.tensor.untyped_storage() for each in values]
         return self.logits.nbytes + sum({s.data_ptr(): s.nbytes() for s in storages}.values())
 
-    def has(self, spot: Spot) -> bool:
-        return all(operation(each).site in self.ops for each in (*spot.parts, *spot.made))
+    def has(self, values: Iterable[Value]) -> bool:
+        return all(operation(each).site in self.ops for each in values)
 
     def twin(self, value: Value) -> Value:
         return self.ops[operation(value).site].outputs[value.part]
@@ -70,9 +70,11 @@ class RecordedPass(ForwardPass):
 
     def operation(self, point: HookPoint, head: int) -> tuple[Value, Value]:
         """The result of the expression that is lit: in this pass, and in the trial pass."""
-        made = self.program.spots[point].made
+        spot, kept = self.program.spots[point], self._holding(point)
+        self._read(kept, point)
+        made = spot.made if kept.has(spot.made) else spot.parts  # fewer experts may have run
         trial = made[min(head, len(made) - 1)]
-        return self._holding(point).twin(trial), trial
+        return kept.twin(trial), trial
 
     def logits(self, rows: slice) -> Tensor:
         kept, length = self._outline().logits, len(self.window)
@@ -85,7 +87,7 @@ class RecordedPass(ForwardPass):
     def attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
         program, length = self.program, len(self.window)
         point, kept = program.at("attention weights", layer), self._outline()
-        if not kept.has(program.spots[point]):
+        if not kept.has(program.spots[point].parts):
             count = max(1, _WEIGHTS_AT_ONCE // (program.heads * length**2))
             group = next(
                 each
@@ -126,7 +128,7 @@ class RecordedPass(ForwardPass):
 
     def _holding(self, point: HookPoint) -> _Kept:
         spots, kept = self.program.spots, self._outline()
-        if not kept.has(spots[point]):
+        if not kept.has(spots[point].parts):
             kept = self._keep(point.layer, [each for each in spots if each.layer == point.layer])
         return kept
 
@@ -144,7 +146,7 @@ class RecordedPass(ForwardPass):
 
     def _read(self, kept: _Kept, point: HookPoint) -> Tensor:
         spot = self.program.spots[point]
-        if not kept.has(spot):
+        if not kept.has(spot.parts):
             raise UserError(f"{point.step} does not run for this text.", param="step")
         heads = spot.found.heads if spot.found else 0
         parts = [(kept.twin(each).tensor, each.axes) for each in spot.parts]

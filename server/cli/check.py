@@ -12,22 +12,23 @@ import typer
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.library import catalog
 from gptwalk.model.scripts.reports import Command, Ended
-from gptwalk.server.cli.options import Device, DeviceOption
+from gptwalk.server.cli.options import Device
 from gptwalk.server.cli.run import command_for
 
 
 def check(
     context: typer.Context,
     target: Annotated[str, typer.Argument(help="A SCRIPT.py, or a talk's file or name.")],
-    device: DeviceOption = Device.auto,
+    device: Annotated[Device | None, typer.Option(help="Where a talk's models run.")] = None,
 ) -> None:
     """Find a script's mistakes by experiment, or rehearse a talk with the network off."""
     if target.lower().endswith((".py", ".ipynb")):
-        _check_script(command_for(Path(target), context.args))
+        passed_on = [f"--device={device}"] if device else []
+        _check_script(command_for(Path(target), [*context.args, *passed_on]))
     elif context.args:
         raise UserError(f"A talk's check takes no {context.args[0]}.")
     else:
-        _check_talk(target, device)
+        _check_talk(target, device or Device.auto)
 
 
 def _check_script(command: Command) -> None:

@@ -38,7 +38,7 @@ export class Code {
         this.lines.push({ listing: name, line: number, node, spans });
         if (foreign) {
           node.dataset.number = String(number);
-          node.style.setProperty("--hang", String(indentOf(node).length + 2));
+          node.style.setProperty("--depth", String(indentOf(node).length));
           node.classList.toggle("apart", n > 0 && lines[n - 1].number < number - 1);
         }
         return node;

@@ -100,7 +100,7 @@ export class Models {
     const own = this.own.about(model);
     if (own?.reloads) byId("model-name").textContent = own.file;
     const state = own?.reloads ? (own.stage === "training" ? "training" : "reloads on save") : "";
-    const depth = config.layers ? [counted(config.layers, "block")] : [];
+    const depth = config.layers && !state ? [counted(config.layers, "block")] : [];
     const facts = [compact.format(parameters), ...depth, weights, state || device.toUpperCase()];
     byId("model-facts").textContent = facts.filter(Boolean).join(" · ");
   }

@@ -2,6 +2,7 @@
 
 import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
+import { same } from "../../core/url.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
 import { Code } from "../../frame/code.js";
@@ -33,7 +34,7 @@ export class FailureView {
   async alone() {
     const failure = this.current();
     await Promise.resolve(); // until the view is uncovered, it has no size
-    if (!failure || failure === this.#failure) return;
+    if (!failure || same(failure, this.#failure)) return;
     this.#failure = failure;
     const { title, sentence, place, shapes } = failure;
     byId("failure-title").textContent = title;
