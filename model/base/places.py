@@ -62,6 +62,7 @@ def caller(frame: FrameType | None) -> Place | None:
     return next((place_of(each.f_code, each.f_lasti) for each in users_frames(frame)), None)
 
 
+@lru_cache(maxsize=1024)
 def short_name(file: str, folder: Path) -> str:
     """From `folder`, or from the root of its library. It never tells where the user's home is."""
     path = Path(file)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import CellType, FunctionType
 from typing import Any
 
 import torch
@@ -59,4 +60,17 @@ def copy_of(module: nn.Module, shared: Sequence[Tensor] = ()) -> nn.Module:
     for each in module.modules():  # a value that a module kept from its last pass cannot be copied
         held = [value for value in vars(each).values() if isinstance(value, Tensor)]
         memo |= {id(value): value.detach() for value in held if not value.is_leaf}
-    return copy.deepcopy(module, memo)
+    twin = copy.deepcopy(module, memo)
+    for each in twin.modules():
+        functions = {k: v for k, v in vars(each).items() if isinstance(v, FunctionType)}
+        vars(each).update({name: _rebound(old, memo) for name, old in functions.items()})
+    return twin
+
+
+def _rebound(function: FunctionType, copies: Mapping[int, Any]) -> FunctionType:
+    """`deepcopy` leaves a lambda such as `lambda x: self.mlp(x)` calling the original."""
+    held = (cell.cell_contents for cell in function.__closure__ or ())
+    cells = tuple(CellType(copies.get(id(each), each)) for each in held)
+    defaults = tuple(copies.get(id(each), each) for each in function.__defaults__ or ())
+    code, scope = function.__code__, function.__globals__
+    return FunctionType(code, scope, None, defaults, cells, function.__kwdefaults__)

@@ -5,6 +5,7 @@ text. With fewer ids, they show which axes run over the tokens.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -35,6 +36,7 @@ class Graph:
         ops = {each.op for each in needed if each.op and each.op.stack}
         self.ops = sorted(ops, key=lambda op: op.number)
         self.needed = set(needed)
+        self._answers: dict[object, Any] = {}
         kinds = {each.tensor.dtype for each in needed if each.live}
         self._tolerance = 3e-2 if kinds & {torch.float16, torch.bfloat16} else 2e-4
 
@@ -57,6 +59,13 @@ class Graph:
         for op in self.ops:
             if after < op.number and (until is None or op.number <= until):
                 yield from (each for each in op.outputs if each.live and each in self.needed)
+
+    def once[T](self, ask: Callable[[Graph, Value], T], value: Value) -> T:
+        """`ask(self, value)`, remembered."""
+        if (ask, value) not in self._answers:
+            self._answers[ask, value] = ask(self, value)
+        answer: T = self._answers[ask, value]
+        return answer
 
     def close(self, ours: Tensor, theirs: Tensor) -> bool:
         """Whether a recomputed value is the recorded one, but for rounding."""

@@ -50,7 +50,11 @@ def is_weighing(value: Value) -> bool:
 
 def matrix_behind(graph: Graph, value: Value) -> Matrix | None:
     """The matrix that made `value`, or the numbers that it rearranges."""
-    output = made = moves_into(value)[-1]
+    return graph.once(_matrix_of, moves_into(value)[-1])
+
+
+def _matrix_of(graph: Graph, output: Value) -> Matrix | None:
+    made = output
     biases: list[Value] = []
     if output.op and output.op.name == "add" and len(sources_of(output)) == 1:
         biases, made = output.op.inputs, moves_into(sources_of(output)[0])[-1]

@@ -132,16 +132,14 @@ class Runner:
             raise
         # Given (1, T), a model that wants (T, B) reads T texts of one token, all at position 0.
         same = runner.logits(runner.sample(1).expand(1, self.lengths[0]).contiguous())
-        if not runner.mixes() and torch.allclose(same[:, :1], same, atol=1e-6):
+        if torch.allclose(same[:, :1], same, atol=1e-6) and not runner.mixes():
             return turned._if_it_mixes() or runner
         return runner
 
     def _measured(self) -> Self:
         ids = torch.arange(self.lengths[0], device=self.device)[None] % 2
-        draws = []
-        for seed in (0, 1):
-            with seeded(seed, self.device):
-                draws.append(self.record(ids).logits)
+        with seeded(0, self.device):
+            draws = self.record(ids).logits, self.logits(ids)
         tables = [each for each in self.module.modules() if isinstance(each, nn.Embedding)]
         tokens = draws[0].shape[-1]
         tokens = min(tokens, max((table.num_embeddings for table in tables), default=tokens))

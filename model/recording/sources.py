@@ -32,15 +32,13 @@ class Sources:
         self._shown = {fused.__file__, *(f for f in files if _TORCH not in Path(f).parents)}
         weights = (*module.named_parameters(), *module.named_buffers())
         self._weights = {id(each): ".".join(name.split(".")[-2:]) for name, each in weights}
-        self._nodes = cache(self._parse)
+        self._nodes, self.lines = cache(self._parse), cache(self._read)
 
     def name(self, file: str) -> str:
         return short_name(file, self._folder)
 
-    def lines(self, file: str) -> list[str]:
-        if file not in self._texts:
-            self._texts[file] = "".join(linecache.getlines(file))
-        return self._texts[file].split("\n")
+    def _read(self, file: str) -> list[str]:
+        return (self._texts.get(file) or "".join(linecache.getlines(file))).split("\n")
 
     def places(self, stack: Iterable[Instruction]) -> list[Place]:
         """Those that are shown, the innermost first."""

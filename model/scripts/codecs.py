@@ -12,6 +12,7 @@ from gptwalk.model.recording.calling import Calling
 from gptwalk.model.text.borrowed import Codec
 
 Scope = Mapping[str, Any]
+_MOST_SETTINGS = 16  # in a dict that may hold a vocabulary, as nanoGPT's meta.pkl does
 
 
 def find_codec(scopes: Sequence[Scope], model: nn.Module, seen: Calling | None) -> Codec | None:
@@ -30,6 +31,7 @@ def _inside(scopes: Sequence[Scope], depth: int = 2) -> Iterator[Scope]:
     """The attributes of the user's own objects and modules, and of a data loader."""
     values = {id(each): each for scope in scopes for each in scope.values()}.values()
     found = [dict(vars(each)) for each in values if _may_hold_one(each)]
+    found += [each for each in values if type(each) is dict and len(each) <= _MOST_SETTINGS]
     yield from found
     yield from _inside(found, depth - 1) if depth > 1 else ()
 

@@ -2,7 +2,6 @@
 
 import io
 import marshal
-import pickle
 import socket
 import sys
 import threading
@@ -10,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType, GeneratorType
-from typing import Any, Self
+from types import CodeType, GeneratorType, SimpleNamespace
+from typing import IO, Any, Self
 
 import cloudpickle
 import torch
@@ -54,21 +53,19 @@ class Parcel:
     texts: Mapping[str, str]
     script: Path
 
-    def packed(self) -> bytes:
+    def write(self, file: IO[bytes]) -> None:
         """The user's own modules go by value, so that the server imports nothing of theirs."""
         for module in [*sys.modules.values()]:
             if getattr(module, "__dict__", {}).get("__file__") in self.texts:
                 cloudpickle.register_pickle_by_value(module)
-        with io.BytesIO() as file:
-            _Pickler(file).dump(self)
-            return file.getvalue()
+        torch.save(self, file, SimpleNamespace(__name__="cloudpickle", Pickler=_Pickler), 5)
 
     @classmethod
     def opened(cls, data: bytes) -> Self:
         # Otherwise it would rewrite the classes of the last parcel, which may still be running.
         cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
         with torch.inference_mode(False):
-            parcel: Self = pickle.loads(data)
+            parcel: Self = torch.load(io.BytesIO(data), weights_only=False)
         return parcel
 
     def take_weights(self, trained: nn.Module) -> bool:

@@ -9,12 +9,14 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection, Listener
+from multiprocessing.context import BaseContext
 from pathlib import Path
 
 from gptwalk.model.base.places import Place
 from gptwalk.model.checks.findings import Finding
-from gptwalk.model.scripts.reports import KEY, Command, Ended, Made, Report
+from gptwalk.model.scripts.reports import KEY, Command, Ended, Packed, Report
 
 _PACKAGE = "gptwalk.model.scripts"
 
@@ -49,9 +51,7 @@ class Rehearsal:
 
     def __init__(self, command: Command, sends_model: bool) -> None:
         self._command, self._scratch = command, tempfile.TemporaryDirectory(prefix="gptwalk-")
-        # A process that has imported torch waits, and each rehearsal is a fork of it.
-        context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-        context.set_forkserver_preload([f"{_PACKAGE}.rehearsing"])
+        context = prepare_rehearsals()
         self._connection, theirs = context.Pipe(duplex=False)
         arguments = command, Path(self._scratch.name), theirs, sends_model
         self._process = context.Process(target=_rehearse, args=arguments)  # type: ignore[attr-defined]
@@ -78,6 +78,15 @@ class Rehearsal:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
 
+def prepare_rehearsals() -> BaseContext:
+    """Starts a process that imports torch and waits. Each rehearsal is a fork of it."""
+    if sys.platform == "win32":
+        return multiprocessing.get_context("spawn")
+    forkserver.set_forkserver_preload([f"{_PACKAGE}.rehearsing"])
+    forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
+
+
 def _rehearse(command: Command, scratch: Path, parent: Connection, sends_model: bool) -> None:
     from gptwalk.model.scripts.rehearsing import rehearse
 
@@ -89,8 +98,8 @@ def _heard(
 ) -> Iterator[Report]:
     """The last is always an `Ended`."""
     try:
-        while isinstance(report := script.recv(), Made):
-            yield report
+        while isinstance(report := script.recv(), Packed):
+            yield report.collect()
     except EOFError, OSError:
         sentence = f"Its process ended with status {status()}, and gave no reason."
         place = Place(str(command.script.absolute()), 1)

@@ -37,8 +37,10 @@ UNTIL_A_MODEL, UNTIL_TRAINING = 60, 20  # seconds
 
 
 class _Rehearsal(Watcher):
-    def __init__(self, script: Script, parent: Connection, sends_model: bool) -> None:
-        super().__init__(script)
+    def __init__(
+        self, script: Script, scratch: Path, parent: Connection, sends_model: bool
+    ) -> None:
+        super().__init__(script, scratch)
         self._parent, self._sends_model = parent, sends_model
         self.watch = LossWatch()
         self._optimisers: list[Optimizer] = []
@@ -175,9 +177,10 @@ def _keep_to_itself() -> None:
 
 def rehearse(command: Command, scratch: Path, parent: Connection, sends_model: bool) -> None:
     _keep_to_itself()
+    torch.set_num_threads(1)  # the other cores are for the training and the page
     Overlay(scratch).install()
     script = Script(command)
-    rehearsal = _Rehearsal(script, parent, sends_model)
+    rehearsal = _Rehearsal(script, scratch, parent, sends_model)
     rehearsal.install()
     with rehearsal.watch:
         error = script.run()

@@ -26,6 +26,20 @@ class Made:
 
 
 @dataclass(frozen=True)
+class Packed:
+    """A `Made` on its way, whose parcel is in a temporary file."""
+
+    file: Path
+    steps: int
+    texts: Mapping[str, str]
+
+    def collect(self) -> Made:
+        made = Made(self.file.read_bytes(), self.steps, self.texts)
+        self.file.unlink()
+        return made
+
+
+@dataclass(frozen=True)
 class Ended:
     texts: Mapping[str, str]
     failure: Finding | None = None  # the exception that ended it

@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from torch import Tensor
 
 from gptwalk.model.checks.findings import Finding
-from gptwalk.model.scripts.reports import KEY, Ended, Report
+from gptwalk.model.scripts.reports import KEY, Ended, Packed
 from gptwalk.model.scripts.running import Script
 from gptwalk.model.scripts.watching import Watcher
 
@@ -26,7 +26,7 @@ class _Reporter(Watcher):
     def __init__(self, script: Script, server: Connection) -> None:
         super().__init__(script)
         self._server, self._due = server, 0.0
-        self._reports: SimpleQueue[Report] = SimpleQueue()
+        self._reports: SimpleQueue[Packed | Ended] = SimpleQueue()
         # On a thread, so that a Ctrl-C cannot cut a report in two.
         self._sender = threading.Thread(target=self._send, daemon=True)
         self._sender.start()

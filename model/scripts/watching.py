@@ -1,9 +1,11 @@
 """Noticing a script's language model: when it is made, called and trained."""
 
 import sys
+import tempfile
 from collections import deque
 from contextlib import redirect_stdout, suppress
 from functools import wraps
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -17,7 +19,7 @@ from gptwalk.model.recording.foreign import copy_of
 from gptwalk.model.recording.runner import seeded
 from gptwalk.model.scripts import parcels
 from gptwalk.model.scripts.codecs import find_codec
-from gptwalk.model.scripts.reports import Made
+from gptwalk.model.scripts.reports import Packed
 from gptwalk.model.scripts.running import Script
 
 TRIAL = 8  # the rows and the tokens of a trial call
@@ -27,8 +29,9 @@ _CALL = nn.Module.__call__
 class Watcher:
     """Once the model trains, only the backward pass is watched, so training loses no time."""
 
-    def __init__(self, script: Script) -> None:
-        self.script = script
+    def __init__(self, script: Script, folder: Path | None = None) -> None:
+        """Parcels are written into `folder`, or among the temporary files."""
+        self.script, self._folder = script, folder
         self.model: nn.Module | None = None
         self.seen: Calling | None = None
         self.steps = 0
@@ -73,12 +76,20 @@ class Watcher:
         if not self.model and (candidates := [*self._built, *named]):
             self._choose(max(map(_unwrapped, candidates), key=_size), None)
 
-    def made(self) -> Made:
+    def made(self) -> Packed:
         assert self.model is not None
         scopes = [*(dict(frame.f_locals) for frame in self._frames), vars(self.script.main).copy()]
         codec = find_codec(scopes, self.model, self.seen)
         parcel = parcels.Parcel(self.model, self.seen, codec, self.script.texts, self.script.path)
-        return Made(parcel.packed(), self.steps, dict(self.script.texts))
+        # A pipe would take ten times as long as a file does.
+        with tempfile.NamedTemporaryFile(prefix="gptwalk-", dir=self._folder, delete=False) as file:
+            try:
+                parcel.write(file)
+            except BaseException:
+                file.close()
+                Path(file.name).unlink()
+                raise
+        return Packed(Path(file.name), self.steps, dict(self.script.texts))
 
     def _listen(self, listening: bool) -> None:
         def called(module: nn.Module, *args: Any, **kwargs: Any) -> Any:

@@ -23,12 +23,13 @@ def run(
     """Run a script, and walk its model. Other arguments, and all after --, are the script's."""
     command = command_for(script, context.args)
 
-    from gptwalk.model.scripts.processes import Run
+    from gptwalk.model.scripts.processes import Run, prepare_rehearsals
     from gptwalk.server.web.sockets import listen
 
     listeners = listen(_HOST, port)
     running = Run(command)  # first, so that it imports torch while the server does
     try:
+        prepare_rehearsals()
         from gptwalk.server.cli import launch
         from gptwalk.server.hosting.registry import Registry
         from gptwalk.server.hosting.script import HostedScript

@@ -27,11 +27,13 @@ class Stage(nn.Module):
         self.eyes = nn.ModuleList(Eye() for _ in range(3))
         self.join, self.calm, self.calmer = nn.Linear(18, 18), nn.LayerNorm(18), nn.LayerNorm(18)
         self.think = nn.Sequential(nn.Linear(18, 40), nn.ReLU(inplace=True), nn.Linear(40, 18))
+        self.think.append(nn.Dropout(0.1))
+        self.ponder = lambda rows: self.think(self.calmer(rows))
 
     def forward(self, rows):
         calm = self.calm(rows)
         rows = self.join(torch.cat([eye(calm) for eye in self.eyes], -1)) + rows
-        return rows + self.think(self.calmer(rows))
+        return rows + self.ponder(rows)
 
 
 class Owl(nn.Module):
@@ -59,4 +61,4 @@ if __name__ == "__main__":
             for weight in model.parameters():
                 weight -= 0.1 * weight.grad
                 weight.grad = None
-    torch.save(model(data[:1, :9])[0].detach(), "logits.pt")
+    torch.save(model.eval()(data[:1, :9])[0].detach(), "logits.pt")

@@ -11,6 +11,8 @@ export class Api {
   #entries = new Map();
   #bytes = 0;
   #epoch = 0;
+  /** @type {Map<string, number>} */
+  #editions = new Map();
 
   /** Call when the state changes. Requests that the new state does not repeat are cancelled. */
   moveOn() {
@@ -51,8 +53,14 @@ export class Api {
 
   stream = lines;
 
+  /** How often a model has been forgotten. @param {string} model */
+  editionOf(model) {
+    return this.#editions.get(model) ?? 0;
+  }
+
   /** Drop the answers about a model whose name may come to mean another. @param {string} model */
   forget(model) {
+    this.#editions.set(model, this.editionOf(model) + 1);
     for (const [key, entry] of this.#entries) {
       if (key.includes(`"model":${JSON.stringify(model)}`)) this.#drop(key, entry);
     }

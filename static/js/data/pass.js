@@ -30,6 +30,8 @@ export class Pass {
     this.ask = ask;
     this.sampling = sampling;
     this.trace = trace;
+    /** Differs for other tokens or edits, and once the model's code or weights have changed. */
+    this.identity = [ask, api.editionOf(ask.model)];
     /** The tokens in the window. Rows and key columns count these. */
     this.tokens = trace.tokens.slice(trace.cropped);
     this.layers = trace.config.layers ?? 0;

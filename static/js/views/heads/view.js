@@ -124,7 +124,7 @@ export class HeadsView {
   /** One block at a time, the locked one first: a long prompt replays each.
    * @param {Pass} pass @param {boolean} hideFirst @param {() => boolean} stale */
   async #fillIn(pass, hideFirst, stale) {
-    const key = JSON.stringify([pass.ask, hideFirst]);
+    const key = JSON.stringify([pass.identity, hideFirst]);
     if (key !== this.#thumbnails.key) this.#thumbnails = { key, maps: [] };
     const { maps } = this.#thumbnails;
     this.#drawGrid();

@@ -39,7 +39,7 @@ export class Patches {
   follow({ pass, state, token, rival }, changed) {
     const source = state.source ?? this.editor.contrast ?? pass.trace.text;
     const ask = { ...pass.ask, source, token: token.id, rival: rival?.id };
-    const key = JSON.stringify(ask);
+    const key = JSON.stringify([ask, pass.identity]);
     this.#changed = changed;
     if (this.#run?.key === key) return this.#report(this.#run);
     this.#stream.abort();

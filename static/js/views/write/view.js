@@ -73,7 +73,7 @@ export class WriteView {
   /** @type {View["show"]} */
   async show(pass, state) {
     const arriving = !this.#pass;
-    const kept = same(pass.ask, this.#columns[0]?.pass.ask) ? this.#columns : [];
+    const kept = same(pass.identity, this.#columns[0]?.pass.identity) ? this.#columns : [];
     this.#pass = pass;
     this.strip.show(pass, null);
     this.sampler.show(state);
