@@ -28,9 +28,8 @@ def spelled_out(
     enable_gqa: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, float]:
     """The arguments of torch's call, as those of `inside_the_call`."""
-    mask = query.new_zeros(query.shape[-2], key.shape[-2])
-    if is_causal:
-        mask = torch.full_like(mask, -torch.inf).triu(1)
+    size = query.shape[-2], key.shape[-2]
+    mask = query.new_full(size, -torch.inf).triu_(1) if is_causal else query.new_zeros(size)
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         mask = torch.where(attn_mask, mask, -torch.inf)
     elif attn_mask is not None:

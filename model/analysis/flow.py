@@ -4,6 +4,9 @@ Token j sends token i the sum, over the heads, of weight × value × output proj
 says more than the weights do: a head may park its weight on a token whose value is nearly empty.
 """
 
+from collections.abc import Iterator
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -15,22 +18,24 @@ _SENDERS_AT_ONCE = 128  # so that their parcels stay in the processor's cache
 
 def flow(forward: ForwardPass, layer: int) -> Tensor:
     """(T, T): at [i, j], the length of the vector that token j sent to token i."""
-    return forward.remember(("flow", layer), lambda: _flow(forward, layer))["lengths"]
+    return forward.measure_attention("flow", layer, partial(_flow, forward))["lengths"]
 
 
 def main_heads(forward: ForwardPass, layer: int) -> Tensor:
     """(T, T): at [i, j], the head that did most of that sending."""
-    return forward.remember(("flow", layer), lambda: _flow(forward, layer))["heads"]
+    return forward.measure_attention("flow", layer, partial(_flow, forward))["heads"]
 
 
-def _flow(forward: ForwardPass, layer: int) -> dict[str, Tensor]:
+def _flow(
+    forward: ForwardPass, layer: int, attention: Iterator[tuple[slice, Tensor]], values: Tensor
+) -> dict[str, Tensor]:
     """The vectors themselves would be T × T × C. A sender's H parcels are only weighted anew for
     each receiver, so their H × H products with each other give every length.
     """
     size, arrives = len(forward.window), _arrives(forward, layer)
-    products = _products(forward, layer)
+    products = _products(forward, layer, values)
     lengths, heads = torch.zeros(size, size), torch.zeros(size, size, dtype=torch.int16)
-    for rows, weights in forward.attention(layer):
+    for rows, weights in attention:
         keys = weights.shape[-1]
         if arrives is not None:
             weights = weights * arrives[:, rows, None]
@@ -41,10 +46,9 @@ def _flow(forward: ForwardPass, layer: int) -> dict[str, Tensor]:
     return {"lengths": lengths, "heads": heads}
 
 
-def _products(forward: ForwardPass, layer: int) -> Tensor:
+def _products(forward: ForwardPass, layer: int, values: Tensor) -> Tensor:
     """(T, H, H), between the vectors that a token's heads would send at a weight of 1."""
     program = forward.program
-    values = forward.value(program.inputs[program.at("blend", layer)][1])  # (H, T, D)
     update = program.if_any("attention update", layer)
     if update and program.module(update):
         matrix = parameters_of(program, update).weight

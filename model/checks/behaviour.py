@@ -1,10 +1,12 @@
 """Experiments on a model's forward pass. Each changes one thing, and sees what else moves."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.nn.modules.batchnorm import _NormBase
 
 from gptwalk.model.checks.findings import Evidence, Finding, Mistake
 from gptwalk.model.recording.attending import Attention
@@ -104,21 +106,18 @@ class _Experiments:
 
     def _in_either_mode(self) -> list[Finding]:
         """A batch norm mixes tokens and texts only in training."""
-        module = self._network.module
         found = [*self._leak(""), *self._shared_rows("")]
-        state = {name: each.clone() for name, each in module.named_buffers()}
-        try:
-            module.train()
-            return found or [
-                *self._leak("In training mode, "),
-                *self._shared_rows("In training mode, "),
-            ]
-        except CodeError:
+        norms = [each for each in self._network.module.modules() if isinstance(each, _NormBase)]
+        if found or not norms:
             return found
+        statistics = [copy.deepcopy(each.state_dict()) for each in norms]
+        try:
+            for each in norms:
+                each.train()
+            return [*self._leak("In training, "), *self._shared_rows("In training, ")]
         finally:
-            module.eval()
-            for name, each in state.items():
-                module.get_buffer(name).data = each
+            for each, state in zip(norms, statistics, strict=True):
+                each.eval().load_state_dict(state)
 
     def _leak(self, when: str) -> Iterator[Finding]:
         length = self._ids.shape[1]

@@ -2,24 +2,24 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Tensor, nn, overrides
+from torch import Tensor, overrides
 from torch.nn import functional
 
 from gptwalk.model import fused
 from gptwalk.model.base.places import Instruction
-from gptwalk.model.recording.pacing import Paced
+from gptwalk.model.recording.pacing import Interrupted, Paced
+from gptwalk.model.recording.stacks import Stack, Stacks
 
 # One operation in any pass of a model: the calls that led to it, the module that it ran in, and
 # how often that has happened before.
-Site = tuple[Hashable, int]
+Site = tuple[int, int]
 Change = Callable[[Site, list[Tensor]], list[Tensor] | None]
 _SUMS = (Tensor.add, torch.add, Tensor.add_)
-_MODULE_CALL = nn.Module._call_impl.__code__
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -48,7 +48,7 @@ class Op:
     args: tuple[Any, ...]  # with a `Value` for each tensor
     kwargs: dict[str, Any]
     inputs: list[Value]
-    stack: list[Instruction]  # the innermost first
+    calls: Stack
     inside: Site | None  # the fused call that it spells out
     outputs: list[Value] = field(default_factory=list)
 
@@ -60,8 +60,9 @@ class Op:
         return str(named.__name__).strip("_")
 
     @property
-    def nbytes(self) -> int:
-        return sum(value.tensor.nbytes for value in self.outputs)
+    def stack(self) -> list[Instruction]:
+        """The innermost first. Empty if the operation only arranges the model's arguments."""
+        return [*self.calls.instructions()]
 
     def again(self, others: Mapping[Value, Tensor]) -> list[Tensor]:
         """Its results with some operands replaced. No recorded value is overwritten."""
@@ -77,20 +78,25 @@ class Op:
 
 
 class Recorder(Paced):
-    """Keeps the operations at the `wanted` sites, or all. `change` may replace their results."""
+    """Keeps the operations at the `wanted` sites, or all. `change` may replace their results.
+
+    `after` is told of each one that is kept, and may raise to end the pass.
+    """
 
     def __init__(
         self,
         pause: Callable[[], None] = lambda: None,
         wanted: Container[Site] | None = None,
         change: Change = lambda site, results: None,
+        after: Callable[[Op], None] = lambda op: None,
     ) -> None:
         super().__init__(pause)
         self.ops: dict[Site, Op] = {}
         self.ran: set[Site] = set()
         self.failed: Op | None = None
         self._wanted, self._change, self._changes = wanted, change, 0
-        self._counts: Counter[Hashable] = Counter()
+        self._after, self._stacks = after, Stacks(Recorder.run.__code__)
+        self._counts: Counter[int] = Counter()
         self._values: dict[int, tuple[Tensor, Value]] = {}  # holding a tensor keeps its id its own
         self._views: defaultdict[int, list[Value]] = defaultdict(list)  # by the id of their base
         self._inside: Site | None = None
@@ -101,9 +107,17 @@ class Recorder(Paced):
             self._note(tensor, Value(tensor))
         return self._values[id(tensor)][1]
 
+    def forget(self) -> None:
+        """Let go of all that has been kept so far."""
+        for kept in (self.ops, self._values, self._views):
+            kept.clear()
+
     def run[T](self, work: Callable[[], T]) -> T:
-        with self.running():
-            return work()
+        try:
+            with self.running():
+                return work()
+        finally:
+            self._stacks.clear()
 
     def call(
         self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
@@ -192,19 +206,8 @@ class Recorder(Paced):
         kwargs: Mapping[str, Any],
         always: bool = False,
     ) -> Op | None:
-        stack, module = [], 0
-        frame = sys._getframe(1)
-        while (code := frame.f_code) is not _RUN and frame.f_back:
-            if code is _MODULE_CALL:
-                module = module or id(frame.f_locals["self"])
-            elif frame.f_globals.get("__package__") != __package__:
-                stack.append((code, frame.f_lasti))
-            frame = frame.f_back
-        calls = (
-            module,
-            func is Tensor.detach,
-            *[id(code) + (offset << 64) for code, offset in stack],
-        )
+        stack = self._stacks.at(sys._getframe(2))
+        calls = stack.key + (func is Tensor.detach)
         site = calls, self._counts[calls]
         self._counts[calls] += 1
         self.ran.add(site)
@@ -232,13 +235,14 @@ class Recorder(Paced):
         for tensor, value in zip(results, op.outputs, strict=True):
             self._note(tensor, value)
         self.ops[op.site] = op
+        try:
+            self._after(op)
+        except Exception as error:
+            raise Interrupted from error
 
     def _note(self, tensor: Tensor, value: Value) -> None:
         self._values[id(tensor)] = tensor, value
         self._views[id(_base(tensor))].append(value)
-
-
-_RUN = Recorder.run.__code__
 
 
 def tensors_in(result: object) -> Iterator[Tensor]:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NoReturn
@@ -155,11 +156,10 @@ class _Rehearsal(Watcher):
         self.finish(Finding("error", place, "The script does not get to its model", sentence))
 
 
-def _keep_to_itself() -> None:
+def _keep_to_itself(complaints: Path) -> None:
     """It prints nothing, compiles nothing, and loads its data without other processes."""
-    silence = os.open(os.devnull, os.O_WRONLY)
-    for stream in (1, 2):
-        os.dup2(silence, stream)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    os.dup2(os.open(complaints, os.O_WRONLY | os.O_CREAT), 2)
     if sys.platform != "win32":
         os.setsid()  # a Ctrl-C is not for this process
         # A forked worker inherits the overlay, and a spawned one would not.
@@ -176,7 +176,7 @@ def _keep_to_itself() -> None:
 
 
 def rehearse(command: Command, scratch: Path, parent: Connection, sends_model: bool) -> None:
-    _keep_to_itself()
+    _keep_to_itself(complaints := scratch / "stderr.txt")
     torch.set_num_threads(1)  # the other cores are for the training and the page
     Overlay(scratch).install()
     script = Script(command)
@@ -187,5 +187,8 @@ def rehearse(command: Command, scratch: Path, parent: Connection, sends_model: b
     rehearsal.settle()
     is_harmless = isinstance(error, SystemExit | EOFError) and rehearsal.model  # it wanted input
     if error and not is_harmless:
-        rehearsal.finish(script.failure(error))
+        failure, said = script.failure(error), complaints.read_text(errors="replace").splitlines()
+        if isinstance(error, SystemExit) and said:  # as `argparse` ends a script
+            failure = replace(failure, sentence=f"{failure.sentence}, after: {said[-1]}")
+        rehearsal.finish(failure)
     rehearsal.finish(None if rehearsal.model else no_model(command))

@@ -18,6 +18,7 @@ from gptwalk.model.scripts.running import Script
 from gptwalk.model.scripts.watching import Watcher
 
 _FIRST_PAUSE, _PAUSE = 1, 5  # seconds between reports
+_STILL = 1  # second with no change, after which the weights are reported at once
 _SHARE = 0.01  # of the training's time, at most, goes to reporting
 _ECHO = 0.5  # seconds: the terminal and the server both pass a Ctrl-C on
 
@@ -25,11 +26,14 @@ _ECHO = 0.5  # seconds: the terminal and the server both pass a Ctrl-C on
 class _Reporter(Watcher):
     def __init__(self, script: Script, server: Connection) -> None:
         super().__init__(script)
-        self._server, self._due = server, 0.0
+        self._server, self._due, self._has_ended = server, 0.0, False
         self._reports: SimpleQueue[Packed | Ended] = SimpleQueue()
         # On a thread, so that a Ctrl-C cannot cut a report in two.
         self._sender = threading.Thread(target=self._send, daemon=True)
         self._sender.start()
+        self._reporting = threading.Lock()
+        self._reported: object = None  # the weights' age in the last report
+        threading.Thread(target=self._catch_up, daemon=True).start()
 
     def model_changed(self) -> None:
         self._report(_FIRST_PAUSE)
@@ -40,6 +44,7 @@ class _Reporter(Watcher):
             self._report(_PAUSE)
 
     def finish(self, error: BaseException | None) -> None:
+        self._has_ended = True
         self.settle()
         failure = self._report(0) if self.model else None
         is_deliberate = isinstance(error, KeyboardInterrupt) or (
@@ -52,13 +57,30 @@ class _Reporter(Watcher):
 
     def _report(self, pause: float) -> Finding | None:
         """Nothing that goes wrong here may end the training."""
-        began, failure = time.monotonic(), None
-        try:
-            self._reports.put(self.made())
-        except Exception as error:
-            failure = self.script.unsent(error)
-        self._due = began + max(pause, (time.monotonic() - began) / _SHARE)
+        with self._reporting:
+            began, failure, self._reported = time.monotonic(), None, self._age()
+            try:
+                self._reports.put(self.made())
+            except Exception as error:
+                failure = self.script.unsent(error)
+            self._due = began + max(pause, (time.monotonic() - began) / _SHARE)
         return failure
+
+    def _age(self) -> object:
+        """Changes when the weights do."""
+        weights = [*self.model.parameters()] if self.model else []
+        return self.steps, sum(each._version for each in weights if not each.is_inference())
+
+    def _catch_up(self) -> None:
+        """A script may go on long after its last step, writing text or waiting for input."""
+        before = None
+        while not self._has_ended:
+            time.sleep(_STILL)
+            with suppress(RuntimeError):  # the script changed its modules meanwhile
+                age = self._age()
+                if self.model and age == before != self._reported and not self._has_ended:
+                    self._report(_PAUSE)
+                before = age
 
     def _send(self) -> None:
         with suppress(OSError):

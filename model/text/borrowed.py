@@ -11,6 +11,7 @@ import torch
 
 from gptwalk.model.base.errors import UnknownCharactersError, UnknownWordsError, UserError
 from gptwalk.model.text.characters import CharacterTokenizer
+from gptwalk.model.text.subwords import SubwordTokenizer
 from gptwalk.model.text.tokenizer import Tokenizer
 
 _MOST_CHARACTERS = 2**13  # in a vocabulary that is read whole, to see whether it is of characters
@@ -42,6 +43,12 @@ def borrowed(codec: Codec | None, size: int) -> Tokenizer:
         characters = "".join(codec.text([n]) for n in range(size * (size <= _MOST_CHARACTERS)))
         if len(characters) == size and codec.ids(characters) == [*range(size)]:
             return CharacterTokenizer(characters)
+    with suppress(AttributeError, UserError):  # one of Hugging Face's, which knows its bytes
+        theirs: Any = getattr(codec.decode, "__self__")  # noqa: B009
+        ends = [theirs.eos_token_id] if theirs.eos_token_id is not None else []
+        start = next(each for each in (theirs.bos_token_id, *ends, 0) if each is not None)
+        if (found := SubwordTokenizer(theirs.backend_tokenizer.to_str(), start, ends)).size == size:
+            return found
     return BorrowedTokenizer(codec, size)
 
 

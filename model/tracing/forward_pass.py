@@ -13,6 +13,10 @@ from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tensor_cache import Held, TensorCache
 
+# Takes a layer; its weights, some rows at a time, as (H, rows, the keys that those rows can see);
+# and its values, (H, T, D).
+Measure = Callable[[int, Iterator[tuple[slice, Tensor]], Tensor], Mapping[str, Tensor]]
+
 
 @dataclass(frozen=True)
 class ForwardPass(ABC):
@@ -42,8 +46,8 @@ class ForwardPass(ABC):
         """(rows, V). All the rows of a long pass would be hundreds of megabytes."""
 
     @abstractmethod
-    def attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
-        """A block's weights, some rows at a time: (H, rows, the keys that those rows can see)."""
+    def measure_attention(self, name: str, layer: int, measure: Measure) -> Mapping[str, Tensor]:
+        """What `measure` makes of one block's attention, remembered under `name`."""
 
     @abstractmethod
     def read_out(self, stream: Tensor) -> Tensor:

@@ -5,13 +5,13 @@ outside the blocks and the stream between them, and replays a block when asked a
 While they fit, it also keeps each block's q, k and v and what it adds, which are all the Map reads.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.forward_pass import ForwardPass, Measure
 from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorder import ATTENTION_STEPS, Recorder, bands
@@ -41,7 +41,13 @@ class ListedPass(ForwardPass):
         ends = self.program.boundaries
         return self.read_out(self.value(ends[-1]) if ends else None, rows)
 
-    def attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
+    def measure_attention(self, name: str, layer: int, measure: Measure) -> Mapping[str, Tensor]:
+        _, values = self.program.inputs[self.program.at("blend", layer)]
+        return self.remember(
+            (name, layer), lambda: measure(layer, self._attention(layer), self.value(values))
+        )
+
+    def _attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
         program, device = self.program, self.model.device
         point = program.at("attention weights", layer)
         steps = [HookPoint(step, layer) for step in ATTENTION_STEPS]
@@ -71,7 +77,7 @@ class ListedPass(ForwardPass):
         inside = self.program.values_in_blocks(len(self.window))
         if inside * torch.float32.itemsize >= self.whole_below:
             keep = {point for point in keep if point.layer is None} | set(self.program.boundaries)
-            main = self.program.main_values()
+            main = self.program.updates() | self.program.queries_keys_and_values()
             if self.program.values_in(main, len(self.window)) < self.whole_below // 2:
                 keep |= main  # at four bytes each, up to twice what a whole pass may take
         rows = slice(None) if len(self.window) <= _FEW_ROWS else _LAST_ROW

@@ -51,6 +51,12 @@ class ListedProgram(Program):
     def scale(self, layer: int) -> float:
         return self.network.blocks[layer].scale
 
+    def queries_keys_and_values(self) -> set[HookPoint]:
+        """Of every block, as its attention reads them."""
+        pairs = (self.inputs[self.at("scores", layer)] for layer in range(self.layers))
+        values = {self.inputs[self.at("blend", layer)][1] for layer in range(self.layers)}
+        return values.union(*pairs)
+
     def kv_memory(self, batch: int, positions: int) -> Tensor:
         """Unfilled memory for a `KVCache` that holds every head."""
         size = getattr(self.network.config, "head_size", 0)

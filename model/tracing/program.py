@@ -99,13 +99,11 @@ class Program(ABC):
     def values_in_blocks(self, length: int) -> int:
         return self.values_in((point for point in self.inputs if point.layer is not None), length)
 
-    def main_values(self) -> set[HookPoint]:
-        """In every block: q, k and v as attention reads them, its sum, and the MLP's update."""
+    def updates(self) -> set[HookPoint]:
+        """What the Map reads of every block: attention's sum, and the MLP's update."""
         found: set[HookPoint | None] = set()
         for layer in range(self.layers):
             found |= {
-                *self.inputs[self.at("scores", layer)],
-                self.inputs[self.at("blend", layer)][1],
                 self.if_any("attention residual", layer) or self.if_any("attention update", layer),
                 self.if_any("MLP update", layer),
                 self.if_any("MLP residual", layer),

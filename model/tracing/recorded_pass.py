@@ -1,37 +1,40 @@
 """A pass through a foreign network, recorded operation by operation.
 
-A short pass is kept whole. A long one keeps what the Map reads, and runs again for the rest.
+A small pass is kept whole. A larger one keeps its named steps, and a long one only what the Map
+reads. For any other value it runs again, as far as that value's block.
 """
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import batched
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.recording.graph import between
-from gptwalk.model.recording.layouts import arranged, restored
+from gptwalk.model.recording.layouts import arranged
 from gptwalk.model.recording.tape import Op, Recorder, Site, Value
-from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.forward_pass import ForwardPass, Measure
 from gptwalk.model.tracing.listing import HookPoint
+from gptwalk.model.tracing.recorded_edits import Editor
 from gptwalk.model.tracing.recorded_program import RecordedProgram, operation
 from gptwalk.model.tracing.recorder import bands
 from gptwalk.model.tracing.tables import LOGITS
 
 _MOST_LOGITS = 2**24  # kept whole. Of more, only the last row is
-_WEIGHTS_AT_ONCE = 2**25  # of attention, from one run of a long pass
+
+
+class _EnoughError(Exception):
+    """All that was wanted of a pass has run."""
 
 
 @dataclass(frozen=True)
 class _Kept:
     ops: Mapping[Site, Op]
-    ran: Container[Site]
-    logits: Tensor  # (T, V), or the last row
+    ran: Container[Site] = ()
+    logits: Tensor = field(default_factory=lambda: torch.empty(0))  # (T, V), or the last row
 
     @cached_property
     def nbytes(self) -> int:
@@ -84,19 +87,37 @@ class RecordedPass(ForwardPass):
             return self.read_out(self.value(self.program.boundaries[-1])[rows])
         return self.only([LOGITS])[LOGITS][0, rows]
 
-    def attention(self, layer: int) -> Iterator[tuple[slice, Tensor]]:
-        program, length = self.program, len(self.window)
-        point, kept = program.at("attention weights", layer), self._outline()
-        if not kept.has(program.spots[point].parts):
-            count = max(1, _WEIGHTS_AT_ONCE // (program.heads * length**2))
-            group = next(
-                each
-                for each in batched(range(program.layers), count, strict=False)
-                if layer in each
-            )
-            kept = self._keep(group, [program.at("attention weights", each) for each in group])
-        weights = self._read(kept, point).to(self.model.device)
-        yield from ((rows, weights[:, rows]) for rows in bands(length))
+    def measure_attention(self, name: str, layer: int, measure: Measure) -> Mapping[str, Tensor]:
+        """A long pass runs once more, and each block is measured as it goes by."""
+        program, spots = self.program, self.program.spots
+        found: dict[int, Mapping[str, Tensor]] = {}
+        blends = [program.at("blend", each) for each in range(program.layers)]
+
+        def take(kept: _Kept, layer: int) -> Mapping[str, Tensor]:
+            weights, values = (self._read(kept, each) for each in program.inputs[blends[layer]])
+            weights = weights.to(self.model.device)
+            rows = ((each, weights[:, each]) for each in bands(len(self.window)))
+            return measure(layer, rows, values)
+
+        def every_block() -> Mapping[str, Tensor]:
+            ends = {operation(spots[each].parts[-1]).site: each.layer or 0 for each in blends}
+
+            def after(op: Op) -> None:
+                if op.site in ends:
+                    found[ends[op.site]] = take(_Kept(recorder.ops), ends[op.site])
+                    recorder.forget()
+                if len(found) == len(ends):
+                    raise _EnoughError
+
+            read = [point for each in blends for point in (each, *program.inputs[each])]
+            self._record(recorder := self._recorder(read, after))
+            for other in found.keys() - {layer}:
+                self.remember((name, other), partial(found.__getitem__, other))
+            return found[layer]
+
+        kept, weights = self._outline(), program.inputs[blends[layer]][0]
+        is_kept = kept.has(spots[weights].parts)
+        return self.remember((name, layer), partial(take, kept, layer) if is_kept else every_block)
 
     def read_out(self, stream: Tensor) -> Tensor:
         """By running the recorded operations again. Some have the trial pass's length built in."""
@@ -115,34 +136,50 @@ class RecordedPass(ForwardPass):
     def _outline(self) -> _Kept:
         def compute() -> dict[None, _Kept]:
             program, length = self.program, len(self.window)
-            keep = set(program.spots)
-            if program.values_in(keep - {LOGITS}, length) * 4 >= self.whole_below:
-                keep = {p for p in keep if p.layer is None and p.step in program.forward_steps}
-                keep |= set(program.boundaries)
-                main = program.main_values()
-                if program.values_in(main, length) < self.whole_below // 2:
-                    keep |= main
-            return {None: self._run(keep - {LOGITS})}
+            named = {p for p in program.spots if p.step in program.forward_steps} - {LOGITS}
+            ends = {point for point in named if point.layer is None} | set(program.boundaries)
+            choices = [  # each with the most values that it may take
+                (set(program.spots) - {LOGITS}, self.whole_below // 96),
+                (named, self.whole_below // 4),
+                (ends | program.updates(), self.whole_below),
+            ]
+            fitting = (keep for keep, most in choices if program.values_in(keep, length) < most)
+            return {None: self._run(next(fitting, ends))}
 
         return self.remember("outline", compute)[None]
 
     def _holding(self, point: HookPoint) -> _Kept:
-        spots, kept = self.program.spots, self._outline()
-        if not kept.has(spots[point].parts):
-            kept = self._keep(point.layer, [each for each in spots if each.layer == point.layer])
-        return kept
+        """If the outline lacks it, its block runs again, and the pass ends there."""
+        spots, layer, kept = self.program.spots, point.layer, self._outline()
 
-    def _keep(self, name: object, points: list[HookPoint]) -> _Kept:
-        return self.remember(("part", name), lambda: {None: self._run(points)})[None]
+        def compute() -> dict[None, _Kept]:
+            end = None if layer is None else spots[self.program.boundaries[layer + 1]].op.site
+
+            def after(op: Op) -> None:
+                if op.site == end:
+                    raise _EnoughError
+
+            recorder = self._recorder([each for each in spots if each.layer == layer], after)
+            self._record(recorder)
+            return {None: _Kept(recorder.ops)}
+
+        return kept if kept.has(spots[point].parts) else self.remember(layer, compute)[None]
 
     def _run(self, points: Iterable[HookPoint]) -> _Kept:
-        editor, spots = _Editor(self), self.program.spots
-        sites = {site for point in (*points, *editor.points) for site in spots[point].sites()}
-        recorder = Recorder(self.pause, sites, editor)
+        recorder = self._recorder(points, lambda op: None)
         tape = self.program.network.runner.record(self.model.inputs(self.window)[0], recorder)
         logits = tape.logits[0, :, : self.model.tokenizer.size]
         logits = logits if logits.numel() <= _MOST_LOGITS else logits[-1:].clone()
         return _Kept(recorder.ops, recorder.ran, logits.float().cpu())
+
+    def _recorder(self, points: Iterable[HookPoint], after: Callable[[Op], None]) -> Recorder:
+        editor, spots = Editor(self, self.program), self.program.spots
+        sites = {site for point in (*points, *editor.points) for site in spots[point].sites}
+        return Recorder(self.pause, sites, editor, after)
+
+    def _record(self, recorder: Recorder) -> None:
+        with suppress(_EnoughError):
+            self.program.network.runner.record(self.model.inputs(self.window)[0], recorder)
 
     def _read(self, kept: _Kept, point: HookPoint) -> Tensor:
         spot = self.program.spots[point]
@@ -159,7 +196,7 @@ class RecordedPass(ForwardPass):
         return value[:, : self.model.tokenizer.size] if point == LOGITS else value
 
     def _ending(self, stream: Tensor) -> Tensor:
-        program, editor = self.program, _Editor(self)
+        program, editor = self.program, Editor(self, self.program)
         [end], [logits] = (program.spots[each].parts for each in (program.boundaries[-1], LOGITS))
         editor.held[program.boundaries[-1], 0] = stream = stream.to(end.tensor)
         [axis], others = end.axes, end.tensor.movedim(end.axes[0], 0).shape[1:]
@@ -171,69 +208,3 @@ class RecordedPass(ForwardPass):
         if found.shape != (len(stream), program.columns(LOGITS.step, 0)):
             raise RuntimeError("The ending fits only the trial pass.")
         return found[:, : self.model.tokenizer.size].float().cpu()
-
-
-class _Editor:
-    """Makes a pass's edits, as each operation that they touch gives its result."""
-
-    def __init__(self, forward: RecordedPass) -> None:
-        self._forward, program = forward, forward.program
-        self._program = program
-        self._edits = {
-            point: edits
-            for point in (program.spots if forward.edits else ())
-            if (edits := [edit for edit in forward.edits if edit.touches(point)])
-        }
-        pairs = [(edit, point) for point, edits in self._edits.items() for edit in edits]
-        self._sources = set(filter(None, (self._source(*pair) for pair in pairs)))
-        self.points = [p for p in program.spots if p in self._edits or p in self._sources]
-        self.held: dict[tuple[HookPoint, int], Tensor] = {}
-        self._borrowed = {pair: forward.borrow(*pair) for pair in pairs if pair[0].op == "patch"}
-        self._at: defaultdict[Site, list[tuple[HookPoint, int]]] = defaultdict(list)
-        for point in self.points:
-            for n, part in enumerate(program.spots[point].parts):
-                self._at[operation(part).site].append((point, n))
-
-    def __call__(self, site: Site, results: list[Tensor]) -> list[Tensor] | None:
-        changed = None
-        for point, n in self._at.get(site, ()):
-            spot = self._program.spots[point]
-            part, results = spot.parts[n], list(results)
-            value = before = arranged(results[part.part], part.axes, spot.layout)
-            for edit in self._edits.get(point, ()):
-                value = self._edited(edit, point, n, value)
-            if point in self._sources:
-                self.held[point, n] = value.clone()
-            if value is not before:
-                results[part.part] = restored(value, results[part.part], part.axes, spot.layout)
-                changed = results
-        return changed
-
-    def _source(self, edit: Edit, point: HookPoint) -> HookPoint | None:
-        """The earlier value that takes this one's place."""
-        if edit.op == "skip_block":
-            return self._program.boundaries[point.layer or 0]
-        return self._program.inputs[point][-1] if edit.op in ("skip", "drop_residual") else None
-
-    def _edited(self, edit: Edit, point: HookPoint, part: int, value: Tensor) -> Tensor:
-        found = self._program.spots[point].found
-        heads = found.heads if found else 0
-        own = range(part * heads, (part + 1) * heads)
-        if edit.head is not None and edit.head not in own:
-            return value
-        if edit.head is not None and len(value) < heads:
-            raise UserError(f"Heads share {point.step} here. Leave `head` out.", param="edits")
-        replacement: Tensor | float = edit.value or 0.0
-        if source := self._source(edit, point):
-            replacement = self.held[source, part]
-            if heads:
-                replacement = replacement.repeat_interleave(len(value) // len(replacement), 0)
-            replacement = replacement[None]
-        elif edit.op == "unscale":
-            replacement = value[None] / self._program.scale(point.layer or 0)
-        elif edit.op == "patch":
-            replacement = self._borrowed[edit, point].to(value)
-            if heads:
-                replacement = replacement[:, own.start : own.stop : heads // len(value)]
-        within = edit if edit.head is None else replace(edit, head=edit.head - own.start)
-        return within.apply(value[None], replacement)[0]

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import cast
 
 from torch import nn
@@ -42,9 +42,19 @@ class Spot:
     def op(self) -> Op:
         return operation(self.made[0])
 
-    def sites(self) -> Iterator[Site]:
-        for op in map(operation, (*self.parts, *self.made)):
-            yield from filter(None, (op.site, op.inside))
+    def size(self, length: int) -> int:
+        """How many numbers it has in a pass of `length` tokens."""
+        return self._for_each_token * int(length ** len(self.parts[0].axes))
+
+    @cached_property
+    def _for_each_token(self) -> int:
+        sizes = enumerate(self.parts[0].tensor.shape)
+        return len(self.parts) * math.prod(n for axis, n in sizes if axis not in self.parts[0].axes)
+
+    @cached_property
+    def sites(self) -> set[Site]:
+        ops = map(operation, (*self.parts, *self.made))
+        return {site for op in ops for site in (op.site, op.inside) if site}
 
 
 def operation(value: Value) -> Op:
@@ -87,16 +97,10 @@ class RecordedProgram(Program):
     def columns_of(self, spot: Spot, length: int) -> int:
         if spot.found:
             return length if spot.layout == "square" else spot.found.tensor.shape[-1]
-        return self.size_of(spot.parts[0], length) // (length if spot.parts[0].axes else 1)
-
-    def size_of(self, value: Value, length: int) -> int:
-        """How many numbers it has in a pass of `length` tokens."""
-        sizes = enumerate(value.tensor.shape)
-        return math.prod(length if axis in value.axes else size for axis, size in sizes)
+        return spot.size(length) // len(spot.parts) // (length if spot.parts[0].axes else 1)
 
     def values_in(self, points: Iterable[HookPoint], length: int) -> int:
-        spots = (self.spots[point] for point in points)
-        return sum(self.size_of(part, length) for spot in spots for part in spot.parts)
+        return sum(self.spots[point].size(length) for point in points)
 
     def values_in_blocks(self, length: int) -> int:
         """Of the steps whose columns are known. An export keeps only a corner of the others."""

@@ -37,7 +37,9 @@ def run(
         create_app(registry, options), log_level="warning", timeout_graceful_shutdown=1
     )
     server = StoppableServer(config, registry, interrupt)
-    loadings = {} if registry.users else {name: registry.load(name) for name in registry.at_start}
+    loadings = (
+        {} if registry.own_code else {name: registry.load(name) for name in registry.at_start}
+    )
     failures: list[BaseException] = []
 
     def report() -> None:
@@ -55,7 +57,7 @@ def run(
                 _console.print(note, markup=False)
 
     shown = url if print_key else options.own_url
-    stops = "ends the script, and then the server" if registry.users else "stops it"
+    stops = "ends the script, and then the server" if registry.own_code else "stops it"
     _console.print(f"gptwalk is at {shown} (Ctrl-C {stops})", style="bold")
     if options.keys:
         _console.print("The key is yours alone. In the page, Share invites the audience.")

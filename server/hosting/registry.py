@@ -74,7 +74,7 @@ class Registry:
         self.at_start = {entry.name: entry for entry in at_start}
         if len(self.at_start) < len(set(at_start)):
             raise UserError("Two of the models would be served under one name. Rename a folder.")
-        self.default, self.users = at_start[0].name, own
+        self.default, self.own_code = at_start[0].name, own
         self.device, self._fast = device, fast
         self._worker = Worker()
         self._cache = TensorCache(is_urgent=is_presenter, wait_until=self._worker.wait_until)
@@ -121,15 +121,15 @@ class Registry:
         return loading if loading and not loading.failed and self.may_see(loading.entry) else None
 
     def is_ready(self, name: str) -> bool:
-        if self.users and name == self.users.entry.name:
-            return self.users.status.version > 0  # its failure is there to be shown
+        if self.own_code and name == self.own_code.entry.name:
+            return self.own_code.status.version > 0  # its failure is there to be shown
         loading = self.loading(name)
         return loading is not None and loading.result.done()
 
     async def stop(self) -> None:
         """Wait until no thread is running torch. A download is not waited for."""
-        if self.users:
-            self.users.close()
+        if self.own_code:
+            self.own_code.close()
         await self._worker.stop()
         for loading in self._loadings.copy().values():
             while loading.on_disk and not loading.result.done():
@@ -202,8 +202,8 @@ class Registry:
             loading.downloaded = (done, total)
 
         try:
-            if self.users and loading.entry == self.users.entry:
-                model = self.users.model()
+            if self.own_code and loading.entry == self.own_code.entry:
+                model = self.own_code.model()
             else:
                 model = load_entry(loading.entry, self.device, progress)
             served = Served(model, self._worker, self._cache, self._fast)
@@ -215,7 +215,7 @@ class Registry:
 
     def _saved_at(self, entry: Entry) -> int | None:
         """Only the user's own models change under a running server."""
-        if self.users and entry == self.users.entry:
-            return self.users.status.version
+        if self.own_code and entry == self.own_code.entry:
+            return self.own_code.status.version
         manifest = Path(entry.location) / MANIFEST
         return manifest.stat().st_mtime_ns if entry.source == "user" and manifest.exists() else None

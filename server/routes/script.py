@@ -17,7 +17,7 @@ _LOOKS, _LOOK_EVERY = 1000, 0.02
 @router.get("/script")
 async def script(models: Models, request: Request, after: int = -1) -> ScriptReply:
     """If its revision is still `after`, the reply waits up to 20 seconds for a change."""
-    if not (own := models.users):
+    if not (own := models.own_code):
         raise NotFoundError("This server was not started by `gptwalk run` or `lab.wrap`.")
     for _ in range(_LOOKS):
         if own.status.revision != after or await request.is_disconnected():

@@ -81,6 +81,16 @@ def test_it_is_walked_as_it_trains_and_ctrl_c_ends_only_the_training(tmp_path):
         assert "Traceback" not in server.log.read_text()
 
 
+def test_the_last_weights_arrive_although_the_script_goes_on(tmp_path):
+    script = copied(tmp_path)
+    script.write_text(f"{script.read_text()}    import time; time.sleep(600)\n")
+    with running_script(script) as server:
+        wait_for(
+            lambda: "step 60" in server.post("/api/trace", model="my_gpt", prompt="t").text, "60"
+        )
+        wait_for(lambda: torch.equal(logits(server), torch.load(tmp_path / "logits.pt")), "logits")
+
+
 def test_a_save_brings_its_code_keeps_the_weights_and_writes_nothing(tmp_path):
     script = copied(tmp_path, "my_gpt", *MISTAKES["mask off by one"][1:3])
     with running_script(script) as server:
