@@ -45,7 +45,7 @@ class Anatomy:
             self.blocks.append(Block(graph, self.roles, layer, attentions[layer], stream))
             self.blocks[-1].name(limit)
         if self.blocks:
-            self._boundary(len(self.blocks), self.blocks[-1].end or self._before_norm(last))
+            self._boundary(len(self.blocks), self._end(last))
         self.logits = self._name_logits(last)
 
     def named(self, name: str) -> list[Found]:
@@ -77,12 +77,14 @@ class Anatomy:
         self.boundaries.append(found)
         return found
 
-    def _before_norm(self, last: Value) -> Value:
-        after = self.blocks[-1].attention.blend.parts[-1].number
+    def _end(self, last: Value) -> Value:
+        """What the last block hands to the final norm, if there is one."""
+        end = self.blocks[-1].end
+        after = end.number - 1 if end else self.blocks[-1].attention.blend.parts[-1].number
         earlier = [
             each for each in self.graph.values(after, last.number - 1) if len(each.axes) == 1
         ]
-        return next((each for each in earlier if norm_between(self.graph, each, last)), last)
+        return next((each for each in earlier if norm_between(self.graph, each, last)), end or last)
 
     def _name_embeddings(self, end: Value) -> None:
         graph = self.graph

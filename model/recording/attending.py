@@ -71,7 +71,9 @@ def _cores(graph: Graph) -> Iterator[Core]:
         pair = _factors(chain[0])
         if len(chain[0].axes) == 2 and [len(each.axes) for each in pair] == [1, 1]:
             square = [each for each in chain if len(each.axes) == 2]
-            yield Core(pair[0], pair[1], factors[0], square, mixed)
+            counts = {len(read(each, "square")) for each in square}
+            if counts == {len(read(pair[0], "heads"))}:  # all its heads keep together
+                yield Core(pair[0], pair[1], factors[0], square, mixed)
 
 
 def _factors(value: Value) -> list[Value]:

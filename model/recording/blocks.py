@@ -71,6 +71,7 @@ class Block:
         levels_after = first_of(attention.input) is entered.made[0]
         source = entered if levels_after else self._norm("attn.norm", entered, attention.input)
         blend = attention.name(source)
+        self._attended = [*blend.parts]  # the furthest that attention's own work goes
         later = [*self._graph.values(entered.made[0].number, limit.number)]
         after_heads = [each for each in later if each.number >= blend.parts[-1].number]
         self.projection = self._find_projection(blend, after_heads)
@@ -163,7 +164,7 @@ class Block:
         return found
 
     def _name_update(self, value: Value, blend: Found) -> Found:
-        found = self._add_update("attn.out", value)
+        found, self._attended = self._add_update("attn.out", value), [value]
         found.inputs = [blend]
         if self.projection:
             found.module = self.projection.module
@@ -174,12 +175,14 @@ class Block:
         self, update: Value | None, stream: Found | None, later: list[Value]
     ) -> Found | None:
         """With experts or anything else unusual inside, only the update gets a name."""
-        taken = {each.output for each in (*self.attention.matrices, self.projection) if each}
+        start = self._entered.made[0].number
+        taken = set(upstream(self._attended, lambda each: each.number > start))
+        later = [each for each in later if each not in taken]
         found = [matrix_behind(self._graph, each) for each in later]
         # A product and the sum that adds its bias are one matrix, of which the later stands.
         by_weight = {(m.input, m.weight.data_ptr()): m for m in found if m}
         matrices = [each for each in by_weight.values() if each.output not in taken]
-        weighings = sum(map(is_weighing, later)) - len(taken)
+        weighings = sum(map(is_weighing, later))
         if not 2 <= len(matrices) == weighings <= 3:
             return self._add_update("mlp.out", update) if update else None
         *ups, down = matrices

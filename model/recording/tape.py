@@ -125,8 +125,8 @@ class Recorder(Paced):
         if func is functional.multi_head_attention_forward:  # Python, and so can be recorded
             with self:
                 return overrides.redispatch_function(func, (), args, kwargs)
-        if func is functional.scaled_dot_product_attention:
-            return self._open(args, kwargs)
+        if func in fused.SPELLED_OUT:
+            return self._open(func, args, kwargs)
         if func in _SUMS:
             kept = func is Tensor.add_  # the target of += must stay the same tensor
             terms = (self._term(each) if isinstance(each, Tensor) else each for each in args[kept:])
@@ -179,24 +179,25 @@ class Recorder(Paced):
             self._values.pop(id(target), None)
         return result
 
-    def _open(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Tensor:
+    def _open(
+        self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+    ) -> Tensor:
         """Unless an edit changes something inside it, the pass goes on with torch's own result."""
-        func = functional.scaled_dot_product_attention
         real: Tensor = self._attempt(func, args, kwargs)
         if not (op := self._op(func, args, kwargs)):
             return real
         if real.ndim < 3:
             self._finish(op, [real])
             return real
-        arguments, changes = fused.spelled_out(*args, **kwargs), self._changes
+        inside, changes = fused.SPELLED_OUT[func](*args, **kwargs), self._changes
         self._inside = op.site
         with self:
-            mixed = fused.inside_the_call(*arguments)
+            ours = inside()
         self._inside = None
         if changes < self._changes:
-            return mixed
-        self.value(mixed).tensor = real
-        self._note(real, self.value(mixed))
+            return ours
+        self.value(ours).tensor = real
+        self._note(real, self.value(ours))
         return real
 
     def _op(

@@ -37,6 +37,10 @@ class ForwardPass(ABC):
         """Those that run for this text."""
         return list(self.program.inputs)
 
+    def source(self, point: HookPoint) -> HookPoint:
+        """The step whose value is read in this one's name: itself, unless it did not run."""
+        return point
+
     @abstractmethod
     def value(self, point: HookPoint) -> Tensor:
         """(T, C), or (H, T, ·) for a step with heads. For logits, the last row alone."""

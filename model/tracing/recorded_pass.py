@@ -60,14 +60,22 @@ class RecordedPass(ForwardPass):
             point
             for point in self.program.inputs
             if point not in spots
-            or spots[point].found
+            or (spots[point].found and self.source(point) == point)
             or all(
                 operation(each).inside or operation(each).site in ran for each in spots[point].made
             )
         ]
 
+    def source(self, point: HookPoint) -> HookPoint:
+        """Some code skips the mask for one token, and its softmax then reads the scores."""
+        if point.step == "attn.masked" and point in self.program.spots:
+            op = self.program.spots[point].op
+            if not op.inside and op.site not in self._outline().ran:
+                return self.program.inputs[point][0]
+        return point
+
     def value(self, point: HookPoint) -> Tensor:
-        if point == LOGITS:
+        if (point := self.source(point)) == LOGITS:
             return self._outline().logits[-1:]
         return self._read(self._holding(point), point)
 

@@ -81,7 +81,7 @@ def outline(program: Program) -> Outline:
 
 def timeline(forward: ForwardPass) -> list[HookPointView]:
     place = {point: index for index, point in enumerate(forward.points)}
-    inputs = forward.program.inputs
+    inputs = {point: map(forward.source, forward.program.inputs[point]) for point in place}
     return [HookPointView(*point, [place[each] for each in inputs[point]]) for point in place]
 
 

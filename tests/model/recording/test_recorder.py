@@ -13,6 +13,7 @@ from torch.testing import assert_close
 from gptwalk import lab
 from gptwalk.model.analysis.attribution import attribute
 from gptwalk.model.analysis.flow import flow
+from gptwalk.model.analysis.overview import overview
 from gptwalk.model.analysis.patching import patching_of
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.recording import pacing
@@ -20,6 +21,7 @@ from gptwalk.model.recording.foreign import Foreign
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.tracing.tracer import Tracer
+from gptwalk.server.schemas.outline import timeline
 from tests.support.students import FOLDER, copied, line_of, variables_of
 from tests.support.toys import TOYS
 
@@ -153,3 +155,52 @@ def test_what_is_not_a_language_model_is_refused():
     for module in (Classifier(9, 4), nn.Linear(3, 3)):
         with pytest.raises(lab.UserError, match="does not work as a language model"):
             lab.wrap(module)
+
+
+@pytest.mark.parametrize("need_weights", [True, False])
+def test_torchs_own_multihead_attention_is_opened(need_weights, tmp_path):
+    mask = "torch.ones(x.shape[1], x.shape[1]).triu(1).bool()"
+    call = f"self.attn(*[self.first(x)] * 3, attn_mask={mask}, need_weights={need_weights})[0]"
+    layer = "= nn.MultiheadAttention(C, 4, batch_first=True)"
+    script = copied(tmp_path, "my_gpt", "= Attention(C)", layer, "self.attn(self.first(x))", call)
+    module = variables_of(script)["model"].eval()
+    trace = lab.wrap(module).trace(IDS)
+    read = trace.tensor("attn.norm", 1)[None]
+    hidden = torch.ones(6, 6).triu(1).bool()
+    weights = module.blocks[1].attn(read, read, read, attn_mask=hidden, average_attn_weights=False)
+    assert_close(trace.tensor("attn.weights", 1, 2), weights[1][0, 2])
+    assert trace.tensor("attn.scores", 1, 2).isfinite().all()
+    assert torch.equal(trace.tensor("attn.masked", 1, 2).isinf(), hidden)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ("x = x + self.attn", "x = self.attn", "return x + self.mlp", "return self.mlp"),
+        ("return x + self.mlp", "return self.mlp"),
+        ("return x + self.mlp(self.second(x))", "return x"),
+        ("self.out(y.reshape(B, T, C))", "y.reshape(B, T, C)"),
+        ("self.first(x)", "x", "self.second(x)", "x", "self.last(x)", "x"),
+        ("[Block(WIDTH) for _ in range(2)]", "[Block(WIDTH)] * 2"),
+        ("16, 24, 4", "6, 35, 7"),
+    ],
+)
+def test_a_half_built_model_has_a_map_and_a_lens(changes, tmp_path):
+    trace = lab.wrap(variables_of(copied(tmp_path, "my_gpt", *changes))["model"]).trace(IDS)
+    assert all(block.ribbons for block in overview(trace._trace.forward, 5))
+    *_, last = standings = trace.lens(4)
+    assert (len(standings), last.logit) == (
+        3,
+        pytest.approx(float(trace.tensor("logits")[-1, 4]), 1e-4),
+    )
+
+
+def test_a_mask_that_is_skipped_for_one_token_is_no_step_of_that_pass(tmp_path):
+    mask = "att.masked_fill(self.future[:T, :T], -torch.inf)"
+    script = copied(tmp_path, "my_gpt", mask, f"{mask} if T > 1 else att")
+    model = lab.wrap(variables_of(script)["model"])
+    assert "attn.masked" in [each.step for each in timeline(model.trace(IDS)._trace.forward)]
+    steps = timeline(model.trace([3])._trace.forward)
+    assert "attn.masked" not in [each.step for each in steps]
+    weights = next(each for each in steps if each.step == "attn.weights")
+    assert [steps[each].step for each in weights.inputs] == ["attn.scores"]
