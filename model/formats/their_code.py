@@ -1,6 +1,7 @@
 """Any other causal model that `transformers` has code for. A repository's own code never runs."""
 
 import inspect
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,8 @@ from gptwalk.model.text.tokenizer import Tokenizer
 
 _TEXTS_IN_PROGRESS = 8  # whose KV caches are kept
 _SAFE = {"trust_remote_code": False, "local_files_only": True}
+# While it loads, `transformers` patches its own classes for every thread, and weights go untied.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class _Network(Foreign):
@@ -118,7 +121,8 @@ class _Named(Ends):
 
 def _attempt[T](folder: Path, work: Callable[[], T]) -> T:
     try:
-        return work()
+        with _ONE_AT_A_TIME:
+            return work()
     except Exception as error:  # it can raise anything
         cause = str(error).replace(str(folder), folder.name).strip().partition("\n")[0]
         raise CheckpointError(f"`transformers` cannot read {folder.name}: {cause:.300}") from None
