@@ -68,7 +68,7 @@ class RecordedPass(ForwardPass):
 
     def source(self, point: HookPoint) -> HookPoint:
         """Some code skips the mask for one token, and its softmax then reads the scores."""
-        if point.step == "attn.masked" and point in self.program.spots:
+        if self.program.role(point.step) == "masked scores":
             op = self.program.spots[point].op
             if not op.inside and op.site not in self._outline().ran:
                 return self.program.inputs[point][0]

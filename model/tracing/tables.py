@@ -1,6 +1,7 @@
 """The step tables: one row for every name that a listing assigns, in the listing's order.
 
-Only the tables spell a step's name. Other code asks for a step by its role.
+Only the tables spell a step's name, and `recording`, which hands those names to foreign code.
+Other code asks for a step by its role.
 """
 
 from gptwalk.model.attention import attention

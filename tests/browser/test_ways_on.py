@@ -105,7 +105,7 @@ def test_a_download_that_fails_says_why_and_can_be_tried_again(new_tab, tmp_path
         tab.page.get_by_role("button", name="Download").click()
         tab.page.get_by_text("gated").wait_for()
         hub.status, hub.headers = 200, {}
-        tab.page.get_by_text("Try again").click()
+        tab.page.get_by_role("button", name="Try again").click()
         tab.page.wait_for_selector("#chips .chip")
         assert tab.text("#model-name") == "distilgpt2"
         tab.page.close()

@@ -83,7 +83,7 @@ def test_a_patch_of_the_whole_stream_gives_the_other_prompts_logits_as_the_text_
     [
         (Edit("double", "attn.mix"), "'double' is not an edit"),
         (Edit("zero", "attn.mixx"), "no step 'attn.mixx'"),
-        (Edit("zero", "sample.probs"), "not a line of the forward pass"),
+        (Edit("zero", "sample.probs"), "not a named step of the forward pass"),
         (Edit("zero", "attn.mix", 3), "layer must be from 0 to 2, not 3"),
         (Edit("zero", "attn.mix", 0, -1), "head must be from 0 to 3, not -1"),
         (Edit("zero", "embed.sum", 0), "Leave `layer` out"),

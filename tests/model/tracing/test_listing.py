@@ -68,7 +68,7 @@ def test_the_steps_keep_their_public_names_and_order():
     assert list(ListedProgram(toy_model().network).steps) == PUBLIC_STEPS
 
 
-def test_only_the_step_tables_spell_the_steps_names():
+def test_only_the_code_that_names_steps_spells_their_names():
     root, dotted = Path(__file__).parents[3], [name for name in PUBLIC_STEPS if "." in name]
     patterns = ("model/**/*.py", "server/**/*.py", "static/**/*.js")
     files = [file for pattern in patterns for file in root.glob(pattern)]
@@ -78,7 +78,8 @@ def test_only_the_step_tables_spell_the_steps_names():
         if "formats" not in file.parts  # other programs' weights have names like these
         and any(f'"{name}"' in file.read_text("utf-8") for name in dotted)
     ]
-    assert spelling == ["model/tracing/tables.py"]
+    finders = [f"model/recording/{name}.py" for name in ("anatomy", "attending", "blocks")]
+    assert sorted(spelling) == [*finders, "model/tracing/tables.py"]
 
 
 def test_a_line_reads_the_latest_value_of_each_name():
