@@ -129,9 +129,19 @@ class Trace:
         """The mean over the prompt. None if it has one token."""
         return predictions.by_position(self._trace.forward, slice(0))[1]
 
-    def tensor(self, step: str, layer: int | None = None, head: int | None = None) -> Tensor:
-        """A step's value, with a row for each position. It is a copy, and yours to change."""
-        return self._trace.tensor(step, layer, head).clone()
+    def tensor(
+        self,
+        step: str,
+        layer: int | None = None,
+        head: int | None = None,
+        *,
+        gradient: bool = False,
+    ) -> Tensor:
+        """A step's value, or the gradient of `loss` there, with a row for each position.
+
+        It is a copy, and yours to change.
+        """
+        return self._trace.tensor(step, layer, head, gradient=gradient).clone()
 
     def top(self, count: int = 5) -> list[tuple[str, float]]:
         """The likeliest next tokens, with their probabilities."""

@@ -11,12 +11,12 @@ from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.gpt import GPT
 from gptwalk.model.llama import Llama
-from gptwalk.model.parts.config import Config, GPTConfig
+from gptwalk.model.parts.config import Config, ExpertsConfig, GPTConfig
 
 Network = GPT | Llama | Bigram
 
 
-def build(config: Config) -> Network:
+def build(config: Config | ExpertsConfig) -> Network:
     """A network with torch's default random weights."""
     # An architecture is named after its listing's file, whose last class is the network.
     listing = import_module(f"gptwalk.model.{config.architecture}")
@@ -29,7 +29,7 @@ def build(config: Config) -> Network:
     return network
 
 
-def skeleton(config: Config) -> Network:
+def skeleton(config: Config | ExpertsConfig) -> Network:
     """A network with shapes and no numbers. It allocates nothing, whatever sizes a file claims."""
     try:
         with torch.device("meta"):
@@ -42,7 +42,7 @@ def count_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
 
 
-def assemble(config: Config, weights: Mapping[str, Tensor]) -> Network:
+def assemble(config: Config | ExpertsConfig, weights: Mapping[str, Tensor]) -> Network:
     """A frozen network around `weights`, which are not copied if they are float32."""
     network = skeleton(config)
     needed = dict(network.named_parameters())  # a tied weight appears once

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
@@ -56,6 +56,8 @@ class PackedLinear(Product):
         self._bias = None if bias is None else bias.data  # a parameter is slow to look up
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.requires_grad:  # autograd knows neither of the faster ways
+            return linear(x, self.weight, self.bias)
         strips, inputs, outputs = self._sizes
         rows = x.numel() // inputs
         if not rows:

@@ -13,12 +13,13 @@ import torch
 from pydantic import BaseModel, Field, JsonValue
 
 from gptwalk.model.assembly.language_model import LanguageModel
-from gptwalk.model.assembly.networks import assemble
+from gptwalk.model.assembly.networks import Network, assemble
 from gptwalk.model.base.atomic import write_atomically
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.formats import files
 from gptwalk.model.formats.layout import MANIFEST
-from gptwalk.model.parts.config import Config
+from gptwalk.model.parts.config import Config, ExpertsConfig
+from gptwalk.model.recording.foreign import Foreign
 from gptwalk.model.text.characters import CharacterTokenizer
 from gptwalk.model.text.subwords import SubwordTokenizer
 from gptwalk.model.text.templates import ChatTemplate
@@ -53,7 +54,7 @@ class _Header(BaseModel):
 
 
 class Manifest(_Header):
-    config: Config = Field(discriminator="architecture")
+    config: Config | ExpertsConfig = Field(discriminator="architecture")
     tokenizer: _Characters | _Words | _Subwords = Field(discriminator="kind")
     weights: _FileName
     chat_template: ChatTemplate | None = None
@@ -76,7 +77,10 @@ def read(folder: Path) -> LanguageModel:
     if tokenizer.size != manifest.config.vocab_size:
         sizes = f"{tokenizer.size} tokens, but the network has {manifest.config.vocab_size}"
         raise files.damaged(folder / MANIFEST, f"the vocabulary has {sizes}")
-    network = assemble(manifest.config, files.read_weights(folder / manifest.weights))
+    config = manifest.config
+    network: Network | Foreign = assemble(config, files.read_weights(folder / manifest.weights))
+    if isinstance(config, ExpertsConfig):  # it has no step table
+        network = Foreign(network, context=config.context)
     return LanguageModel(network, tokenizer, manifest.card, manifest.chat_template)
 
 

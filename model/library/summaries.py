@@ -15,7 +15,7 @@ from gptwalk.model.formats.layout import MANIFEST
 from gptwalk.model.formats.native import read_manifest
 from gptwalk.model.library import hub
 from gptwalk.model.library.catalog import Entry
-from gptwalk.model.parts.config import Config
+from gptwalk.model.parts.config import Config, ExpertsConfig
 from gptwalk.model.recording.foreign import Foreign
 
 _THEIR_CODE = "Runs on the code of `transformers`"
@@ -47,9 +47,10 @@ def summary(entry: Entry, loaded: LanguageModel | None = None) -> Summary:
     if entry.source == "script":
         size = (loaded.parameter_count, loaded.context) if loaded else (None, None)
         return Summary("Your own code", "recorded", *size)
-    if loaded and isinstance(loaded.network, Foreign):
+    is_recorded = loaded and isinstance(loaded.network, Foreign)
+    if loaded and is_recorded and not loaded.card:
         return Summary(_THEIR_CODE, "recorded", loaded.parameter_count, loaded.context)
-    if loaded and loaded.card:
+    if loaded and loaded.card and not is_recorded:
         return _carded(loaded.card, loaded.listed.config)
     try:
         return _of_repository(entry) if entry.source == "hub" else _of_path(Path(entry.location))
@@ -73,12 +74,12 @@ def _of_path(path: Path) -> Summary:
     return Summary("From a folder" if path.is_dir() else "From a file")
 
 
-def _carded(card: Mapping[str, JsonValue], config: Config) -> Summary:
+def _carded(card: Mapping[str, JsonValue], config: Config | ExpertsConfig) -> Summary:
     found, loss = _sized(str(card.get("description", "")), config), card.get("validation_loss")
     return replace(found, loss=loss if isinstance(loss, float) else None, weights=weights_of(card))
 
 
 @lru_cache(maxsize=256)
-def _sized(description: str, config: Config) -> Summary:
+def _sized(description: str, config: Config | ExpertsConfig) -> Summary:
     parameters = count_parameters(skeleton(config))
     return Summary(description, config.architecture, parameters, config.context)

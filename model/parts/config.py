@@ -53,6 +53,26 @@ class LlamaConfig(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+class ExpertsConfig(BaseModel, frozen=True, extra="forbid"):
+    """Its first block has one gated MLP, and each later block has `experts` of them."""
+
+    architecture: Literal["experts"] = "experts"
+    vocab_size: PositiveInt
+    context: int = Field(ge=1, le=2**17)
+    window: PositiveInt  # the tokens that a token can see, itself included
+    layers: Layers
+    heads: PositiveInt
+    kv_heads: PositiveInt
+    width: PositiveInt
+    head_size: int = Field(ge=2, multiple_of=2)
+    mlp_width: PositiveInt
+    experts: int = Field(ge=1, le=256)
+    active_experts: PositiveInt
+    expert_width: PositiveInt
+    norm_eps: PositiveFloat = 1e-5
+    rotary_base: PositiveFloat = 10000.0
+
+
 class BigramConfig(BaseModel, frozen=True, extra="forbid"):
     architecture: Literal["bigram"] = "bigram"
     vocab_size: PositiveInt

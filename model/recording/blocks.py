@@ -18,11 +18,13 @@ from gptwalk.model.recording.graph import (
 from gptwalk.model.recording.parts import (
     Matrix,
     curve_between,
+    halves_of,
     is_weighing,
     matrix_behind,
     norm_between,
 )
 from gptwalk.model.recording.roles import Found, Roles, holding
+from gptwalk.model.recording.routing import Routing, routing_in
 from gptwalk.model.recording.tape import Value
 
 
@@ -174,10 +176,13 @@ class Block:
     def _name_mlp(
         self, update: Value | None, stream: Found | None, later: list[Value]
     ) -> Found | None:
-        """With experts or anything else unusual inside, only the update gets a name."""
+        """With anything unusual inside, only the update gets a name."""
         start = self._entered.made[0].number
         taken = set(upstream(self._attended, lambda each: each.number > start))
         later = [each for each in later if each not in taken]
+        if routing := routing_in(self._graph, later):
+            self._name_routing(routing, self._mlp_input(stream, routing.router))
+            return self._add_update("mlp.out", update) if update else None
         found = [matrix_behind(self._graph, each) for each in later]
         # A product and the sum that adds its bias are one matrix, of which the later stands.
         by_weight = {(m.input, m.weight.data_ptr()): m for m in found if m}
@@ -186,15 +191,27 @@ class Block:
         if not 2 <= len(matrices) == weighings <= 3:
             return self._add_update("mlp.out", update) if update else None
         *ups, down = matrices
-        source = self._roles.holding(self._layer, "channel", [ups[0].input])
-        if stream and source.name is None and source is not stream:
-            self._roles.found.remove(source)
-            source = self._norm("mlp.norm", stream, ups[0].input)
-        hidden = self._name_neurons(source, ups, down.input)
+        hidden = self._name_neurons(self._mlp_input(stream, ups[0]), ups, down.input)
         out = self._add_update("mlp.out", update or down.output)
         out.inputs, out.module = [hidden], down.module
         out.verified = moves_into(out.made[0])[-1] is down.output
         return out
+
+    def _mlp_input(self, stream: Found | None, first: Matrix) -> Found:
+        source = self._roles.holding(self._layer, "channel", [first.input])
+        if stream and source.name is None and source is not stream:
+            self._roles.found.remove(source)
+            return self._norm("mlp.norm", stream, first.input)
+        return source
+
+    def _name_routing(self, routing: Routing, source: Found) -> None:
+        scores = self._add("mlp.router", "expert", routing.router.output)
+        scores.inputs, scores.module = [source], routing.router.module
+        scores.verified = routing.router.input is source.made[0]
+        for name, value in {"mlp.chosen": routing.chosen, "mlp.shares": routing.shares}.items():
+            if value:
+                found = self._add(name, "expert", value)
+                found.inputs, found.verified = [scores], True
 
     def _name_neurons(self, source: Found, ups: list[Matrix], neurons: Value) -> Found:
         def widened(name: str, matrix: Matrix) -> Found:
@@ -209,9 +226,11 @@ class Block:
             found.inputs, found.verified, self.curve = [before], curve is not None, curve
             return found
 
+        factors = [first_of(each) for each in sources_of(neurons)]
+        if len(ups) == 1:
+            ups = halves_of(ups[0], neurons) or ups
         if len(ups) == 1:
             return bent("mlp.hidden", widened("mlp.up", ups[0]), neurons)
-        factors = [first_of(each) for each in sources_of(neurons)]
         gate, up = sorted(ups, key=lambda each: each.output in factors)
         opened = [each for each in factors if each is not up.output and len(each.axes) == 1]
         if len(opened) != 1 or up.output not in factors:

@@ -30,6 +30,7 @@ class Paced(TorchFunctionMode):
         super().__init__()
         self._pause, self._operations = pause, 0
         self._idle_since: float | None = None
+        self.with_gradients = False
 
     def __torch_function__(
         self,
@@ -59,7 +60,7 @@ class Paced(TorchFunctionMode):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """With no gradients. A loop that calls no torch at all is stopped from another thread."""
+        """A loop that calls no torch at all is stopped from another thread."""
         ended, thread = threading.Event(), ctypes.c_ulong(threading.get_ident())
 
         def watch() -> None:
@@ -74,7 +75,7 @@ class Paced(TorchFunctionMode):
         threading.Thread(target=watch, daemon=True).start()
         try:
             # In inference mode a view does not know its base, and a model's caches go stale.
-            with torch.inference_mode(False), torch.no_grad(), self:
+            with torch.inference_mode(False), torch.set_grad_enabled(self.with_gradients), self:
                 yield
         finally:
             ended.set()

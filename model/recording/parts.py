@@ -74,6 +74,18 @@ def _matrix_of(graph: Graph, output: Value) -> Matrix | None:
     return None
 
 
+def halves_of(matrix: Matrix, neurons: Value) -> list[Matrix]:
+    """The two matrices in it, if it makes an MLP's gates and its neurons side by side."""
+    found, whole = [], read(matrix.output, "rows")
+    pieces = [value for op in between(matrix.output, neurons) for value in op.outputs]
+    for rows in (slice(whole.shape[1] // 2), slice(whole.shape[1] // 2, None)):
+        same = (e for e in pieces if len(e.axes) == 1 and read(e, "rows").equal(whole[:, rows]))
+        if half := next(same, None):
+            bias = None if matrix.bias is None else matrix.bias[rows]
+            found.append(Matrix(matrix.input, half, matrix.weight[rows], bias))
+    return found if len(found) == 2 else []
+
+
 def table_behind(graph: Graph, value: Value, rows: Tensor) -> nn.Module | None:
     """The learned table whose `rows` it is."""
     wanted = read(value, "rows")

@@ -20,6 +20,7 @@ from gptwalk.model.recording.stacks import Stack, Stacks
 Site = tuple[int, int]
 Change = Callable[[Site, list[Tensor]], list[Tensor] | None]
 _SUMS = (Tensor.add, torch.add, Tensor.add_)
+_SEQUENCES = {tuple, list, *torch.return_types.all_return_types}  # such as what `topk` gives
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -267,7 +268,7 @@ def _mapped[T](tree: Any, kind: type[T], change: Callable[[T], Any]) -> Any:
     """Torch's own `tree_map` takes longer than most operations do."""
     if isinstance(tree, kind):
         return change(tree)
-    if type(tree) in (tuple, list):
+    if type(tree) in _SEQUENCES:
         return type(tree)([_mapped(each, kind, change) for each in tree])
     if type(tree) is dict:
         return {key: _mapped(each, kind, change) for key, each in tree.items()}

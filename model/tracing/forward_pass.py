@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from torch import Tensor
 
@@ -16,10 +16,14 @@ from gptwalk.model.tracing.tensor_cache import Held, TensorCache
 # Takes a layer; its weights, some rows at a time, as (H, rows, the keys that those rows can see);
 # and its values, (H, T, D).
 Measure = Callable[[int, Iterator[tuple[slice, Tensor]], Tensor], Mapping[str, Tensor]]
+# Takes a named step's value, with its batch axis, and gives the value to carry on with. Where
+# each head is a module of its own, it is called for each.
+Watch = Callable[[HookPoint, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class ForwardPass(ABC):
+    starts_midway: ClassVar[bool]  # whether `rerun` can begin at any block
     model: LanguageModel
     program: Program
     window: tuple[int, ...]
@@ -60,6 +64,10 @@ class ForwardPass(ABC):
     @abstractmethod
     def only(self, points: Container[HookPoint]) -> dict[HookPoint, Tensor]:
         """A few values, with their batch axis, from a run of their own that is not remembered."""
+
+    @abstractmethod
+    def rerun(self, watch: Watch, layers: range, rows: slice) -> None:
+        """Run at least `layers` again under autograd, and after the last, the logits at `rows`."""
 
     def halfway(self, layer: int) -> Tensor:
         """The stream with a block's attention added, and not yet its MLP."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from gptwalk.model.tracing.forward_pass import ForwardPass, Measure
+from gptwalk.model.tracing.forward_pass import ForwardPass, Measure, Watch
 from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorder import ATTENTION_STEPS, Recorder, bands
@@ -23,6 +23,7 @@ _FEW_ROWS = 16  # their logits cost little more than one row's: both wait for th
 
 @dataclass(frozen=True)
 class ListedPass(ForwardPass):
+    starts_midway = True
     program: ListedProgram
 
     def value(self, point: HookPoint) -> Tensor:
@@ -71,6 +72,24 @@ class ListedPass(ForwardPass):
 
     def only(self, points: Container[HookPoint]) -> dict[HookPoint, Tensor]:
         return self._run(points, range(self.program.layers), None, _NO_ROWS)
+
+    def rerun(self, watch: Watch, layers: range, rows: slice) -> None:
+        program, ends = self.program, self.program.boundaries
+        stream = self.value(ends[layers.start])[None].clone() if layers.start else None
+
+        def if_real(point: HookPoint, value: Tensor) -> Tensor:
+            """The lines before and after the blocks run in any case, on stand-ins."""
+            if point.layer is not None:
+                return watch(point, value)
+            if program.is_embedding(point) and stream is not None:
+                return watch(ends[layers.start], value) if point == ends[0] else value
+            is_real = program.is_embedding(point) or layers.stop == program.layers
+            return watch(point, value) if is_real else value
+
+        recorder = Recorder(
+            program, self.edits, (), layers, stream, self.pause, self.borrow, watch=if_real
+        )
+        recorder.run(*self.model.inputs(self.window), rows)
 
     def _outline(self) -> dict[HookPoint, Tensor]:
         keep = set(self.program.inputs)

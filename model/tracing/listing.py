@@ -19,9 +19,12 @@ Role = Literal[
     "scores", "masked scores", "attention weights", "blend", "attention update",
     "attention residual", "MLP update", "MLP residual", "final norm", "logits", "temperature",
     "top-k", "top-p", "probabilities", "drawn token", "weight update",
+    "keys", "neurons", "router scores", "chosen experts", "experts' shares",
 ]  # fmt: skip
 # "other": whatever the value holds for each token. "flat": it has no row for each token.
-Axis = Literal["id", "channel", "qkv", "head", "key", "neuron", "vocabulary", "other", "flat"]
+Axis = Literal[
+    "id", "channel", "qkv", "head", "key", "neuron", "expert", "vocabulary", "other", "flat"
+]  # fmt: skip
 
 
 class HookPoint(NamedTuple):

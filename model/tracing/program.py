@@ -71,6 +71,15 @@ class Program(ABC):
         point = HookPoint(self._step_of.get(role, ""), layer)
         return point if point in self.inputs else None
 
+    def has_gradient(self, point: HookPoint) -> bool:
+        """The sampler's steps come after the loss, and a choice of experts has no slope."""
+        return point.step in self.forward_steps and self.role(point.step) != "chosen experts"
+
+    def is_embedding(self, point: HookPoint) -> bool:
+        """Whether it runs before the first block."""
+        order = list(self.inputs)
+        return bool(self.layers) and order.index(point) <= order.index(self.boundaries[0])
+
     def kind(self, point: HookPoint | None) -> Kind | None:
         return self.steps[point.step].step.kind if point else None
 

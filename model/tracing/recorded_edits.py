@@ -9,7 +9,7 @@ from gptwalk.model.base.errors import UserError
 from gptwalk.model.recording.layouts import arranged, restored
 from gptwalk.model.recording.tape import Site
 from gptwalk.model.tracing.edits import Edit
-from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.forward_pass import ForwardPass, Watch
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorded_program import RecordedProgram, operation
 
@@ -17,8 +17,10 @@ from gptwalk.model.tracing.recorded_program import RecordedProgram, operation
 class Editor:
     """Makes a pass's edits, as each operation that they touch gives its result."""
 
-    def __init__(self, forward: ForwardPass, program: RecordedProgram) -> None:
-        self._program = program
+    def __init__(
+        self, forward: ForwardPass, program: RecordedProgram, watch: Watch | None = None
+    ) -> None:
+        self._program, self._watch = program, watch
         self._edits = {
             point: edits
             for point in (program.spots if forward.edits else ())
@@ -26,7 +28,9 @@ class Editor:
         }
         pairs = [(edit, point) for point, edits in self._edits.items() for edit in edits]
         self._sources = set(filter(None, (self._source(*pair) for pair in pairs)))
-        self.points = [p for p in program.spots if p in self._edits or p in self._sources]
+        watched = set(filter(program.has_gradient, program.spots) if watch else ())
+        self._watched, wanted = watched, {*self._edits, *self._sources, *watched}
+        self.points = [point for point in program.spots if point in wanted]
         self.held: dict[tuple[HookPoint, int], Tensor] = {}
         self._borrowed = {pair: forward.borrow(*pair) for pair in pairs if pair[0].op == "patch"}
         self._at: defaultdict[Site, list[tuple[HookPoint, int]]] = defaultdict(list)
@@ -42,6 +46,8 @@ class Editor:
             value = before = arranged(results[part.part], part.axes, spot.layout)
             for edit in self._edits.get(point, ()):
                 value = self._edited(edit, point, n, value)
+            if self._watch and point in self._watched:
+                value = self._watch(point, value[None].clone())[0]  # a later line may overwrite it
             if point in self._sources:
                 self.held[point, n] = value.clone()
             if value is not before:

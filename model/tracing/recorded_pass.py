@@ -11,12 +11,13 @@ from functools import cached_property, partial
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import saved_tensors_hooks
 
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.recording.graph import between
 from gptwalk.model.recording.layouts import arranged
 from gptwalk.model.recording.tape import Op, Recorder, Site, Value
-from gptwalk.model.tracing.forward_pass import ForwardPass, Measure
+from gptwalk.model.tracing.forward_pass import ForwardPass, Measure, Watch
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorded_edits import Editor
 from gptwalk.model.tracing.recorded_program import RecordedProgram, operation
@@ -51,6 +52,7 @@ class _Kept:
 
 @dataclass(frozen=True)
 class RecordedPass(ForwardPass):
+    starts_midway = False
     program: RecordedProgram
 
     @property
@@ -141,6 +143,27 @@ class RecordedPass(ForwardPass):
         kept = self._run(wanted)
         return {point: self._read(kept, point)[None] for point in wanted}
 
+    def rerun(self, watch: Watch, layers: range, rows: slice) -> None:
+        is_partial = layers.stop < self.program.layers
+        recorder = self._recorder((), self._until(layers.stop - 1 if is_partial else None), watch)
+        recorder.with_gradients = True
+        # Handing a value back after a line such as `relu_` overwrites what autograd has saved.
+        with saved_tensors_hooks(
+            lambda t: t.detach().clone() if t.requires_grad else t, lambda t: t
+        ):
+            self._record(recorder)
+
+    def _until(self, layer: int | None) -> Callable[[Op], None]:
+        """Ends a run after that block."""
+        program = self.program
+        end = None if layer is None else program.spots[program.boundaries[layer + 1]].op.site
+
+        def after(op: Op) -> None:
+            if op.site == end:
+                raise _EnoughError
+
+        return after
+
     def _outline(self) -> _Kept:
         def compute() -> dict[None, _Kept]:
             program, length = self.program, len(self.window)
@@ -161,13 +184,8 @@ class RecordedPass(ForwardPass):
         spots, layer, kept = self.program.spots, point.layer, self._outline()
 
         def compute() -> dict[None, _Kept]:
-            end = None if layer is None else spots[self.program.boundaries[layer + 1]].op.site
-
-            def after(op: Op) -> None:
-                if op.site == end:
-                    raise _EnoughError
-
-            recorder = self._recorder([each for each in spots if each.layer == layer], after)
+            own = [each for each in spots if each.layer == layer]
+            recorder = self._recorder(own, self._until(layer))
             self._record(recorder)
             return {None: _Kept(recorder.ops)}
 
@@ -180,8 +198,10 @@ class RecordedPass(ForwardPass):
         logits = logits if logits.numel() <= _MOST_LOGITS else logits[-1:].clone()
         return _Kept(recorder.ops, recorder.ran, logits.float().cpu())
 
-    def _recorder(self, points: Iterable[HookPoint], after: Callable[[Op], None]) -> Recorder:
-        editor, spots = Editor(self, self.program), self.program.spots
+    def _recorder(
+        self, points: Iterable[HookPoint], after: Callable[[Op], None], watch: Watch | None = None
+    ) -> Recorder:
+        editor, spots = Editor(self, self.program, watch), self.program.spots
         sites = {site for point in (*points, *editor.points) for site in spots[point].sites}
         return Recorder(self.pause, sites, editor, after)
 

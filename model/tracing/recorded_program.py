@@ -19,10 +19,11 @@ from gptwalk.model.recording.tape import Op, Site, Value
 from gptwalk.model.tracing.listing import Axis, HookPoint, Kind, Scheduled, Step
 from gptwalk.model.tracing.operations import headline_of
 from gptwalk.model.tracing.program import Program
-from gptwalk.model.tracing.tables import FORWARD, GENERATE, LOGITS
+from gptwalk.model.tracing.tables import FORWARD, GENERATE, LOGITS, ROUTING
 
 _LLAMAS = {placed.step.name: placed.step for placed in FORWARD["llama"].placed()}
 _OURS = _LLAMAS | {placed.step.name: placed.step for placed in FORWARD["gpt"].placed()}
+_OURS |= {step.name: step for step in ROUTING}
 _KNOWN_BY_NAME = ("q", "k", "v", "gate")  # to the pictures, whatever the code calls them
 
 

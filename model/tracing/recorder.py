@@ -10,6 +10,7 @@ from gptwalk.model.assembly.networks import predicting
 from gptwalk.model.attention import BlockLike, attention
 from gptwalk.model.parts.kv_cache import KVCache
 from gptwalk.model.tracing.edits import Edit
+from gptwalk.model.tracing.forward_pass import Watch
 from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.tables import ATTENTION
@@ -32,16 +33,17 @@ class Recorder:
     pause: Callable[[], None] = lambda: None  # may run other work, or raise to abandon the run
     borrow: Callable[[Edit, HookPoint], Tensor] | None = None  # finds a patch's values
     past: KVCache | None = None  # if the tokens that run follow others
+    watch: Watch | None = None  # if given, the run is under autograd
     kept: dict[HookPoint, Tensor] = field(default_factory=dict)
     _layer: int | None = None
     _latest: dict[str, Tensor] = field(default_factory=dict)  # by variable
     _entered: Tensor | None = None  # the stream, as it entered the running block
 
-    @torch.inference_mode()
     def run(self, ids: Tensor, positions: Tensor, rows: slice) -> dict[HookPoint, Tensor]:
         """The kept values, on the CPU. Logits are computed at `rows` only."""
         forward = self.program.forward.bind(self._hook, self._each_block)
-        forward(predicting(self.program.network, rows), ids, positions, self._attend)
+        with torch.inference_mode(self.watch is None):
+            forward(predicting(self.program.network, rows), ids, positions, self._attend)
         return self.kept
 
     def _hook(self, step: str, value: Tensor) -> Tensor:
@@ -56,6 +58,8 @@ class Recorder:
                     value = edit.apply(value, self._replacement(edit, point, value))
             if point in self.keep:
                 self.kept[point] = value.cpu()  # safe to share: no line of a listing works in place
+        if self.watch:
+            value = self.watch(point, value)
         self._latest[self.program.steps[step].step.variable] = value
         return value
 
@@ -88,7 +92,7 @@ class Recorder:
             k, v = self.past.extend(block.index, k, v)
         points = [HookPoint(step, self._layer) for step in ATTENTION_STEPS]
         watched = any(s in self.keep or any(e.touches(s) for e in self.edits) for s in points)
-        attend = ATTENTION.bind(self._hook) if watched else self._attend_in_bands
+        attend = ATTENTION.bind(self._hook) if watched or self.watch else self._attend_in_bands
         return attend(block, q, k, v)
 
     def _attend_in_bands(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:

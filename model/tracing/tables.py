@@ -40,7 +40,7 @@ _GPT = Listing(
     Step("attn.q", "q", "split", "head",
          "A query says what a token is looking for", "query"),
     Step("attn.k", "k", "split", "head",
-         "A key says what a token can be found by", "key"),
+         "A key says what a token can be found by", "key", "keys"),
     Step("attn.v", "v", "split", "head",
          "A value is what a token hands over", "value"),
     Call("mixed", ATTENTION),
@@ -53,7 +53,7 @@ _GPT = Listing(
     Step("mlp.up", "wide", "linear", "neuron",
          "Each row widens into many neurons", "neuron inputs"),
     Step("mlp.hidden", "wide", "activation", "neuron",
-         "A bent curve decides which neurons fire", "neurons"),
+         "A bent curve decides which neurons fire", "neurons", "neurons"),
     Step("mlp.out", "update", "linear", "channel",
          "The neurons narrow back into an update", "MLP's update", "MLP update"),
     Step("mlp.residual", "x", "add", "channel",
@@ -90,7 +90,7 @@ _LLAMA = Listing(
     Step("mlp.up", "wide", "linear", "neuron",
          "The same row widens into what may pass", "neuron inputs"),
     Step("mlp.hidden", "wide", "multiply", "neuron",
-         "Each gate lets its neuron through, or not", "neurons"),
+         "Each gate lets its neuron through, or not", "neurons", "neurons"),
     *_as_in_gpt("mlp.out", "logits"),
     loops_over_blocks=True,
 )
@@ -112,6 +112,16 @@ _BIGRAM = Listing(
     Bigram.forward,
     Step("logits", "logits", "lookup", "vocabulary",
          "A token's row is its whole prediction", "logits", "logits"),
+)
+
+# No listing has these. They are found in recorded code.
+ROUTING = (
+    Step("mlp.router", "scores", "linear", "expert",
+         "A router scores every expert for each token", "router's scores", "router scores"),
+    Step("mlp.chosen", "chosen", "operation", "expert",
+         "Each token goes to its best few experts", "chosen experts", "chosen experts"),
+    Step("mlp.shares", "shares", "operation", "expert",
+         "The chosen experts get a share each", "experts' shares", "experts' shares"),
 )
 
 _SAMPLE = Listing(
@@ -148,9 +158,8 @@ FORWARD = {"gpt": _GPT, "post_norm": _POST_NORM, "llama": _LLAMA, "bigram": _BIG
 GENERATE = {architecture: _generating(forward) for architecture, forward in FORWARD.items()}
 
 STEP_OF: dict[Role, str] = {
-    placed.step.role: placed.step.name
-    for listing in GENERATE.values()
-    for placed in listing.placed()
-    if placed.step.role
+    step.role: step.name
+    for step in (*(p.step for listing in GENERATE.values() for p in listing.placed()), *ROUTING)
+    if step.role
 }
 LOGITS = HookPoint(STEP_OF["logits"])

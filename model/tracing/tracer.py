@@ -16,6 +16,7 @@ from gptwalk.model.parts.settings import Settings
 from gptwalk.model.recording.foreign import Foreign
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.gradients import Gradients
 from gptwalk.model.tracing.listed_pass import ListedPass
 from gptwalk.model.tracing.listed_program import ListedProgram
 from gptwalk.model.tracing.listing import HookPoint
@@ -64,22 +65,27 @@ class Trace:
         head: int | None = None,
         rows: slice = slice(None),
         cols: slice = slice(None),
+        gradient: bool = False,
     ) -> Tensor:
         """A step's value as a matrix with a row for each position. The sampler has one row.
 
         Without a head, queries, keys, values and their blend show all heads side by side.
+        With `gradient`, it is the gradient of the window's mean loss with respect to that value.
         """
         point = self.program.point(step, layer, head)
+        source = Gradients(self.forward) if gradient else self.forward
+        if isinstance(source, Gradients):
+            source.check(point)
         if point == LOGITS:
             start, stop, _ = rows.indices(len(self.forward.window))
             starts = range(start, stop, _LOGIT_ROWS)
             chunks = (slice(first, min(first + _LOGIT_ROWS, stop)) for first in starts)
-            return torch.cat([self.forward.logits(chunk)[:, cols].clone() for chunk in chunks])
+            return torch.cat([source.logits(chunk)[:, cols].clone() for chunk in chunks])
         if step in self.around:
             value = torch.as_tensor(self.around[step], dtype=torch.float32)
             is_ids = self.program.steps[step].step.axis == "id"
             return (value.reshape(-1, 1) if is_ids else value[None])[rows, cols]
-        value = self.forward.value(point)
+        value = source.value(point)
         if value.ndim == 2:
             return value[rows, cols]
         if head is not None:

@@ -3,7 +3,7 @@
 from gptwalk.model.analysis import predictions
 from gptwalk.model.analysis.flow import flow
 from gptwalk.model.analysis.meaning import Meaning, meaning
-from gptwalk.model.analysis.overview import BlockOverview, overview
+from gptwalk.model.analysis.overview import Backflow, BlockOverview, backflow, overview
 from gptwalk.model.base.errors import check_index
 from gptwalk.model.tracing.forward_pass import ForwardPass
 from gptwalk.server.hosting.registry import Served
@@ -34,6 +34,10 @@ class MapReply(Reply):
     blocks: list[BlockOverview]
 
 
+class BackflowReply(Reply):
+    backflow: Backflow
+
+
 class MeaningReply(Reply):
     meaning: Meaning
 
@@ -52,6 +56,11 @@ def sent(ask: FlowAsk, served: Served) -> TensorReply:
 def whole_map(ask: TokenAsk, served: Served) -> MapReply:
     """Every block's widest ribbons, its MLP's updates, and the running guess at `row`."""
     return MapReply(blocks=overview(ask.forward(served), ask.row))
+
+
+def backward_map(ask: TokenAsk, served: Served) -> BackflowReply:
+    """The length of the gradient along each lane, and the most that tokens hand back to others."""
+    return BackflowReply(backflow=backflow(ask.forward(served), ask.row))
 
 
 def update_in_words(ask: UpdateAsk, served: Served) -> MeaningReply:

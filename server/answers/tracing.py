@@ -2,6 +2,7 @@
 
 from gptwalk.model.analysis import heads, predictions
 from gptwalk.model.analysis.arithmetic import explain
+from gptwalk.model.analysis.chain import explain_gradient
 from gptwalk.model.base.errors import check_index
 from gptwalk.model.library.summaries import weights_of
 from gptwalk.model.text.pieces import piece, pieces
@@ -59,7 +60,7 @@ def tensor(ask: schemas.TensorAsk, served: Served) -> TensorReply:
     size = rows.stop - rows.start, cols.stop - cols.start
     stride = windows.stride_to_fit(size, ask.fit or size)
     check_size(*size, limits.TENSOR_VALUES if stride == (1, 1) else limits.POOLED_VALUES)
-    values = trace.tensor(ask.step, ask.layer, ask.head, rows, cols)
+    values = trace.tensor(ask.step, ask.layer, ask.head, rows, cols, ask.gradient)
     if stride == (1, 1):
         return TensorReply(values)
     values, where = windows.shrink(values, stride)
@@ -68,14 +69,17 @@ def tensor(ask: schemas.TensorAsk, served: Served) -> TensorReply:
 
 
 def cell(ask: schemas.CellAsk, served: Served) -> schemas.CellReply:
-    """One number, with the operands that made it."""
-    trace = ask.trace(served.tracer)
-    found = explain(trace, ask.step, ask.layer, ask.head, ask.row, ask.col)
+    """One number with the operands that made it, or its gradient with the chain rule."""
+    trace, place = ask.trace(served.tracer), (ask.step, ask.layer, ask.head, ask.row, ask.col)
+    found, chain = (
+        explain_gradient(trace, *place) if ask.gradient else (explain(trace, *place), None)
+    )
     is_token = trace.program.steps[ask.step].step.axis == "vocabulary"
     return schemas.CellReply(
         **vars(found),
         shape=trace.shape(trace.program.point(ask.step, ask.layer)),
         token=piece(trace.forward.model.tokenizer, found.col) if is_token else None,
+        chain=chain,
     )
 
 

@@ -52,6 +52,7 @@ class StepView(PlaceView):
     role: Role | None
     minor: bool
     has_heads: bool
+    has_gradient: bool
     module: ModuleView | None
 
 
@@ -86,7 +87,10 @@ def timeline(forward: ForwardPass) -> list[HookPointView]:
 
 
 def step_view(
-    scheduled: Scheduled, place: PlaceView | None = None, module: ModuleView | None = None
+    scheduled: Scheduled,
+    place: PlaceView | None = None,
+    module: ModuleView | None = None,
+    has_gradient: bool = False,
 ) -> StepView:
     if isinstance(scheduled, Placed):
         callers = [(listing.code.name, line) for listing, line in scheduled.callers]
@@ -95,7 +99,9 @@ def step_view(
         )
     step = scheduled.step
     told = {name: value for name, value in vars(step).items() if name != "in_each_head"}
-    return StepView(**vars(place), **told, has_heads=step.has_heads, module=module)
+    return StepView(
+        **vars(place), **told, has_heads=step.has_heads, has_gradient=has_gradient, module=module
+    )
 
 
 def place_view(sources: Sources, calls: list[Place], columns: int | None = None) -> PlaceView:
@@ -128,7 +134,12 @@ def _outline(program: Program) -> Outline:
     return Outline(
         listings,
         [
-            step_view(each, places.get(first[name]), _module_view(program, first[name]))
+            step_view(
+                each,
+                places.get(first[name]),
+                _module_view(program, first[name]),
+                program.has_gradient(first[name]),
+            )
             for name, each in program.steps.items()
         ],
         {

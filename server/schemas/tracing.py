@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt, StrictInt
 
 from gptwalk.model.analysis.arithmetic import Operands
+from gptwalk.model.analysis.chain import Reader
 from gptwalk.model.analysis.predictions import Draw, Guess, Position
 from gptwalk.model.parts.config import Config, RecordedConfig
 from gptwalk.model.parts.settings import Settings
@@ -67,11 +68,13 @@ class TensorAsk(StepAsk, frozen=True):
     rows: Bounds | None = None
     cols: Bounds | None = None
     fit: Fit | None = None
+    gradient: bool = False  # of the window's mean loss, in place of the value
 
 
 class CellAsk(StepAsk, frozen=True):
     row: int
     col: int | None = None
+    gradient: bool = False
 
 
 class PredictionsAsk(TraceAsk, frozen=True):
@@ -131,6 +134,7 @@ class CellReply(Reply):
     edited: bool
     shape: tuple[int, ...]
     token: Piece | None  # the token that the column stands for, in the vocabulary
+    chain: list[Reader] | None = Field(default=None, exclude_if=lambda chain: chain is None)
 
 
 class PredictionsReply(Reply):
