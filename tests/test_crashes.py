@@ -46,7 +46,7 @@ def test_a_kill_while_a_talk_is_saved_leaves_the_last_save_and_room_for_the_next
     opened = library.add(BY_HAND, "a")
     save = f"library.save('kept', library.Talk(title='Lost'), {opened.revision!r})"
     killed_in(f"from gptwalk.server.talks import library; {save}", nth)
-    assert list(library.files()) == ["tour", "kept"]
+    assert list(library.files()) == [*library.SHIPPED, "kept"]
     assert library.read(library.find("kept")) == opened
     assert library.save("kept", Talk(title="Next"), opened.revision).talk.title == "Next"
     assert sorted(path.suffix for path in library.folder().iterdir()) == [".bak", ".toml"]

@@ -57,7 +57,11 @@ def sharing(models: Models) -> Sharing:
     now = shared()
     return Sharing(
         models={name: name in now.models for name in models.own()},
-        talks={name: name in now.talks for name in library.files() if name != library.TOUR},
+        talks={
+            name: name in now.talks
+            for name, file in library.files().items()
+            if file not in library.SHIPPED.values()
+        },
     )
 
 

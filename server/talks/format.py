@@ -39,6 +39,7 @@ class Moment(_Sampling, frozen=True):
 
     view: Literal["walk", "heads", "write", "why", "train", "figure", "slide"] | None = None
     detail: Literal["map", "idea", "numbers"] | None = None
+    backward: bool | None = None
     hide: list[Literal["tokens", "sentence", "code", "arithmetic"]] | None = None
     model: str | None = None
     prompt: Text | None = None
@@ -72,6 +73,10 @@ class Moment(_Sampling, frozen=True):
     matrix: _Index | None = None
     boost: float | None = Field(default=None, ge=0.001, le=1000)
     numbers: list[float] | None = None
+    words: list[Text] | None = None
+    markers: bool | None = None
+    twin: str | None = None
+    twin_ids: Ids | None = None
 
     def then(self, other: Moment | None) -> Moment:
         return self.model_copy(update={k: v for k, v in other or () if v is not None})

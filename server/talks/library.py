@@ -1,4 +1,4 @@
-"""The user's talks on disk, and the built-in tour."""
+"""The user's talks on disk, and those that ship with gptwalk."""
 
 import hashlib
 import re
@@ -17,6 +17,10 @@ from gptwalk.server.web import limits
 from gptwalk.server.web.callers import is_audience
 
 TOUR = "tour"
+_HERE = Path(__file__).parent
+SHIPPED = {name: _HERE / f"{name}.toml" for name in (TOUR, "twenty-minutes")}
+# The tour's titles, in the order of their numbers in links. A new scene goes at the end.
+_LINKED = _HERE / "tour-links.txt"
 
 
 class Opened(BaseModel):
@@ -24,11 +28,13 @@ class Opened(BaseModel):
     talk: Talk
     revision: str  # of the file, so that a save cannot overwrite changes that it has not seen
     text: str
+    numbers: list[int] | None = None  # by which links name its scenes, if not by their places
+    built_in: bool = False
 
     def without_notes(self) -> Opened:
         scenes = [scene.model_copy(update={"notes": ""}) for scene in self.talk.scene]
         talk = self.talk.model_copy(update={"scene": scenes})
-        return Opened(name=self.name, talk=talk, revision="", text="")
+        return self.model_copy(update={"talk": talk, "revision": "", "text": ""})
 
 
 def folder() -> Path:
@@ -41,7 +47,7 @@ def files() -> dict[str, Path]:
     own = {readable(path.stem): path for path in found if path.stem != TOUR}
     if is_audience():
         own = {name: own[name] for name in shared().talks if name in own}
-    return {TOUR: Path(__file__).with_name("tour.toml"), **own}
+    return SHIPPED | own  # a file of the user's is never hidden by a later talk of ours
 
 
 def find(name: str) -> Path:
@@ -67,9 +73,14 @@ def read(path: Path) -> Opened:
     except UnicodeDecodeError:
         raise UserError(f"{path.name} is not UTF-8. Save it as that.", code="bad_talk") from None
     revision = hashlib.sha256(text.encode()).hexdigest()[:12]
-    return Opened(
+    opened = Opened(
         name=readable(path.stem), talk=parse(text, path.name), revision=revision, text=text
     )
+    opened.built_in = path in SHIPPED.values()
+    if path == SHIPPED[TOUR]:
+        linked = _LINKED.read_text("utf-8").splitlines()
+        opened.numbers = [linked.index(scene.title) for scene in opened.talk.scene]
+    return opened
 
 
 def add(text: str, called: str) -> Opened:
@@ -85,8 +96,8 @@ def add(text: str, called: str) -> Opened:
 
 
 def save(name: str, talk: Talk, revision: str) -> Opened:
-    if name == TOUR:
-        raise UserError("The tour is built in. Make a copy, and change that.", code="read_only")
+    if find(name) in SHIPPED.values():
+        raise UserError("This talk is built in. Make a copy, and change that.", code="read_only")
     with changing(folder()):
         old = read(path := find(name))
         if old.revision != revision:
@@ -112,8 +123,8 @@ def titles() -> dict[str, str]:
 
 
 def delete(name: str) -> None:
-    if name == TOUR:
-        raise UserError("The tour is built in, and cannot be deleted.", code="read_only")
+    if find(name) in SHIPPED.values():
+        raise UserError("This talk is built in, and cannot be deleted.", code="read_only")
     with changing(folder()):
         find(name).unlink()
         share("talks", name, False)

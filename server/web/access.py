@@ -27,6 +27,7 @@ _FOR_THE_AUDIENCE = re.compile(
     r"/v1/.*|/tokenize|/detokenize|/tokenizer_info|/api/("
     r"access|models|models/load|chat_prompt|trace|tensor|cell|predictions|heads|attended|weights"
     r"|neighbours|write|effect|lens|attribution|patching|kinds|figure|talks/open"
+    r"|backflow|lesson|turns"
     r"|flow|map|operation|meaning|tally|talks/formula|training|training/watch|training/step)"
 )
 _NO_KEY = (

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import tomllib
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -31,6 +32,9 @@ SHEETS = [f"css/{name}.css" for name in (*_SHARED, *VIEWS, "talk", "small", "lev
 NEEDS: dict[str, dict[str, Any]] = json.loads((STATIC / "js/pictures/needs.json").read_bytes())
 templates = Jinja2Templates(_ROOT / "templates")
 templates.env.globals["icon"] = data_url("image/svg+xml", STATIC / "icon.svg")
+templates.env.globals["glossary"] = tomllib.loads(
+    (_ROOT / "templates/glossary.toml").read_text("utf-8")
+)["term"]
 templates.env.globals["declared"] = {"needs": NEEDS, "steps": {**STEP_OF, **TRAINING_STEP_OF}}
 
 

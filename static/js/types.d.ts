@@ -36,6 +36,7 @@ type Level = "map" | "idea" | "numbers";
 type State = Sampling & {
   view: string;
   detail: Level; // of Walk
+  backward: boolean; // Walk follows the gradients
   hide: string[]; // panels that are left off the stage
   model: string | null; // null: the server's default
   prompt: string | null; // null: the model's first example
@@ -69,6 +70,10 @@ type State = Sampling & {
   matrix: number | null; // whose update is shown
   boost: number; // multiplies that step's learning rate
   numbers: number[]; // a figure's sliders
+  words: string[]; // and its text fields
+  markers: boolean; // a chat shows its template's tokens
+  twin: string | null; // the base model that gets a chat's question too
+  twin_ids: number[]; // what it wrote
   talk: string | null;
   scene: number;
   beat: number; // clicks since the scene began
@@ -99,7 +104,12 @@ type Role =
   | "window"
   | "weight update"
   | "token embedding"
-  | "final norm";
+  | "final norm"
+  | "keys"
+  | "neurons"
+  | "router scores"
+  | "chosen experts"
+  | "experts' shares";
 
 /** Where a step stands in the code. */
 type Place = {
@@ -114,12 +124,23 @@ type Step = Place & {
   name: string;
   variable: string;
   kind: string;
-  axis: "id" | "channel" | "qkv" | "head" | "key" | "neuron" | "vocabulary" | "other" | "flat";
+  axis:
+    | "id"
+    | "channel"
+    | "qkv"
+    | "head"
+    | "key"
+    | "neuron"
+    | "expert"
+    | "vocabulary"
+    | "other"
+    | "flat";
   headline: string;
   label: string;
   role: Role | null;
   minor: boolean; // a scene's clicks pass over it
   has_heads: boolean;
+  has_gradient: boolean;
   ends_block?: boolean; // its value is the stream that the next block reads
   module: {
     name: string;
@@ -197,7 +218,17 @@ type Cell = {
   absent?: boolean; // an export does not hold its operands
   shape: number[];
   token: Piece | null;
+  chain?: Reader[]; // if it is a gradient
 };
+/** A later step that reads a cell, and its part in that cell's gradient. */
+type Reader = {
+  step: string;
+  layer: number | null;
+  terms: { head: number | null; row: number; col: number; gradient: number; slope: number }[];
+  count: number;
+  total: number;
+};
+type Backflow = { ribbons: Ribbon[][]; lanes: number[][]; parked: boolean[]; largest: number[] };
 
 type Predictions = {
   candidates: Guess[];
@@ -210,7 +241,7 @@ type BlockOverview = {
   ribbons: Ribbon[];
   widest: number;
   marks: number[];
-  guesses: [afterAttention: RunningGuess, afterMlp: RunningGuess];
+  guesses: RunningGuess[]; // after attention, and after the MLP. The backward pass has none
 };
 type Shift = { token: Piece; before: number; after: number };
 type Meaning = {
@@ -237,7 +268,7 @@ type ModelEntry = {
 type Written = { token: Piece; text: string; probability: number; alternatives: Guess[] };
 
 /** A colour with a meaning. It is the same in code, prose and picture. */
-type Tone = "ink" | "soft" | "accent" | "q" | "k" | "v" | "mlp";
+type Tone = "ink" | "soft" | "accent" | "q" | "k" | "v" | "mlp" | "gradient";
 type Word = string | { text: string; tone: Tone; mono?: boolean };
 
 /** What the pointer is on: something to say, a cell to explain, somewhere to go. */

@@ -8,6 +8,7 @@ from tests.support.legibility import faults_on_stage, watched
 from tests.support.servers import running_server
 
 TOUR = library.read(library.find("tour")).talk.scene
+ROWS = next(scene for scene in TOUR if scene.title.startswith("A row for what"))
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 
@@ -18,11 +19,15 @@ def click_to(tab, scene, beat, key="PageDown"):
     return tab.drawn()
 
 
-def test_the_whole_tour_is_given_by_clicker_alone_offline(new_tab, tmp_path):
+@pytest.mark.parametrize("name", library.SHIPPED)
+def test_a_shipped_talk_is_given_by_clicker_alone_offline(new_tab, tmp_path, name):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "GPTWALK_HOME": str(tmp_path)}
+    opened = library.read(library.SHIPPED[name])
+    scenes = opened.talk.scene
+    numbers = opened.numbers or range(len(scenes))
     with running_server(env=offline) as server:
-        tab = watched(new_tab(server.url)).open(view="tour", present=1)
-        for number, scene in enumerate(TOUR):
+        tab = watched(new_tab(server.url)).open(talk=name, present=1)
+        for number, scene in zip(numbers, scenes, strict=True):
             for beat in range(1 + bool(scene.question) + scene.advance + len(scene.click)):
                 if number or beat:
                     click_to(tab, number, beat)
@@ -33,13 +38,23 @@ def test_the_whole_tour_is_given_by_clicker_alone_offline(new_tab, tmp_path):
                 assert found == ({}, False, False), (scene.title, beat)
                 if scene.answer:
                     assert (max(re.split(r"{\w+}", scene.answer), key=len) in said) == bool(beat)
-        click_to(tab, len(TOUR) - 2, 0, "PageUp")
+        click_to(tab, numbers[-2], 0, "PageUp")
         tab.page.close()
+
+
+@pytest.mark.parametrize(
+    ("number", "title"),
+    [(1, "Your guess first"), (4, "B, T and C"), (20, "Cut one residual"), (35, "Now read it")],
+)
+def test_a_released_link_still_opens_its_scene(tab, number, title):
+    assert tab.open(talk="tour", scene=number).text("#scene-title") == title
+    tab.page.reload()
+    assert (tab.drawn().text("#scene-title"), tab.state["scene"]) == (title, str(number))
 
 
 def test_every_chapter_has_a_question_that_the_model_answers():
     starts = [n for n, scene in enumerate(TOUR) if scene.chapter]
-    assert len(starts) == 13
+    assert len(starts) == 17
     for start, stop in zip(starts, [*starts[1:], None], strict=True):
         assert any("{" in (scene.answer or "") for scene in TOUR[start:stop]), TOUR[start].chapter
 
@@ -72,8 +87,8 @@ def test_blanking_the_audiences_prompt_and_the_notes_window(tab):
     with tab.page.expect_popup() as opened:
         tab.page.keyboard.press("n")
     notes = opened.value
-    notes.get_by_text(TOUR[7].notes).wait_for()
-    assert TOUR[8].title in notes.text_content("#next")
+    notes.get_by_text(ROWS.notes).wait_for()
+    assert TOUR[TOUR.index(ROWS) + 1].title in notes.text_content("#next")
     notes.keyboard.press("PageDown")
     tab.until("location.hash.includes('embed.position')")
 
@@ -85,7 +100,7 @@ def test_blanking_the_audiences_prompt_and_the_notes_window(tab):
     tab.until("location.hash.includes('dog+says')")
     assert tab.press("PageDown").settled_state()["step"] == "embed.sum"
     notes.get_by_text("R returns to the talk").wait_for()
-    assert tab.press("r").state["prompt"] == TOUR[7].moment.prompt
+    assert tab.press("r").state["prompt"] == ROWS.moment.prompt
 
 
 def test_the_page_stays_where_it_was_while_the_server_restarts(new_tab):

@@ -67,7 +67,7 @@ def test_a_model_named_at_start_counts_as_shared(ask):
 
 
 def test_a_talk_is_hidden_until_it_is_shared(ask):
-    assert ask("presenter", "/api/talks").json() == ["tour", "Exam"]
+    assert ask("presenter", "/api/talks").json() == ["tour", "twenty-minutes", "Exam"]
     assert "Exam" not in ask("audience", "/api/talks/open", {"name": "typo"}).text
     assert ask("audience", "/api/talks/open", {"name": "Exam"}).status_code == 404
     assert ask("audience", "/api/share", {"talk": "Exam"}).status_code == 403

@@ -136,7 +136,13 @@ def test_a_talk_opens_whatever_the_bytes_and_the_case_of_its_name(tmp_path, monk
     for name in (b"caf\xe9.toml", b"Talk.TOML", "e\u0301.toml".encode()):
         (library.folder() / os.fsdecode(name)).write_text(HEAD, encoding="utf-8")
     opened = [library.read(path).model_dump_json() for path in library.files().values()]
-    assert [json.loads(each)["name"] for each in opened] == ["tour", "Talk", "caf\ufffd", "é"]
+    assert [json.loads(each)["name"] for each in opened] == [
+        "tour",
+        "twenty-minutes",
+        "Talk",
+        "caf\ufffd",
+        "é",
+    ]
 
 
 def test_a_disk_that_cannot_be_written_is_named(tmp_path, monkeypatch):

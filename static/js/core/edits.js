@@ -32,6 +32,7 @@ export function titleOf(edit, step) {
     unscale: "No √d scaling",
     skip_block: "Block skipped",
     zero: `Zeroed ${step.label}`,
+    "set chosen experts": `Position ${row} rerouted`,
     set: `${step.variable}[${row}, ${col}]`,
     patch: `Patched ${step.label}`,
   };

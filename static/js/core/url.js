@@ -14,6 +14,7 @@ export const PANELS = ["tokens", "sentence", "code", "arithmetic"];
 export const DEFAULTS = {
   view: "walk",
   detail: "numbers",
+  backward: false,
   hide: [],
   model: null,
   prompt: null,
@@ -51,6 +52,10 @@ export const DEFAULTS = {
   matrix: null,
   boost: 1,
   numbers: [],
+  words: [],
+  markers: false,
+  twin: null,
+  twin_ids: [],
   talk: null,
   scene: 0,
   beat: 0,
@@ -82,6 +87,7 @@ export const NEW_TEXT = {
   rival: null,
   source: null,
   numbers: [],
+  twin_ids: [],
 };
 
 /** Edits of whole lines carry over to another prompt, and those of its tokens do not.
@@ -93,7 +99,7 @@ export function withPrompt(state, prompt) {
 
 /** A change of any of these keys puts the other key back to its default, unless it is set too. */
 const RESETS = /** @type {const} */ ({
-  t: ["view", "model", "prompt", "step", "layer", "head", "line", "detail"],
+  t: ["view", "model", "prompt", "step", "layer", "head", "line", "detail", "backward"],
   ahead: ["model", "prompt", "generated", "temperature", "top_k", "top_p", "seed"],
 });
 
@@ -163,19 +169,25 @@ const SPAN = {
   },
   write: IDS.write,
 };
-/** As the HTTP API takes them. The server checks the rest. @type {Codec} */
-const EDITS = {
-  read(text) {
-    try {
-      const edits = JSON.parse(text);
-      const named = (/** @type {Edit} */ { op, step }) => [op, step].every((n) => n === `${n}`);
-      return edits.every(named) ? edits : undefined;
-    } catch {
-      return undefined;
-    }
-  },
-  write: JSON.stringify,
-};
+
+/** @param {(item: any) => boolean} fits @returns {Codec} */
+function jsonListOf(fits) {
+  return {
+    read(text) {
+      try {
+        const items = JSON.parse(text);
+        return items.every(fits) ? items : undefined;
+      } catch {
+        return undefined;
+      }
+    },
+    write: JSON.stringify,
+  };
+}
+
+const isText = (/** @type {unknown} */ value) => typeof value === "string";
+/** As the HTTP API takes them. The server checks the rest. */
+const EDITS = jsonListOf(({ op, step }) => [op, step].every(isText));
 const SAMPLING = {
   temperature: between(0, 2),
   top_k: between(0, 2 ** 31, true),
@@ -187,6 +199,7 @@ const SAMPLING = {
 const CODECS = {
   view: TEXT,
   detail: oneOf(LEVELS),
+  backward: FLAG,
   hide: listOf(oneOf(PANELS), "."),
   model: TEXT,
   prompt: TEXT,
@@ -221,6 +234,10 @@ const CODECS = {
   matrix: INDEX,
   boost: between(0.001, 1000),
   numbers: listOf(between(-Number.MAX_VALUE, Number.MAX_VALUE), "_"),
+  words: jsonListOf(isText),
+  markers: FLAG,
+  twin: TEXT,
+  twin_ids: IDS,
   talk: TEXT,
   scene: INDEX,
   beat: INDEX,

@@ -76,6 +76,7 @@ async function lookUp(path, ask) {
     return JSON.stringify({ ...whole, positions: whole.positions.slice(...ask.rows) });
   }
   if (name) return part(name);
+  if (ask.gradient) return null; // a stored pass holds the values alone
   const pass = passes.find(({ ask: own }) =>
     Object.keys(own).every((key) => !(key in ask) || keyOf(own[key]) === keyOf(ask[key])),
   );

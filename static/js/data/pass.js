@@ -15,6 +15,11 @@ export function samplingOf({ temperature, top_k, top_p, seed }) {
 }
 
 export class Pass {
+  /** Whether its tensors and cells are the gradients of the loss. */
+  isBackward = false;
+  /** @type {Pass | undefined} */
+  #gradients;
+
   /** @param {Api} api @param {Ask} ask @param {Sampling} settings
    * @param {number} [picked] the token that the text goes on with, whatever is drawn */
   static open(api, ask, settings, picked) {
@@ -55,6 +60,15 @@ export class Pass {
    * @param {number[]} generated @param {number} [picked] */
   after(generated, picked, sampling = this.sampling) {
     return Pass.open(this.api, { ...this.ask, generated }, sampling, picked);
+  }
+
+  /** The same steps, with gradients in place of their values. */
+  get gradients() {
+    this.#gradients ??= Object.assign(new Pass(this.api, this.ask, this.sampling, this.trace), {
+      isBackward: true,
+      hookPoints: this.hookPoints,
+    });
+    return this.#gradients;
   }
 
   /** The same tokens under other edits. @param {Edit[]} edits */
@@ -135,7 +149,9 @@ export class Pass {
     const last = this.tokens.length - 1;
     const head = Math.min(state.head, Math.max(0, this.heads - 1));
     const layer = Math.min(state.layer, Math.max(0, this.layers - 1));
-    return { layer, head, row: Math.min(state.row ?? last, last) };
+    // The last token predicts nothing, so it gets no gradient.
+    const usual = state.backward && state.view === "walk" ? Math.max(0, last - 1) : last;
+    return { layer, head, row: Math.min(state.row ?? usual, last) };
   }
 
   /** @param {Step} step */
@@ -144,7 +160,9 @@ export class Pass {
     const { width, head_size, mlp_width, vocab_size } = this.trace.config;
     if (step.axis === "qkv") return (this.heads + 2 * this.groups) * (head_size ?? 0);
     const sizes = { channel: width, head: head_size, neuron: mlp_width, vocabulary: vocab_size };
-    return { ...sizes, id: 1, other: 1, flat: 1, key: this.tokens.length }[step.axis] ?? 0;
+    return (
+      { ...sizes, id: 1, expert: 1, other: 1, flat: 1, key: this.tokens.length }[step.axis] ?? 0
+    );
   }
 
   /** The zoomed window, held within the step's matrix.
@@ -173,6 +191,7 @@ export class Pass {
       step,
       layer: hookPoint.layer,
       head: has_heads ? head : null,
+      ...(this.isBackward && { gradient: true }),
     };
   }
 
@@ -251,6 +270,11 @@ export class Pass {
   /** @param {number} row @returns {Promise<BlockOverview[]>} */
   async map(row) {
     return (await this.question("map", { row })).blocks;
+  }
+
+  /** @param {number} row @returns {Promise<Backflow>} */
+  async backflow(row) {
+    return (await this.question("backflow", { row })).backflow;
   }
 
   /** @param {HookPoint} update of attention or an MLP @param {number} row @returns {Promise<Meaning>} */

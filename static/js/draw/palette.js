@@ -16,6 +16,8 @@ const NAMES = /** @type {const} */ ([
   "k",
   "v",
   "mlp",
+  "gradient",
+  "doubt",
   "glow",
   "night",
   "negative",

@@ -1,6 +1,7 @@
 /** Runs in a hidden copy of the page: go through a moment or a talk, and keep what the server says. */
 
 import { untilIdle } from "../core/dom.js";
+import { same } from "../core/url.js";
 import { keyOf } from "../data/embedded.js";
 import { watchReplies } from "../data/http.js";
 import { beatsOf } from "../talk/script.js";
@@ -12,6 +13,7 @@ import { recordSliders } from "./sliders.js";
 
 // These speak of this machine and its keys, and the exported file does without them.
 const UNRECORDED = ["api/access", "api/models", "api/models/load", "api/training"];
+const MOST_STEPS = 2000; // of a backward pass, which is kept as the page asks for it
 
 /** Call before the first request.
  * @param {Store} store @param {Script} script @param {() => State} now */
@@ -42,6 +44,14 @@ export async function record(store, script, now) {
     await recordSliders(store, recording.stops, drawn);
   };
   await settle();
+  if (store.state.backward && store.state.view === "walk" && !store.state.talk) {
+    for (const key of ["Home", ...Array(MOST_STEPS).fill("ArrowRight")]) {
+      const before = store.state;
+      dispatchEvent(new KeyboardEvent("keydown", { key }));
+      await drawn();
+      if (key !== "Home" && same(before, store.state)) break;
+    }
+  }
   for (const [index, scene] of script.scenes.entries()) {
     parent.postMessage({ progress: index / script.scenes.length }, location.origin);
     script.go(index, "replace");
@@ -58,9 +68,9 @@ export async function record(store, script, now) {
 /** An export is for the audience. @param {Response} response */
 async function withoutNotes(response) {
   /** @type {OpenedTalk} */
-  const { name, talk } = await response.json();
+  const { name, talk, numbers } = await response.json();
   const scene = talk.scene.map((each) => ({ ...each, notes: "" }));
-  return new Blob([JSON.stringify({ name, talk: { ...talk, scene } })]);
+  return new Blob([JSON.stringify({ name, numbers, talk: { ...talk, scene } })]);
 }
 
 /** Base64 of gzip. @param {Blob} blob @returns {Promise<string>} */

@@ -48,6 +48,7 @@ function partsOf({ pass, hookPoint, head }) {
     place: {
       ...(hookPoint.layer === null ? {} : { layer: hookPoint.layer }),
       ...(has_heads ? { head } : {}),
+      ...(pass.isBackward ? { gradient: true } : {}),
     },
   };
 }
@@ -58,6 +59,7 @@ function keywords(values) {
   const literal = (key, value) => {
     if (key === "edits")
       return `[${value.map((/** @type {Edit} */ edit) => `lab.Edit(${keywords(edit).join(", ")})`).join(", ")}]`;
+    if (value === true) return "True";
     return key === "value" ? `float("${value}")` : JSON.stringify(value);
   };
   return Object.entries(values).flatMap(([key, value]) =>

@@ -2,7 +2,12 @@
 
 import { pictureKeys } from "../core/steps.js";
 import { isHidden } from "../core/url.js";
+import { gradientIdea } from "./backward/ideas.js";
+import { gradientMap } from "./backward/map.js";
+import { gradientNumbers } from "./backward/numbers.js";
+import { withGradient } from "./backward/route.js";
 import { ideaOf } from "./ideas/index.js";
+import { hasWindow } from "./ideas/window.js";
 import { pictureOf } from "./index.js";
 import { map } from "./map/index.js";
 
@@ -19,9 +24,10 @@ export function rowWithin(pass, hookPoint, row) {
 /** @param {Pass} pass @param {State} state @returns {Promise<Subject>} */
 export async function subjectOf(pass, state, hookPoint = pass.hookPoint(state.step, state.layer)) {
   const { head, row } = pass.selection(state);
-  const isFree = state.col === null || hookPoint.step.kind === "operation";
+  const isFree = state.col === null || (hookPoint.step.kind === "operation" && !pass.isBackward);
   const col = isFree ? null : Math.min(state.col ?? 0, pass.columns(hookPoint.step) - 1);
-  if (hookPoint.step.kind === "mask" && state.row === null && col === null) {
+  const isExample = hookPoint.step.kind === "mask" && state.row === null && col === null;
+  if (isExample && !pass.isBackward && !(await hasWindow(pass, hookPoint, head))) {
     // The last token has no future to hide, so a token in the middle is the example.
     const middle = Math.floor(row / 2);
     const cell = await pass.cell(hookPoint, head, middle, Math.min(row, middle + 1));
@@ -35,6 +41,7 @@ export async function subjectOf(pass, state, hookPoint = pass.hookPoint(state.st
  * @param {Pass} pass @param {State} state
  * @returns {Promise<{ focus: Focus, subject: Subject | null, picture: Picture<WalkFrame>, weights: Float32Array | null, shape: number[] }>} */
 export async function load(pass, state) {
+  if (state.backward) return loadBackward(pass, state);
   if (state.detail === "map") {
     const { head, row } = pass.selection(state);
     const focus = { pass, state, hookPoint: pass.hookPoint(state.step, state.layer), head, row };
@@ -57,9 +64,26 @@ export async function load(pass, state) {
   };
 }
 
+/** @type {typeof load} */
+async function loadBackward(pass, state) {
+  const asked = pass.hookPoint(state.step, state.layer);
+  const hookPoint = withGradient(pass, asked);
+  const focus = { pass, state, hookPoint, ...pass.selection(state) };
+  if (state.detail === "map") {
+    const picture = await gradientMap({ ...focus, hookPoint: asked });
+    return { focus, subject: null, picture, weights: null, shape: [] };
+  }
+  const subject = await subjectOf(pass.gradients, state, hookPoint);
+  const picture = await (state.detail === "idea"
+    ? gradientIdea(subject, pass)
+    : numbersOf(subject));
+  return { focus, subject, picture, weights: null, shape: subject.cell.shape };
+}
+
 /** @param {Subject} subject @returns {Promise<Picture<WalkFrame>>} */
 async function numbersOf(subject) {
-  const [{ pass, state, hookPoint, cell }, picture] = [subject, await pictureOf(subject)];
+  const { pass, state, hookPoint, cell } = subject;
+  const picture = await (pass.isBackward ? gradientNumbers : pictureOf)(subject);
   return {
     ...picture,
     draw(pen, { t, hovered }) {

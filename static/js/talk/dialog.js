@@ -10,7 +10,6 @@ import { imageOf, readField, rowOf } from "./rows.js";
 /** @import { Store } from "../core/store.js" */
 /** @import { Script } from "./script.js" */
 
-const BUILT_IN = "tour";
 const PAUSE = 400; // ms without a key before typing is saved
 const MOST_BYTES = 4e6; // of a talk's images, within what the server takes in one request
 const OF_THE_TALK = ["talk", "scene", "beat", "aside", "present"];
@@ -42,10 +41,10 @@ export class TalksDialog {
       Object.assign(byId("talk-fields"), { disabled: true }); // or the talk's arrival would erase typing
       this.#then(async () => {
         const names = await this.#list();
-        const name =
-          this.#opened?.name ?? store.state.talk ?? names.findLast((each) => each !== BUILT_IN);
-        if (name) return this.#take("open", { name });
-        this.#show(null);
+        const name = this.#opened?.name ?? store.state.talk;
+        await this.#take("open", { name: name ?? names.at(-1) });
+        // With no talk of their own yet, a user starts from a blank one.
+        if (!name && this.#opened?.built_in) this.#show(null);
       });
     };
     this.#names.onchange = () => this.#then(() => this.#take("open", { name: this.#names.value }));
@@ -137,7 +136,7 @@ export class TalksDialog {
   /** @param {OpenedTalk | null} opened */
   #show(opened) {
     this.#opened = opened;
-    const fixed = opened?.name === BUILT_IN;
+    const fixed = opened?.built_in === true;
     this.#names.value = opened?.name ?? "";
     for (const id of ["talk-title", "talk-copy"]) byId(id).hidden = !opened;
     byId("talk-delete").hidden = !opened || fixed;
@@ -145,7 +144,7 @@ export class TalksDialog {
     Object.assign(byId("talk-fields"), { disabled: fixed });
     Object.assign(byId("talk-title"), { value: opened?.talk.title ?? "" });
     byId("talk-status").textContent = fixed
-      ? "The tour is built in. Make a copy to change it."
+      ? "This talk is built in. Make a copy to change it."
       : "Set the page up as you want it, then add it as a scene. Changes are saved as you go.";
     const rows = (opened?.talk.scene ?? []).map((scene, n) => indexed(rowOf(scene), n));
     byId("scenes").replaceChildren(...rows);

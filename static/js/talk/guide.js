@@ -1,6 +1,7 @@
 /** The strip under the picture that carries a scene's words. */
 
-import { byId, wordNodes } from "../core/dom.js";
+import { byId } from "../core/dom.js";
+import { captionNodes } from "../core/terms.js";
 import { NEW_TEXT } from "../core/url.js";
 import { strong } from "../core/words.js";
 import { filledIn } from "./facts.js";
@@ -20,7 +21,7 @@ export class Guide {
     this.script = script;
     byId("scene-next").onclick = () => (this.#atEnd ? leave() : script.click(1));
     byId("scene-back").onclick = () => script.click(-1);
-    byId("scene-again").onclick = () => script.go(store.state.scene);
+    byId("scene-again").onclick = () => script.go(script.index);
     byId("scene-offer").onclick = () => store.set({ ...NEW_TEXT, ...script.scene?.offer });
     const leave = () => {
       const view = ["figure", "slide"].includes(store.state.view)
@@ -39,7 +40,7 @@ export class Guide {
 
   /** All but the words, which may have to wait for the model. */
   frame() {
-    const [{ scenes, scene }, { state }] = [this.script, this.store];
+    const [{ scenes, scene, index }, { state }] = [this.script, this.store];
     byId("guide").hidden = !scene;
     if (!scene) return;
     const starts = [...scenes.entries()].filter(([n, { chapter }]) => chapter || !n);
@@ -48,10 +49,10 @@ export class Guide {
     );
     if (this.#chapters.textContent !== options.map(({ text }) => text).join(""))
       this.#chapters.replaceChildren(...options);
-    this.#chapters.value = String(starts.findLast(([n]) => n <= state.scene)?.[0]);
+    this.#chapters.value = String(starts.findLast(([n]) => n <= index)?.[0]);
     this.#chapters.hidden = starts.length < 2;
     byId("scene-title").textContent = state.aside ? "From the audience" : scene.title;
-    byId("scene-count").textContent = `${state.scene + 1} of ${scenes.length}`;
+    byId("scene-count").textContent = `${index + 1} of ${scenes.length}`;
     const asking = scene.question && !state.beat;
     byId("scene-next").textContent = this.#atEnd ? "Done" : asking ? "Reveal" : "Next";
     const offered = scene.offer?.model;
@@ -79,7 +80,7 @@ export class Guide {
     const asked = question.map((word) => (typeof word === "string" ? strong(word) : word));
     const words = aside ? [] : [...text, " ", ...asked, " ", ...answer];
     const said = words.some((word) => (typeof word === "string" ? word : word.text).trim());
-    byId("scene-text").replaceChildren(...wordNodes(said ? words : []));
+    byId("scene-text").replaceChildren(...captionNodes(said ? words : []));
     this.frame();
   }
 }

@@ -35,7 +35,7 @@ export class Presenter {
     const resume = () => {
       const [was, { aside, talk, scene }] = [left.get(), store.state];
       if (aside && was?.talk === talk && was.scene === scene) store.set(was);
-      else if (script.scene) script.go(scene);
+      else if (script.scene) script.go(script.index);
     };
     const audience = () => {
       const view = ["walk", "heads", "write", "why"].includes(store.state.view)
@@ -114,15 +114,15 @@ export class Presenter {
   /** Bring the second window up to date. */
   tell() {
     this.#spotlight.aim();
-    const [{ scene, scenes }, { state }] = [this.script, this.store];
+    const [{ scene, scenes, index }, { state }] = [this.script, this.store];
     const left = scene ? beatsOf(scene) - state.beat : 0;
-    const following = scenes[state.scene + 1]?.title ?? "the end";
+    const following = scenes[index + 1]?.title ?? "the end";
     const clicks = left > 0 ? `, after ${left} more ${left > 1 ? "clicks" : "click"}` : "";
     const notices = [
       state.aside && "R returns to the talk",
       !byId("blank").hidden && "the screen is blank",
     ];
-    const place = scene ? `Scene ${state.scene + 1} of ${scenes.length}` : "No talk is open";
+    const place = scene ? `Scene ${index + 1} of ${scenes.length}` : "No talk is open";
     /** @type {Cue} */
     const cue = {
       place: [place, ...notices].filter(Boolean).join(" · "),

@@ -31,9 +31,17 @@ export class Script {
     return this.opened?.name === this.store.state.talk ? this.opened.talk.scene : [];
   }
 
+  /** The place of the scene that the state names. The tour's scenes keep their numbers in links,
+   * wherever they stand. */
+  get index() {
+    const { scene } = this.store.state;
+    const numbers = this.scenes.length ? this.opened?.numbers : null;
+    return numbers?.includes(scene) ? numbers.indexOf(scene) : scene;
+  }
+
   /** @returns {Scene | undefined} */
   get scene() {
-    return this.scenes[this.store.state.scene];
+    return this.scenes[this.index];
   }
 
   /** Fetch the talk that the state names. A link that names nothing more goes to its scene. */
@@ -48,15 +56,16 @@ export class Script {
     if (store.state !== state || !(tour || bare)) return;
     store.note({ talk: name });
     const { unread } = store;
-    this.go(state.scene, "replace");
+    this.go(this.index, "replace");
     store.unread = store.state.scene === state.scene ? unread : [...unread, `scene=${state.scene}`];
   }
 
   /** Everything that a scene leaves out has its default, so that it looks as it did in rehearsal.
-   * @param {number} scene @returns {State} */
-  stateOf(scene) {
+   * @param {number} index @returns {State} */
+  stateOf(index) {
     const { talk, present } = this.store.state;
-    return { ...DEFAULTS, ...this.scenes[scene]?.moment, talk, present, scene };
+    const scene = this.opened?.numbers?.[index] ?? index;
+    return { ...DEFAULTS, ...this.scenes[index]?.moment, talk, present, scene };
   }
 
   /** @param {number} index @param {"push" | "replace"} [history] */
@@ -72,8 +81,8 @@ export class Script {
 
   /** @param {1 | -1} by */
   async #click(by) {
-    const { store, scene } = this;
-    const { beat, scene: index, aside } = store.state;
+    const { store, scene, index } = this;
+    const { beat, aside } = store.state;
     const key = by > 0 ? "PageDown" : "PageUp";
     if (!scene || aside) return void this.keysOfView()[key]?.();
     const asking = scene.question ? 1 : 0;
@@ -101,7 +110,7 @@ export class Script {
   #changes(scene, from, to) {
     const [before, after] = [from, to].map((beat) => {
       const moments = clicksMade(scene, beat).map(({ moment }) => moment);
-      return Object.assign(this.stateOf(this.store.state.scene), scene.reveal, ...moments, {
+      return Object.assign(this.stateOf(this.index), scene.reveal, ...moments, {
         beat,
       });
     });

@@ -17,7 +17,7 @@ export class SlideView {
     const { scene, api } = this.script;
     const { title = "A slide is a scene of a talk", text = "", formula, image } = scene ?? {};
     const typeset = formula
-      ? await api.send("api/talks/formula", { name: state.talk, scene: state.scene }).catch(explain)
+      ? await api.send("api/talks/formula", { name: state.talk, scene: this.script.index }).catch(explain)
       : {};
     if (stale()) return;
     byId("slide-title").textContent = title;

@@ -3,6 +3,7 @@
 import { byId, element, untilIdle, wordNodes } from "../../core/dom.js";
 import { titleOf } from "../../core/edits.js";
 import { clamp } from "../../core/numbers.js";
+import { stepOf } from "../../core/steps.js";
 import { number, percent, say, strong, token } from "../../core/words.js";
 import { samePlace, toEdit, withEdits } from "./changes.js";
 
@@ -80,7 +81,9 @@ export class EditsBar {
       "span",
       {},
       element("button", { title: "See its line", onclick: () => this.#visit(edit) }, title),
-      ...(edit.op === "set" ? this.#slider(edit, title) : []),
+      ...(edit.op === "set" && edit.step !== stepOf("chosen experts")
+        ? this.#slider(edit, title)
+        : []),
       element("button", { ariaLabel: `Undo: ${title}`, title: "Undo", onclick: undo }, "×"),
     );
   }

@@ -62,7 +62,7 @@ export class BreakMenu {
       const onKeys =
         state.view === "heads" || pass.hookPoint(state.step, layer).step.axis === "key";
       const hidden = isMasked(state, { row, col: state.col ?? 0 });
-      const where = { ...state, col: onKeys && !hidden ? state.col : null };
+      const where = { ...state, row, col: onKeys && !hidden ? state.col : null };
       dragScore(store, await subjectOf(pass, where, pass.at("attention weights", layer)));
     };
     const title = `Drag a score in block ${layer}, head ${head}`;

@@ -14,7 +14,7 @@ import { drawParts, effectOf } from "./updates.js";
 const LIT = 0.1; // of the strongest: a neuron that fires less counts as dark
 
 /** @param {Float32Array} values */
-const strongest = (values) => percentile([values], 1);
+export const strongest = (values) => percentile([values], 1);
 
 /** @param {Float32Array} values */
 function firing(values) {
@@ -24,7 +24,7 @@ function firing(values) {
 
 /** A dot for each neuron, whose area is its value: gold above 0, blue below. Returns their places.
  * @param {Pen} pen @param {Box} box @param {number} total @param {(n: number) => number} share of the strongest */
-function drawField(pen, box, total, share) {
+export function drawField(pen, box, total, share) {
   pen.fill(box, "night", 10);
   const inner = grown(box, -10);
   const across = Math.ceil(Math.sqrt((total * inner.w) / inner.h));
@@ -164,18 +164,44 @@ export async function gating({ pass, hookPoint, row }) {
     [...hookPoint.inputs, hookPoint].map((each) => pass.row(each, null, row)),
   );
   const limits = rows.map(strongest);
+  const [loudest] = largest(rows[2].map(Math.abs), 1);
+  const [stifled] = largest(
+    rows[1].map((value, n) => Math.abs(value) / (1 + 50 * Math.abs(rows[0][n]))),
+    1,
+  );
+  const examples = [
+    { n: loudest, fate: "open" },
+    { n: stifled, fate: "shut" },
+  ];
   return {
     headline: "Each gate lets its neuron through, or not",
     words: say`A neuron is multiplied by its gate (SwiGLU), so it fires only where both are lit. For ${token(pass.tokens[row], "q")}, that leaves ${strong(count(firing(rows[2])), "mlp")} of ${rows[2].length}.`,
     draw(pen, room, t) {
       const done = phase(t, 0.1, 0.9);
       for (const [at, box] of panes(pen, room, 1, 1, 1).entries()) {
-        const field = heading(pen, [["The gates", "× the neurons", "= what fires"][at]], box);
+        const under = heading(pen, [["The gates", "× the neurons", "= what fires"][at]], box);
+        const field = { ...under, h: under.h - 24 * examples.length - 4 };
         const share = (/** @type {number} */ n) =>
           at < 2
             ? rows[at][n] / limits[at]
             : mix(rows[1][n] / limits[1], rows[2][n] / limits[2], done);
-        drawField(pen, field, rows[at].length, share);
+        const place = drawField(pen, field, rows[at].length, share);
+        sense(pen, field, rows[at], place);
+        for (const [line, { n, fate }] of examples.entries()) {
+          const figure = strong(digits(rows[at][n]), "mlp");
+          const words = [
+            say`${fate} gate ${String(n)}: ${figure}`,
+            say`× ${figure}`,
+            say`= ${figure}`,
+          ];
+          pen.ring(place(n), 10, "#fff", 1.5);
+          pen.faded(at < 2 ? 1 : done, () =>
+            pen.words(words[at], box.x + 4, field.y + field.h + 16 + 24 * line, {
+              size: 16,
+              max: box.w,
+            }),
+          );
+        }
       }
     },
   };

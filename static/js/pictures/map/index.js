@@ -25,13 +25,7 @@ export async function map(focus) {
     draw(pen, { t, opened }) {
       const growing = stretch === "append" && !pass.broken ? phase(t, 0, 0.6) : 0;
       const layout = new Layout(pen, mapped, notable, opened, growing);
-      for (const [n, box] of layout.columns.entries()) {
-        pen.faded(0.45 * (1 - opened[n]), () => pen.fill(box, "masked", Math.min(8, box.w / 3)));
-        pen.faded(opened[n], () => {
-          pen.fill(layout.framed(n), "panel", 10);
-          pen.outline(layout.framed(n), "accent", 1.5, 10);
-        });
-      }
+      drawColumns(pen, layout);
       drawLanes(pen, layout, mapped, t);
       for (const n of blocks.keys()) {
         pen.faded(1 - opened[n], () => drawClosed(pen, layout, mapped, n));
@@ -45,4 +39,16 @@ export async function map(focus) {
       pen.anchor = layout.zone(stretch, mapped.layer);
     },
   };
+}
+
+/** @param {import("../../draw/pen.js").Pen} pen @param {Layout} layout */
+export function drawColumns(pen, layout) {
+  const { opened } = layout;
+  for (const [n, box] of layout.columns.entries()) {
+    pen.faded(0.45 * (1 - opened[n]), () => pen.fill(box, "masked", Math.min(8, box.w / 3)));
+    pen.faded(opened[n], () => {
+      pen.fill(layout.framed(n), "panel", 10);
+      pen.outline(layout.framed(n), "accent", 1.5, 10);
+    });
+  }
 }

@@ -31,10 +31,13 @@ export class Layout {
   constructor(pen, { pass, blocks }, notable, opened, growing) {
     const { whole, narrow } = pen;
     const count = pass.tokens.length;
-    const longest = Math.max(0, ...blocks.map(({ guesses }) => label(guesses[1].token).length));
+    const longest = Math.max(
+      0,
+      ...blocks.flatMap(({ guesses }) => guesses.slice(1).map(({ token }) => label(token).length)),
+    );
     /** Whether the guesses under the blocks are too long to lie level. */
     this.slanted = longest > 2 && blocks.length > 4;
-    const foot = this.slanted ? 84 : 62;
+    const foot = this.slanted ? 84 : blocks[0]?.guesses.length === 0 && !narrow ? 44 : 62;
     const room = Math.min(whole.h, 620) - HEADER - HEADROOM - foot;
     const all = count * TIGHTEST <= room;
     /** The lanes that have a name. */

@@ -1,6 +1,7 @@
 /** One head: as a matrix, as arcs, and painted on the running text. */
 
-import { byId, element, indexAt, indexed, reveal, wordNodes } from "../../core/dom.js";
+import { byId, element, indexAt, indexed, reveal } from "../../core/dom.js";
+import { captionNodes } from "../../core/terms.js";
 import { exact, runningText } from "../../core/words.js";
 import { Stage } from "../../draw/stage.js";
 import { paintAttention } from "../../frame/painting.js";
@@ -55,7 +56,7 @@ export class HeadDetail {
       ...about.map((a) => (a ? ` · ${a}` : "")),
     );
     byId("head-title").replaceChildren(title, hint);
-    byId("head-sentence").replaceChildren(...wordNodes(looks.sentence(cell.col)));
+    byId("head-sentence").replaceChildren(...captionNodes(looks.sentence(cell.col)));
     const value = element("b", {}, exact(cell.value));
     byId("head-readout").replaceChildren(`weights[${row}, ${cell.col}] = `, value);
     this.strip.show(pass, row, weights, state.hide_first);

@@ -1,8 +1,9 @@
 /** One step of training, a line at a time, with the prompt as the text. */
 
-import { byId, element, indexAt, indexed, reveal, slideTo, wordNodes } from "../../core/dom.js";
+import { byId, element, indexAt, indexed, reveal, slideTo } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
+import { captionNodes } from "../../core/terms.js";
 import { decodeJson } from "../../data/decode.js";
 import { Animation } from "../../draw/animation.js";
 import { attachPointer } from "../../draw/pointer.js";
@@ -100,7 +101,7 @@ export class LessonTab {
     matrices.replaceChildren(...options);
     [boosts.value, matrices.value] = [String(state.boost), String(matrix)];
     byId("lesson-headline").textContent = step.headline;
-    byId("lesson-sentence").replaceChildren(...wordNodes(picture.words));
+    byId("lesson-sentence").replaceChildren(...captionNodes(picture.words));
     this.#stage.canvas.ariaLabel = `Picture of the ${step.label}`;
     this.#draw = (t) => {
       this.#stage.paint((pen) => picture.draw(pen, t), t < 1);

@@ -1,9 +1,10 @@
 /** A whole run: its curves, samples and attention, live or scrubbed back through its snapshots. */
 
-import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
+import { byId, element, indexAt, indexed } from "../../core/dom.js";
 import { Kept } from "../../core/kept.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
+import { captionNodes } from "../../core/terms.js";
 import { NEW_TEXT } from "../../core/url.js";
 import { count, number } from "../../core/words.js";
 import { isAbort, ServerError } from "../../data/http.js";
@@ -134,7 +135,7 @@ export class RunTab {
     byId("snapshot-to-walk").hidden = !snapshot;
     this.#picker.value = history?.name ?? "";
     byId("run-status").textContent = status(history);
-    byId("run-sentence").replaceChildren(...wordNodes(describeLoss(history, snapshot)));
+    byId("run-sentence").replaceChildren(...captionNodes(describeLoss(history, snapshot)));
     byId("sample-title").textContent =
       `What it writes${snapshot ? ` after ${count(snapshot.step)} steps` : ""}`;
     byId("sample").textContent = snapshot?.sample ?? "";

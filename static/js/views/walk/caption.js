@@ -1,8 +1,10 @@
 /** The words around Walk's picture: its headline, its sentence and the selected cell's value. */
 
-import { byId, wordNodes } from "../../core/dom.js";
+import { byId } from "../../core/dom.js";
+import { captionNodes } from "../../core/terms.js";
 import { exact } from "../../core/words.js";
 import { isMasked } from "../../frame/edits/changes.js";
+import { chainText } from "../../pictures/backward/numbers.js";
 import { formulaOf, formulaText } from "../../pictures/formula.js";
 
 const PARKED = 0.3; // the first token's share above which hiding it is offered
@@ -13,12 +15,12 @@ export function showCaption({ focus, subject, picture: { words, headline }, weig
   const { hookPoint, state, head } = focus;
   const { step, layer } = hookPoint;
   byId("headline").textContent = headline ?? step.headline;
-  byId("sentence").replaceChildren(...wordNodes(words));
+  byId("sentence").replaceChildren(...captionNodes(words));
   const place = layer === null ? "" : `Block ${layer}${step.has_heads ? `, head ${head}` : ""}. `;
   const spoken = `${place}${headline ?? step.headline}. ${byId("sentence").textContent}`;
   if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
   canvas.ariaLabel = subject ? `Picture of the ${step.label}` : "Map of the whole pass";
-  const cell = state.detail === "numbers" && subject?.cell;
+  const cell = state.detail === "numbers" && !state.backward && subject?.cell;
   byId("drag-score").hidden =
     !cell ||
     step.axis !== "key" ||
@@ -32,23 +34,27 @@ export function showCaption({ focus, subject, picture: { words, headline }, weig
 }
 
 /** On stage, where the timeline is gone: the model, the block and the head. @param {Focus} focus */
-function showPlace({ pass, hookPoint: { step, layer }, head }) {
+function showPlace({ pass, state, hookPoint: { step, layer }, head }) {
   const parts = [
     pass.trace.model.split("/").at(-1),
     layer !== null && pass.layers > 1 && `block ${layer}`,
     step.has_heads && `head ${head}`,
+    state.backward && "backward",
   ];
   byId("place").textContent = parts.filter(Boolean).join(" · ");
 }
 
 /** @param {Subject} subject @param {Cell} cell */
 export function showCell(subject, cell) {
+  const { isBackward } = subject.pass;
   const { variable, axis, kind } = subject.hookPoint.step;
-  byId("walk").classList.toggle("cornered", kind === "operation");
+  byId("walk").classList.toggle("cornered", kind === "operation" && !isBackward);
   const sampled = subject.pass.isSampled(subject.hookPoint);
   const place = axis === "id" ? [cell.row] : sampled ? [cell.col] : [cell.row, cell.col];
   byId("cell-name").textContent =
-    `${variable}${cell.shape.length ? `[${place.join(", ")}]` : ""} =`;
+    `${variable}${isBackward ? ".grad" : ""}${cell.shape.length ? `[${place.join(", ")}]` : ""} =`;
   byId("cell-value").textContent = sampled && subject.pass.broken ? "NaN" : exact(cell.value);
-  byId("arithmetic").textContent = formulaText(formulaOf(subject, cell));
+  byId("arithmetic").textContent = isBackward
+    ? chainText(subject, cell)
+    : formulaText(formulaOf(subject, cell));
 }

@@ -63,7 +63,9 @@ export class ListingPanel {
     const file = pass.trace.listings.find(({ name }) => name === step.listing)?.file;
     byId("file").textContent = `${file}:${step.line}`;
     byId("round").textContent =
-      layer === null ? `guessing token ${count(pass.trace.tokens.length + 1)}` : "";
+      layer === null && !focus.state.backward
+        ? `guessing token ${count(pass.trace.tokens.length + 1)}`
+        : "";
     /** @type {[string, number, number | null][]} */
     const choices = [
       ["layer", pass.layers, layer],

@@ -58,7 +58,8 @@ export class Player {
     this.#halt();
     this.#steer(direction);
     const { step, layer } = this.store.state;
-    this.#slowBlock = pass.hookPoint(step, layer).layer ?? 0;
+    const first = this.store.state.backward ? pass.layers - 1 : 0;
+    this.#slowBlock = pass.hookPoint(step, layer).layer ?? first;
     if (direction > 0 && this.t === 1) this.t = 0;
     this.store.set({ t: 1 }, "replace");
   }

@@ -1,6 +1,7 @@
 /** Moving through a pass: the changes of state that lead to a neighbouring step or part. */
 
 import { clamp } from "../../core/numbers.js";
+import { wayBack, withGradient } from "../../pictures/backward/route.js";
 
 /** @import { Pass } from "../../data/pass.js" */
 /** A stretch of the timeline. @typedef {{ name: string, layer: number | null, hookPoints: HookPoint[] }} Part */
@@ -21,6 +22,15 @@ export function toHookPoint(pass, state, to) {
 export function stepped(pass, state, by, wanted = () => true) {
   const { hookPoints, trace, ask } = pass;
   const from = pass.hookPoint(state.step, state.layer);
+  if (state.backward) {
+    const way = wayBack(pass);
+    // The Map starts with the whole backward pass, before its first step.
+    const isWhole = state.detail === "map" && from.index <= pass.at("window").index;
+    const at = isWhole ? -1 : way.indexOf(withGradient(pass, from));
+    const to =
+      by > 0 ? way.slice(at + 1).find(wanted) : way.slice(0, Math.max(0, at)).findLast(wanted);
+    return to ? toHookPoint(pass, state, to) : null;
+  }
   const top = pass.at("window");
   const round = (
     /** @type {HookPoint} */ to,
@@ -94,6 +104,11 @@ export function skipped(pass, state, by) {
   const parts = partsOf(pass);
   const from = pass.hookPoint(state.step, state.layer);
   const at = parts.findIndex((part) => part.hookPoints.includes(from));
+  if (state.backward) {
+    const back = parts.filter(({ hookPoints }) => hookPoints.some(({ step }) => step.has_gradient));
+    const own = back.findIndex(({ hookPoints }) => hookPoints.includes(withGradient(pass, from)));
+    return toPart(pass, state, back[clamp(own - by, 0, back.length - 1)]);
+  }
   if (at + by === parts.length)
     return toHookPoint(pass, state, pass.hookPoints[pass.hookPoints.length - 1]);
   return toPart(pass, state, parts[clamp(at + by, 0, parts.length - 1)]);

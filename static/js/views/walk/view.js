@@ -8,6 +8,7 @@ import { following } from "../../draw/zoom.js";
 import { dragScore } from "../../frame/edits/changes.js";
 import { MatrixControls } from "../../frame/matrix.js";
 import { SamplerControls } from "../../frame/sampler.js";
+import { wayBack } from "../../pictures/backward/route.js";
 import { load, shownOf } from "../../pictures/subject.js";
 import { showCaption, showCell } from "./caption.js";
 import { Findings } from "./findings.js";
@@ -67,9 +68,14 @@ export class WalkView {
       jump((pass, state) => stepped(pass, state, by, counts), by > 0 ? 0 : 1)(null);
     };
     const play = (/** @type {number} */ by) => this.#pass && player.toggle(this.#pass, by);
-    const toEnd = jump((pass, state, /** @type {number} */ end) =>
-      toHookPoint(pass, state, pass.hookPoints[end * (pass.hookPoints.length - 1)]),
-    );
+    const toEnd = jump((pass, state, /** @type {number} */ end) => {
+      const way = state.backward ? wayBack(pass) : pass.hookPoints;
+      return toHookPoint(pass, state, way[end * (way.length - 1)]);
+    });
+    byId("backward").onclick = jump((pass, state) => ({
+      ...(state.backward && this.#shown && toHookPoint(pass, state, this.#shown.focus.hookPoint)),
+      backward: !state.backward,
+    }));
     this.listing = new ListingPanel(jump(toHookPoint));
     this.findings = new Findings(
       jump((pass, state, /** @type {HookPoint} */ to) => ({
@@ -124,6 +130,8 @@ export class WalkView {
 
   /** @type {View["show"]} */
   async show(pass, state, stale) {
+    // One token has no loss, and a prompt is one token while it is being typed.
+    if (pass.tokens.length < 2) state = { ...state, backward: false };
     this.#pass = pass;
     const shown = await load(pass, state);
     if (stale()) return;
@@ -143,6 +151,8 @@ export class WalkView {
       this.timeline.show(focus);
       this.sampler.form.hidden = !subject || !pass.isSampled(focus.hookPoint);
       this.sampler.show(state);
+      byId("backward").ariaPressed = String(state.backward);
+      Object.assign(byId("backward"), { disabled: pass.tokens.length < 2 });
       /** @type {HTMLSelectElement} */ (byId("speed")).value = String(state.speed);
       showCaption(shown, this.#stage.canvas);
       if (subject) showCell(subject, subject.cell);

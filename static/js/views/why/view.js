@@ -1,7 +1,8 @@
 /** The Why view: which parts of the pass lie behind one predicted token. */
 
-import { byId, wordNodes } from "../../core/dom.js";
+import { byId } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
+import { captionNodes } from "../../core/terms.js";
 import { same } from "../../core/url.js";
 import { say } from "../../core/words.js";
 import { attachPointer } from "../../draw/pointer.js";
@@ -115,7 +116,7 @@ export class WhyView {
     this.#shown = { findings, selected };
     byId("why-headline").textContent = headline;
     byId("why-sentence").ariaBusy = String(changing);
-    byId("why-sentence").replaceChildren(...wordNodes(selected.words));
+    byId("why-sentence").replaceChildren(...captionNodes(selected.words));
     this.#stage.canvas.ariaLabel = headline;
     this.#stage.paint((pen) => draw(pen, selected));
     this.#enable(true);
@@ -125,7 +126,7 @@ export class WhyView {
   #say(text) {
     this.#shown = null;
     byId("why-headline").textContent = "";
-    byId("why-sentence").replaceChildren(...wordNodes(say`${text}`));
+    byId("why-sentence").replaceChildren(...captionNodes(say`${text}`));
     this.#stage.paint(() => {});
     this.#enable(false);
   }

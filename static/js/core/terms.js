@@ -1,0 +1,33 @@
+/** Captions, in which a term leads to the glossary. */
+
+import { element, wordNodes } from "./dom.js";
+
+/** A sentence whose terms open the glossary. @param {Word[]} words */
+export function captionNodes(words) {
+  const unused = new Set(glossary);
+  return wordNodes(words).flatMap((node) =>
+    typeof node === "string" ? linked(node, unused) : node,
+  );
+}
+
+/** Each entry, with the pattern of the words that lead to it. */
+const glossary = [...document.querySelectorAll("#glossary [data-words]")].map((entry) => ({
+  term: entry.id,
+  pattern: new RegExp(`\\b(?:${entry.getAttribute("data-words")})(?![\\w-])`, "i"),
+}));
+
+/** A term is linked where it first shows. @param {string} text @param {Set<(typeof glossary)[number]>} unused
+ * @returns {(Node | string)[]} */
+function linked(text, unused) {
+  const matches = [...unused].flatMap((entry) => {
+    const found = entry.pattern.exec(text);
+    return found ? [{ entry, at: found.index, word: found[0] }] : [];
+  });
+  const [first] = matches.sort((a, b) => a.at - b.at || b.word.length - a.word.length);
+  if (!first) return [text];
+  const { entry, at, word } = first;
+  unused.delete(entry);
+  const link = element("span", { className: "term", role: "button", tabIndex: 0 }, word);
+  link.dataset.term = entry.term;
+  return [text.slice(0, at), link, ...linked(text.slice(at + word.length), unused)];
+}
