@@ -1,7 +1,10 @@
 """Byte-pair tokenizers, GPT-2's and Llama's, through the `tokenizers` library."""
 
+import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import tokenizers
 
@@ -16,6 +19,15 @@ _BYTE_OF = {chr(b): b for b in _PRINTABLE} | {chr(256 + n): b for n, b in enumer
 # The first Llamas spell text as it is, with ▁ for a space and <0x0A> for a byte of no token.
 _LONE_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _SPACE = "▁"
+
+
+@dataclass(frozen=True)
+class Merges:
+    """A BPE tokenizer's tables, in its own spelling."""
+
+    ranks: dict[tuple[str, str], int]
+    vocab: dict[str, int]
+    whole_first: bool  # `ignore_merges`: a word of the vocabulary is taken as it is
 
 
 class SubwordTokenizer(Tokenizer):
@@ -68,6 +80,42 @@ class SubwordTokenizer(Tokenizer):
         if byte := _LONE_BYTE.fullmatch(spelling):
             return bytes.fromhex(byte[1])
         return spelling.replace(_SPACE, " ").encode()
+
+    @cached_property
+    def merges(self) -> Merges | None:
+        """None unless it is BPE."""
+        model = json.loads(self._inner.to_str())["model"]
+        if model["type"] != "BPE":
+            return None
+        ranks = {(left, right): rank for rank, (left, right) in enumerate(model["merges"])}
+        return Merges(ranks, model["vocab"], model["ignore_merges"])
+
+    def is_added(self, token: int) -> bool:
+        """Whether it is cut out of a text whole, before any merging."""
+        return token in self._added
+
+    def words(self, text: str) -> list[list[int]]:
+        """The ids of `text`, in the stretches that no merge has crossed."""
+        encoding = self._inner.encode(text, add_special_tokens=False)
+        found: list[list[int]] = []
+        last = None
+        for token, spelling, word in zip(
+            encoding.ids, encoding.tokens, encoding.word_ids, strict=True
+        ):
+            # The first Llamas take a whole text as one word.
+            spaced = not self._byte_level and spelling.startswith(_SPACE)
+            if not found or word != last or spaced or self._added.keys() & {token, found[-1][0]}:
+                found.append([])
+            found[-1].append(token)
+            last = word
+        return found
+
+    def symbols(self, token: int) -> list[str]:
+        """The characters or bytes that a token was before any merge."""
+        spelling: str = self._inner.id_to_token(token) or ""
+        if self._byte_level:
+            return list(spelling)
+        return [each[0] for each in re.finditer(f"{_LONE_BYTE.pattern}|.", spelling, re.DOTALL)]
 
     def _encode(self, text: str) -> list[int]:
         ids: list[int] = self._inner.encode(text, add_special_tokens=False).ids

@@ -1,26 +1,26 @@
 """The small experiments that the tour shows."""
 
-from functools import cache
 from typing import Annotated
 
 from pydantic import Field
 
 from gptwalk.model.lessons.figure import Bench, Panel, Slider
 from gptwalk.model.lessons.figures import compute
-from gptwalk.model.tracing.source import SourceCode
+from gptwalk.model.lessons.lesson import source_of
 from gptwalk.server.hosting.registry import Served
 from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.listings import ListingView, listing_view
 from gptwalk.server.schemas.tracing import TraceAsk
-
-_source = cache(SourceCode)
+from gptwalk.server.web import limits
 
 
 class FigureAsk(TraceAsk, frozen=True):
     figure: str
     layer: int = 0
     head: int = 0
-    numbers: Annotated[list[float], Field(max_length=16)] = []  # the sliders' places
+    numbers: Annotated[
+        list[float], Field(max_length=limits.LESSON_INPUTS)
+    ] = []  # the sliders' places
 
 
 class FigureReply(Reply):
@@ -37,7 +37,7 @@ def figure(ask: FigureAsk, served: Served) -> FigureReply:
     trace = ask.trace(served.tracer)
     bench = Bench(trace.forward, ask.layer, ask.head, ask.numbers)
     found = compute(ask.figure, bench)
-    code = [(_source(function), name) for function, name in found.code]
+    code = [(source_of(function), name) for function, name in found.code]
     return FigureReply(
         headline=found.headline,
         sentence=found.sentence,

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from gptwalk.server.answers import figures, meaning, operations, tracing, training, weights, why
+from gptwalk.server.answers import (
+    figures,
+    lessons,
+    meaning,
+    operations,
+    tracing,
+    training,
+    weights,
+    why,
+)
 from gptwalk.server.hosting.registry import Served
 from gptwalk.server.schemas.base import Reply
 from gptwalk.server.schemas.tensors import TensorReply
@@ -21,6 +30,7 @@ ANSWERS: dict[str, Answer] = {
     "attended": tracing.attended,
     "flow": meaning.sent,
     "map": meaning.whole_map,
+    "backflow": meaning.backward_map,
     "meaning": meaning.update_in_words,
     "tally": meaning.tallied,
     "weights": weights.weights,
@@ -30,5 +40,6 @@ ANSWERS: dict[str, Answer] = {
     "attribution": why.attribution,
     "kinds": why.kinds,
     "figure": figures.figure,
+    "lesson": lessons.lesson,
     "training/step": training.step,
 }

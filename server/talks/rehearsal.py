@@ -7,12 +7,15 @@ import torch
 from gptwalk.model.analysis import kinds, lens
 from gptwalk.model.analysis.arithmetic import explain
 from gptwalk.model.analysis.attribution import attribute
-from gptwalk.model.analysis.overview import overview
+from gptwalk.model.analysis.chain import explain_gradient
+from gptwalk.model.analysis.overview import backflow, overview
 from gptwalk.model.analysis.patching import patching_of
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.lessons.descent import teach
 from gptwalk.model.lessons.figure import Bench
 from gptwalk.model.lessons.figures import compute
+from gptwalk.model.lessons.lesson import Desk
+from gptwalk.model.lessons.lessons import LESSONS, give
 from gptwalk.model.lessons.tables import TRAIN_STEP
 from gptwalk.model.library import catalog
 from gptwalk.model.tracing.tables import LOGITS, STEP_OF
@@ -68,6 +71,11 @@ def rehearse(moment: Moment, tracer: Tracer) -> None:
     if moment.tab not in (None, *_TABS.get(view, [moment.tab])):
         raise UserError(f"The {view} view has no tab {moment.tab!r}.")
     match view:
+        case "walk" if moment.backward:
+            point = trace.program.point(moment.step or LOGITS.step, layer)
+            point = point if trace.program.has_gradient(point) else LOGITS
+            explain_gradient(trace, *point, head, row, moment.col)
+            backflow(trace.forward, row)
         case "walk" | "heads":
             step = (
                 STEP_OF["attention weights"] if view == "heads" else moment.step or STEP_OF["ids"]
@@ -87,6 +95,12 @@ def rehearse(moment: Moment, tracer: Tracer) -> None:
             if moment.line not in (None, *(placed.step.name for placed in TRAIN_STEP.placed())):
                 raise UserError(f"The training step has no line {moment.line!r}.")
             teach(model, trace.forward.window)
+        case "figure" if moment.tab in LESSONS:
+            inputs = {"generated", "row", "token", "numbers", "words"}
+            given = moment.model_dump(include=inputs, exclude_none=True)
+            give(
+                moment.tab or "", Desk(tracer, prompt, edits=edits, layer=layer, head=head, **given)
+            )
         case "figure" if moment.tab not in (None, *_DRAWN_BY_THE_PAGE):
             compute(moment.tab or "", Bench(trace.forward, layer, head, moment.numbers or []))
 

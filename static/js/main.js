@@ -9,22 +9,26 @@ import { isAbort } from "./data/http.js";
 import { OwnCode } from "./data/own.js";
 import { Pass } from "./data/pass.js";
 import { Exporter } from "./export/exporter.js";
+import { attachFigure } from "./export/figure.js";
 import { attachImageSaving } from "./export/images.js";
 import { record } from "./export/recording.js";
 import { replaySliders } from "./export/sliders.js";
 import { Editor } from "./frame/editor.js";
 import { EditsBar } from "./frame/edits/bar.js";
 import { BreakMenu } from "./frame/edits/menu.js";
+import { attachGlossary } from "./frame/glossary.js";
 import { attachHeader, markView } from "./frame/header.js";
 import { attachImporting } from "./frame/importing.js";
 import { Invitation } from "./frame/invitation.js";
 import { attachKeys } from "./frame/keys.js";
+import { attachLessons } from "./frame/lessons.js";
 import { Models } from "./frame/models.js";
 import { clearNotice, showUnread } from "./frame/notice.js";
 import { isPassing, showProblem } from "./frame/problems.js";
 import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
 import { Vocabulary } from "./frame/vocabulary.js";
+import { ignoresEdits, lessonOf } from "./pictures/lessons/index.js";
 import { TalksDialog } from "./talk/dialog.js";
 import { Guide } from "./talk/guide.js";
 import { Presenter } from "./talk/presenter.js";
@@ -38,7 +42,6 @@ import { WalkView } from "./views/walk/view.js";
 import { WhyView } from "./views/why/view.js";
 import { WriteView } from "./views/write/view.js";
 
-if (bundle && !location.hash) history.replaceState(null, "", bundle.start);
 document.documentElement.classList.toggle("exported", bundle !== null);
 const store = new Store();
 const api = new Api();
@@ -75,6 +78,8 @@ const fonts = Promise.allSettled(
 );
 const markSliders = bundle && replaySliders(store, recorded.stops);
 let latest = 0;
+/** The last pass that was opened. @type {{ trace: Trace, examples: Example[] } | null} */
+let opened = null;
 
 async function render() {
   const ticket = ++latest;
@@ -83,7 +88,7 @@ async function render() {
   markBusy(true);
   api.moveOn();
   presenter.dress();
-  markView(store.state.talk === "tour" ? "tour" : name);
+  markView(store.state.talk === "tour" ? "tour" : lessonOf(store.state) ? "lessons" : name);
   for (const other of Object.values(views)) if (other !== view) other.leave();
   try {
     await Promise.all([fonts, script.follow()]);
@@ -116,9 +121,11 @@ async function showPass(name, stale) {
   editor.show(state.prompt ?? examples[0].prompt, examples);
   const pass = await openPass(state, model, examples);
   if (stale()) return;
+  opened = { trace: pass.trace, examples };
   models.describe(pass.trace);
   uncover(name);
   breaker.show(pass);
+  byId("break").hidden ||= ignoresEdits(state);
   vocabulary.show(pass, state);
   // The view asks first, since its next requests wait for its first answer.
   await Promise.all([view.show(pass, state, stale), edits.show(pass, byId(name), stale)]);
@@ -142,7 +149,8 @@ function shownIn(view, pass) {
 async function openPass(state, model, examples) {
   const { promptOnly } = views[viewName(state)];
   const prompt = state.prompt ?? examples[0].prompt;
-  const ask = { model, prompt, generated: promptOnly ? [] : state.generated, edits: state.edits };
+  const edits = ignoresEdits(state) ? [] : state.edits;
+  const ask = { model, prompt, generated: promptOnly ? [] : state.generated, edits };
   // An edit of a written token waits while that token is left out, or stepped back over.
   if (
     ask.generated.length < state.generated.length + state.ahead.length &&
@@ -155,8 +163,8 @@ async function openPass(state, model, examples) {
 }
 
 async function preloadNextScene() {
-  if (!script.scenes[store.state.scene + 1]) return;
-  const state = withMapOpened(script.stateOf(store.state.scene + 1));
+  if (!script.scenes[script.index + 1]) return;
+  const state = withMapOpened(script.stateOf(script.index + 1));
   if (state.view === "slide") return;
   const { model, examples } = await models.warm(state.model);
   if (!examples) return;
@@ -179,6 +187,8 @@ new TalksDialog(store, api, script, {
   exportTalk: () => exporter.talk(),
 });
 attachHeader(store);
+attachGlossary(store);
+attachLessons(store, models, () => opened);
 attachShare(now, () => views[viewName()].subject ?? null, invitation);
 attachKeys(
   () => ({ ...views[viewName()].keys, ...presenter.keys }),
@@ -191,6 +201,7 @@ attachImporting(models, (files) => {
   if (wanted) train.run.form.take(files);
   return wanted;
 });
+attachFigure(store);
 if (window.name === RECORDER) record(store, script, now);
 store.subscribe(render);
 render();

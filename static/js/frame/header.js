@@ -13,6 +13,7 @@ const THEME = "gptwalk.theme";
 export function attachHeader(store) {
   const leaving = () => (store.state.talk === "tour" ? { talk: null, scene: 0, beat: 0 } : {});
   for (const button of byId("views").querySelectorAll("button")) {
+    if (!button.name) continue; // it opens a menu
     button.onclick = () =>
       store.set({ view: button.name, tab: null, t: 1, rows: null, cols: null, ...leaving() });
   }
@@ -51,9 +52,9 @@ export function showTab(view, wanted) {
   return name;
 }
 
-/** @param {string} name of a view, or "tour" */
+/** @param {string} name of a view, "tour" or "lessons" */
 export function markView(name) {
   for (const button of byId("views").querySelectorAll("button")) {
-    button.ariaCurrent = button.name === name ? "page" : null;
+    button.ariaCurrent = (button.name || button.id) === name ? "page" : null;
   }
 }

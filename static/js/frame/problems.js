@@ -1,8 +1,10 @@
 /** Each kind of failure, with its ways out. */
 
 import { element } from "../core/dom.js";
+import { NEW_TEXT } from "../core/url.js";
 import { visible } from "../core/words.js";
 import { ServerError } from "../data/http.js";
+import { ignoresEdits, lessonOf } from "../pictures/lessons/index.js";
 import { showNotice } from "./notice.js";
 
 /** @import { Store } from "../core/store.js" */
@@ -36,6 +38,16 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
     "Fix the prompt": () => editor.replace(suggestion),
     "Switch to GPT-2": () => models.choose(READS_ANYTHING),
   };
+  const { view, tab, edits } = store.state;
+  if (view === "figure" && code === "unsupported_model" && error.param === "model") {
+    const needsSubwords = lessonOf(store.state) && tab !== "growing";
+    const suited = [needsSubwords ? "shakespeare-moe" : "shakespeare", READS_ANYTHING];
+    const others = suited.filter((name) => name !== models.current);
+    return showNotice(
+      [message],
+      Object.fromEntries(others.map((name) => [`Switch to ${name}`, () => models.choose(name)])),
+    );
+  }
   switch (code) {
     case "unknown_characters":
       return showNotice(
@@ -74,7 +86,11 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
     case "needs_server":
       return showNotice([message], { "Go back": () => history.back() });
     default:
-      if (store.state.edits.length && error.param !== "model") {
+      if (view === "figure" && tab === "growing" && error.param === "prompt") {
+        const shorten = () => store.set({ ...NEW_TEXT, prompt: null, edits: [] });
+        return showNotice([message], { "Use a short prompt": shorten });
+      }
+      if (edits.length && !ignoresEdits(store.state) && error.param !== "model") {
         const undo = () => store.set({ edits: store.state.edits.slice(0, -1) });
         return showNotice([message], { "Undo the last edit": undo, "Start over": restart });
       }

@@ -1,12 +1,18 @@
-/** The tour's figures: small experiments that the server runs, and where the parameters live. */
+/** Figures: the lessons, small experiments that the server runs, and where the parameters live. */
 
-import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
+import { byId, indexAt, indexed, untilIdle } from "../../core/dom.js";
 import { clamp, range } from "../../core/numbers.js";
-import { number } from "../../core/words.js";
+import { captionNodes } from "../../core/terms.js";
+import { strong } from "../../core/words.js";
+import { Animation } from "../../draw/animation.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
 import { Code } from "../../frame/code.js";
+import { showSiblings } from "../../frame/lessons.js";
+import { ignoresEdits, lessonOf } from "../../pictures/lessons/index.js";
 import { markDifferences } from "./compare.js";
+import { Controls } from "./controls.js";
+import { loadLesson } from "./lesson.js";
 import { drawPanels } from "./panels.js";
 import { parameters } from "./parameters.js";
 
@@ -16,21 +22,28 @@ import { parameters } from "./parameters.js";
 /** @import { Store } from "../../core/store.js" */
 /** @import { Panel } from "./panels.js" */
 /**
- * @typedef {{ label: string, low: number, high: number, step: number, value: number }} Slider
  * @typedef {object} Figure
  * @property {string} headline
  * @property {Word[]} words
- * @property {(pen: Pen) => void} draw
+ * @property {(pen: Pen, t: number) => void} draw
  * @property {Record<string, number>} facts
  * @property {Listing[]} [listings]
  * @property {[listing: string, line: number][]} [lines] that can be lit
  * @property {boolean} [compared] whether two listings, side by side, are all that it shows
  * @property {Slider[]} [sliders]
+ * @property {string[]} [fields] the labels of a lesson's text fields
+ * @property {string[]} [usual] what each stands for while it is empty
+ * @property {boolean} [refused] whether their text could not be used
+ * @property {[listing: string, line: number]} [lit]
+ * @property {[name: string, listing: string, line: number][]} [clickable]
+ * @property {(by: number) => Partial<State> | null} [stepped]
+ * @property {number} [row]
  */
 
 /** @param {Pass} pass @param {State} state @returns {Promise<Figure>} */
 async function loadFigure(pass, state) {
-  const name = state.tab;
+  const [name, lesson] = [state.tab, lessonOf(state)];
+  if (lesson) return loadLesson(lesson, pass, state);
   if (name === "parameters") return parameters(pass, pass.selection(state).layer);
   const { layer, head } = pass.selection(state);
   const found = await pass.question("figure", {
@@ -55,22 +68,44 @@ export class FigureView {
   facts = {};
   #code = new Code(byId("figure-listing"));
   #stage = new Stage(byId("figure-picture"));
+  #animation = new Animation(800);
   /** @type {[string, number][]} */
   #lines = [];
+  /** @type {Figure | null} */
+  #figure = null;
+  /** What the picture on screen is of. It moves again only when this changes. */
+  #subject = "";
+  #backwards = false;
 
   /** @param {Store} store @param {Strip} strip */
   constructor(store, strip) {
+    this.store = store;
     this.strip = strip;
-    attachPointer(this.#stage, store, { go: (changes) => store.set(changes) });
+    this.controls = new Controls(store);
     const light = (/** @type {number} */ index) =>
       this.#lines.length &&
       store.set({ line: this.#lines[clamp(index, 0, this.#lines.length - 1)][0] });
-    const step = (/** @type {number} */ by) => () => light(this.#lit(store.state) + by);
-    this.#code.root.onclick = (event) => light(indexAt(event) ?? this.#lit(store.state));
-    byId("figure-sliders").oninput = () => {
-      const inputs = [...byId("figure-sliders").querySelectorAll("input")];
-      store.set({ numbers: inputs.map((input) => input.valueAsNumber) }, "later");
+    const step = (/** @type {number} */ by) => async () => {
+      if (!lessonOf(store.state)) return light(this.#lit(store.state) + by);
+      // Quick presses each start from the picture that the one before led to.
+      while (byId("main").ariaBusy === "true") await untilIdle();
+      const changes = this.#figure?.stepped?.(by);
+      if (!changes) return;
+      this.#backwards = by < 0;
+      store.set({ ...changes, t: 1 });
     };
+    attachPointer(this.#stage, store, {
+      go: (changes) => store.set({ ...changes, t: 1 }),
+      swipe: (by) => step(by)(),
+    });
+    this.#code.root.onclick = (event) => {
+      const index = indexAt(event);
+      if (index !== null) light(index);
+    };
+    byId("chips").addEventListener("click", (event) => {
+      const resets = indexAt(event) !== null && lessonOf(store.state)?.onSelect;
+      if (resets) queueMicrotask(() => store.set(resets, "replace"));
+    });
     /** @type {View["keys"]} */
     this.keys = { ArrowRight: step(1), PageDown: step(1), ArrowLeft: step(-1), PageUp: step(-1) };
   }
@@ -79,32 +114,71 @@ export class FigureView {
   async show(pass, state, stale) {
     const figure = await loadFigure(pass, state);
     if (stale()) return;
-    const { headline, words, draw, listings = [], lines = [], sliders = [] } = figure;
-    [this.facts, this.#lines] = [figure.facts, lines];
-    this.strip.show(pass, null);
+    const { headline, words, listings = [], lines = [], sliders = [], fields = [] } = figure;
+    const lesson = lessonOf(state);
+    [this.facts, this.#lines] = [
+      figure.facts,
+      figure.clickable?.map(([name]) => [name, 0]) ?? lines,
+    ];
+    this.strip.show(pass, figure.row ?? null);
+    const aside = state.edits.length && ignoresEdits(state);
     byId("figure-headline").textContent = headline;
-    byId("figure-sentence").replaceChildren(...wordNodes(words));
-    showSliders(sliders);
-    byId("figure-code").hidden = !listings.length;
-    byId("figure").classList.toggle("compared", figure.compared === true);
+    byId("figure-sentence").replaceChildren(
+      ...captionNodes([...words, aside ? strong(" Edits do not apply here.", "k") : ""]),
+    );
+    this.controls.showSliders(sliders);
+    this.controls.showFields(fields, state.words, figure.usual ?? []);
+    showSiblings(byId("figure-siblings"), lesson ? state.tab : null);
+    const { classList } = byId("figure");
+    classList.toggle("compared", figure.compared === true);
+    classList.toggle("lesson", lesson !== null);
+    classList.toggle("promptless", lesson?.promptless === true);
+    // While a text is being mended, the code stays, so that its field does not move.
+    if (!(figure.refused && this.#figure)) byId("figure-code").hidden = !listings.length;
     if (figure.compared) this.#compare(listings, state);
-    else if (listings.length) {
-      const index = this.#lit(state);
-      const [listing, line] = lines[index];
-      this.#code.show(listings);
-      for (const each of this.#code.lines)
-        indexed(
-          each.node,
-          lines.findIndex(([name]) => name === each.listing),
-        );
-      this.#code.light({ listing, line, variable: "", callers: [] }, "");
-      byId("figure-file").textContent = `${listings[index].file}:${line}`;
-    }
+    else if (listings.length)
+      this.#showCode(figure, listings, figure.lit ?? lines[this.#lit(state)]);
     this.#stage.canvas.ariaLabel = headline;
-    this.#stage.paint(draw);
+    this.#play(figure, state, lesson !== null);
   }
 
-  leave() {}
+  leave() {
+    this.#animation.stop();
+    this.#figure = null;
+    this.#subject = "";
+    byId("figure").classList.remove("promptless");
+  }
+
+  /** @param {Figure} figure @param {State} state @param {boolean} moves */
+  #play(figure, state, moves) {
+    const subject = JSON.stringify([state.tab, figure.words, figure.facts]);
+    const undone = this.#backwards ? this.#figure : null;
+    const still = !moves || this.store.navigated || state.t < 1 || subject === this.#subject;
+    [this.#figure, this.#subject, this.#backwards] = [figure, subject, false];
+    this.#animation.stop();
+    if (still) return this.#stage.paint((pen) => figure.draw(pen, state.t));
+    this.#animation.run(0, (t) =>
+      this.#stage.paint(
+        (pen) => (undone && t < 1 ? undone.draw(pen, 1 - t) : figure.draw(pen, t)),
+        t < 1,
+      ),
+    );
+  }
+
+  /** @param {Figure} figure @param {Listing[]} listings @param {[string, number]} lit */
+  #showCode({ clickable, lines = [] }, listings, [listing, line]) {
+    this.#code.show(listings);
+    for (const each of this.#code.lines) {
+      const index = clickable
+        ? clickable.findIndex(([, name, at]) => name === each.listing && at === each.line)
+        : lines.findIndex(([name]) => name === each.listing);
+      if (index < 0) delete each.node.dataset.index;
+      else indexed(each.node, index);
+    }
+    this.#code.light({ listing, line, variable: "", callers: [] }, "");
+    const { file } = listings.find(({ name }) => name === listing) ?? listings[0];
+    byId("figure-file").textContent = `${file}:${line}`;
+  }
 
   /** @param {Listing[]} listings @param {State} state */
   #compare(listings, state) {
@@ -122,25 +196,5 @@ export class FigureView {
       0,
       this.#lines.findIndex(([name]) => name === line),
     );
-  }
-}
-
-/** Sliders are reused, so that one stays under the finger. @param {Slider[]} sliders */
-function showSliders(sliders) {
-  const root = byId("figure-sliders");
-  while (root.children.length > sliders.length) root.lastChild?.remove();
-  for (const [n, { label, low, high, step, value }] of sliders.entries()) {
-    const parts = () => [
-      element("b"),
-      element("span", { className: "mono", ariaHidden: "true" }),
-      element("input", { type: "range" }),
-    ];
-    const [name, figure, input] = (
-      root.children[n] ?? root.appendChild(element("label", {}, ...parts()))
-    ).children;
-    name.textContent = label;
-    figure.textContent = step < 1 ? number(value) : String(value);
-    Object.assign(input, { min: low, max: high, step });
-    if (!input.matches(":active")) Object.assign(input, { value });
   }
 }
