@@ -1,5 +1,6 @@
 """What a user installs."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -80,6 +81,8 @@ def test_installed_it_runs_from_a_folder_that_has_a_model_py_of_its_own(wheel, t
             assert server.http.get(path).text.endswith("the installed copy")
         for model in ("shakespeare", "installed"):
             assert server.json("/api/trace", model=model, prompt="To be")["listings"]
+    subprocess.run([*command, "exercise", "mask"], env=os.environ | env, cwd=folder, check=True)
+    assert "def causal_mask" in (folder / "mask.py").read_text()
 
 
 def test_a_checkout_without_links_installs_in_place_and_runs_beside_a_model_py(source, tmp_path):

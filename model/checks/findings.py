@@ -9,7 +9,7 @@ from gptwalk.model.base.places import Place, short_name
 
 Mistake = Literal[
     "error", "nan", "randomness", "softmax", "leak", "scale", "batch", "positions",
-    "probabilities", "targets", "optimiser", "gradient",
+    "probabilities", "targets", "optimiser", "gradient", "exercise",
 ]  # fmt: skip
 
 

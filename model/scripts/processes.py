@@ -33,10 +33,22 @@ class Run:
         )
 
     def reports(self) -> Iterator[Report]:
-        with self._listener, self._listener.accept() as script:
-            script.send(self._command)
+        """Waits until its process is ready, and then starts the script."""
+        with self._listener:
+            script = self._listener.accept()
+        script.send(self._command)
+        return self._reports(script)
+
+    def _reports(self, script: Connection) -> Iterator[Report]:
+        with script:
             yield from _heard(script, self._command, self._process.wait)
             self._process.wait()
+
+    def discard(self) -> None:
+        """In place of `reports`: the script never starts."""
+        self._process.kill()
+        self._process.wait()
+        self._listener.close()
 
     def interrupt(self) -> None:
         if sys.platform != "win32":  # where the console tells every process
@@ -46,19 +58,19 @@ class Run:
         self._process.terminate()
 
 
-class Rehearsal:
-    """The script up to its first step of training. It prints nothing, and changes no file."""
+class Isolated[T]:
+    """A process with a scratch folder, whose last report is a `T`, or an `Ended` if it crashes."""
 
-    def __init__(self, command: Command, sends_model: bool) -> None:
+    def __init__(self, command: Command, work: Callable[..., None], *options: object) -> None:
         self._command, self._scratch = command, tempfile.TemporaryDirectory(prefix="gptwalk-")
         context = prepare_rehearsals()
         self._connection, theirs = context.Pipe(duplex=False)
-        arguments = command, Path(self._scratch.name), theirs, sends_model
-        self._process = context.Process(target=_rehearse, args=arguments)  # type: ignore[attr-defined]
+        arguments = command, Path(self._scratch.name), theirs, *options
+        self._process = context.Process(target=work, args=arguments)  # type: ignore[attr-defined]
         self._process.start()
         theirs.close()
 
-    def reports(self) -> Iterator[Report]:
+    def reports(self) -> Iterator[Report | T]:
         def status() -> int | None:
             self._process.join()
             code: int | None = self._process.exitcode
@@ -76,6 +88,13 @@ class Rehearsal:
         if sys.platform != "win32":
             with suppress(OSError):  # any workers that it started
                 os.killpg(self._process.pid, signal.SIGKILL)
+
+
+class Rehearsal(Isolated[Ended]):
+    """The script up to its first step of training. It prints nothing, and changes no file."""
+
+    def __init__(self, command: Command, sends_model: bool) -> None:
+        super().__init__(command, _rehearse, sends_model)
 
 
 def prepare_rehearsals() -> BaseContext:
@@ -96,7 +115,7 @@ def _rehearse(command: Command, scratch: Path, parent: Connection, sends_model: 
 def _heard(
     script: Connection, command: Command, status: Callable[[], int | None]
 ) -> Iterator[Report]:
-    """The last is always an `Ended`."""
+    """Each `Made`, and then the last report. A crash makes that an `Ended`."""
     try:
         while isinstance(report := script.recv(), Packed):
             yield report.collect()

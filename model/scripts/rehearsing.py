@@ -175,10 +175,16 @@ def _keep_to_itself(complaints: Path) -> None:
     torch.compile = lambda model=None, **options: model or (lambda each: each)  # type: ignore[assignment]
 
 
-def rehearse(command: Command, scratch: Path, parent: Connection, sends_model: bool) -> None:
+def isolate(scratch: Path) -> Path:
+    """From now on this process changes none of the user's files. Returns where its stderr goes."""
     _keep_to_itself(complaints := scratch / "stderr.txt")
     torch.set_num_threads(1)  # the other cores are for the training and the page
     Overlay(scratch).install()
+    return complaints
+
+
+def rehearse(command: Command, scratch: Path, parent: Connection, sends_model: bool) -> None:
+    complaints = isolate(scratch)
     script = Script(command)
     rehearsal = _Rehearsal(script, scratch, parent, sends_model)
     rehearsal.install()

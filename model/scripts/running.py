@@ -4,6 +4,7 @@ import builtins
 import sys
 import traceback
 import types
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
 from pathlib import Path
@@ -16,10 +17,10 @@ from gptwalk.model.scripts.reports import Command
 
 
 class Script:
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, name: str = "__main__") -> None:
         self.command, self.path = command, command.script.absolute()
         self.texts: dict[str, str] = {}
-        self.main = types.ModuleType("__main__")
+        self.main = types.ModuleType(name)
 
     def run(self) -> BaseException | None:
         """Returns whatever ended it early. A successful `sys.exit` does not count."""
@@ -30,7 +31,7 @@ class Script:
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
         vars(self.main).update(__file__=str(self.path), __builtins__=builtins)
-        sys.modules["__main__"] = self.main
+        sys.modules["__main__"] = sys.modules[self.main.__name__] = self.main
         sys.argv = [str(self.command.script), *self.command.arguments]
         sys.path.insert(0, str(self.path.resolve().parent))
         try:
@@ -49,12 +50,14 @@ class Script:
         self.texts[file] = decode_source(source)
         return code
 
-    def failure(self, error: BaseException) -> Finding:
+    def failure(
+        self, error: BaseException, may_blame: Callable[[types.CodeType], bool] = lambda code: True
+    ) -> Finding:
         """At the innermost line of the user's, with the shapes of the tensors that it names."""
         said = traceback.format_exception_only(error)[-1].strip()
         place, shapes, at = Place(str(self.path), 1), {}, error.__traceback__
         while at:
-            if is_users((frame := at.tb_frame).f_code.co_filename):
+            if is_users((frame := at.tb_frame).f_code.co_filename) and may_blame(frame.f_code):
                 place = place_of(frame.f_code, at.tb_lasti)
                 lines = self.texts.get(place.file, "").split("\n")[place.line - 1 :]
                 words = set(_words("".join(lines[: max(1, place.last_line - place.line + 1)])))

@@ -10,25 +10,43 @@ from typing import Annotated
 import typer
 
 from gptwalk.model.base.errors import UserError
+from gptwalk.model.exercises.catalog import Exercise, named
+from gptwalk.model.exercises.sheets import exercise_of
 from gptwalk.model.library import catalog
 from gptwalk.model.scripts.reports import Command, Ended
 from gptwalk.server.cli.options import Device
-from gptwalk.server.cli.run import command_for
+from gptwalk.server.cli.run import ExerciseOption, command_for
 
 
 def check(
     context: typer.Context,
     target: Annotated[str, typer.Argument(help="A SCRIPT.py, or a talk's file or name.")],
     device: Annotated[Device | None, typer.Option(help="Where a talk's models run.")] = None,
+    exercise: ExerciseOption = None,
 ) -> None:
-    """Find a script's mistakes by experiment, or rehearse a talk with the network off."""
-    if target.lower().endswith((".py", ".ipynb")):
+    """Find a script's mistakes, mark an exercise, or rehearse a talk with the network off."""
+    if exercise is not None or target.lower().endswith((".py", ".ipynb")):
         passed_on = [f"--device={device}"] if device else []
-        _check_script(command_for(Path(target), [*context.args, *passed_on]))
+        command = command_for(Path(target), [*context.args, *passed_on])
+        if chosen := exercise_of(command.script) if exercise is None else named(exercise):
+            _check_exercise(command, chosen)
+        else:
+            _check_script(command)
     elif context.args:
         raise UserError(f"A talk's check takes no {context.args[0]}.")
     else:
         _check_talk(target, device or Device.auto)
+
+
+def _check_exercise(command: Command, exercise: Exercise) -> None:
+    from gptwalk.model.exercises.exams import Exam
+
+    if command.arguments:  # as from `check *.py`, whose other files would seem to pass
+        raise UserError(f"An exercise is marked alone, so leave out {command.arguments[0]}.")
+    verdict = Exam(command, exercise).verdict()
+    typer.echo(verdict.finding)
+    if verdict.state != "right":
+        raise typer.Exit(1)
 
 
 def _check_script(command: Command) -> None:

@@ -4,6 +4,7 @@ import typer
 
 from gptwalk.server.cli.check import check
 from gptwalk.server.cli.evaluate import evaluate
+from gptwalk.server.cli.exercise import exercise
 from gptwalk.server.cli.export import export
 from gptwalk.server.cli.generate import generate
 from gptwalk.server.cli.importing import import_
@@ -24,6 +25,7 @@ app.command("eval")(evaluate)
 app.command("import")(import_)
 app.command()(export)
 app.command(context_settings=PASSING_ON)(check)
+app.command()(exercise)
 
 
 @app.callback()

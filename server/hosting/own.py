@@ -8,6 +8,7 @@ from typing import Literal
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.checks.findings import Finding
+from gptwalk.model.exercises.verdicts import Verdict
 from gptwalk.model.library.catalog import Entry
 
 Stage = Literal["starting", "running", "training", "ended"]
@@ -21,6 +22,7 @@ class Status:
     failure: Finding | None = None  # why there is no model to walk
     findings: Sequence[Finding] = ()
     texts: Mapping[str, str] = field(default_factory=dict)  # of the files that those point into
+    verdict: Verdict | None = None  # if it is an exercise
 
 
 class Own(ABC):

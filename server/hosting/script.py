@@ -1,11 +1,8 @@
 """A script under `gptwalk run`: its real run gives the weights, and each save gives the code."""
 
 import threading
-import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
@@ -18,24 +15,51 @@ from gptwalk.model.scripts.parcels import Parcel
 from gptwalk.model.scripts.processes import Rehearsal, Run
 from gptwalk.model.scripts.reports import Command, Ended, Made, no_model
 from gptwalk.server.hosting.own import Own
+from gptwalk.server.hosting.saves import Saves
 from gptwalk.server.web.errors import StoppingError
 
-_LOOK_EVERY = 0.05  # seconds, for a saved file
 
+class Hosted(Own):
+    """A file that runs in a process of its own, and is watched for saves."""
 
-class HostedScript(Own):
     reloads = True
 
     def __init__(self, command: Command, run: Run, say: Callable[[str], None]) -> None:
         super().__init__(readable(command.script.stem), command.script.absolute())
         self._command, self._run, self._say = command, run, say
-        self._changed = threading.Condition()
+        self._changed, self._files = threading.Condition(), Saves(self.entry.location)
+        self._was_interrupted, self._is_closed = False, False
+
+    def interrupt(self) -> bool:
+        """Ends the training. Returns False if there was none to end."""
+        if self._was_interrupted or self.status.stage == "ended":
+            return False
+        self._was_interrupted = True
+        self._run.interrupt()
+        return True
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._update()
+        self._run.stop()
+
+    def _update(self, is_new: bool = False, **changes: Any) -> None:
+        """`is_new` if the model has changed."""
+        with self._changed:
+            old = self.status
+            version = old.version + is_new
+            self.status = replace(old, revision=old.revision + 1, version=version, **changes)
+            self._changed.notify_all()
+
+
+class HostedScript(Hosted):
+    def __init__(self, command: Command, run: Run, say: Callable[[str], None]) -> None:
+        super().__init__(command, run, say)
         self._trained: Made | None = None  # the real run's latest
         self._saved: Made | None = None  # the latest save's
         self._crash: Finding | None = None  # of the real run, after it had made its model
         self._rehearsal: Rehearsal | None = None
-        self._saves, self._was_interrupted, self._is_closed = 0, False, False
-        self._stamps = _stamps([self.entry.location])
+        self._saves = 0
         for work in (self._follow_run, self._watch_files):
             threading.Thread(target=work, daemon=True).start()
 
@@ -58,33 +82,15 @@ class HostedScript(Own):
             card = {"untrained": True}
         return parcel.language_model(card)
 
-    def interrupt(self) -> bool:
-        """Ends the training. Returns False if there was none to end."""
-        if self._was_interrupted or self.status.stage == "ended":
-            return False
-        self._was_interrupted = True
-        self._run.interrupt()
-        return True
-
     def close(self) -> None:
-        self._is_closed = True
-        self._update()
-        self._run.stop()
+        super().close()
         if self._rehearsal:
             self._rehearsal.stop()
-
-    def _update(self, is_new: bool = False, **changes: Any) -> None:
-        """`is_new` if the model has changed."""
-        with self._changed:
-            old = self.status
-            version = old.version + is_new
-            self.status = replace(old, revision=old.revision + 1, version=version, **changes)
-            self._changed.notify_all()
 
     def _follow_run(self) -> None:
         for report in self._run.reports():
             with self._changed:
-                self._stamps = _stamps(report.texts) | self._stamps
+                self._files.watch_too(report.texts)
                 if isinstance(report, Made):
                     self._note_weights(report)
                 else:
@@ -113,20 +119,10 @@ class HostedScript(Own):
             self._say(f"{self._command.script.name} has ended. Still serving: Ctrl-C stops it.")
 
     def _watch_files(self) -> None:
-        before = self._stamps
-        while not self._is_closed:
-            time.sleep(_LOOK_EVERY)
-            now = _stamps(self._stamps)
-            # An editor may take a moment over it, or remove the file before it writes the new one.
-            if now == before and now != self._stamps and now[self.entry.location]:
-                with self._changed:
-                    self._stamps, self._saves, self._crash = (
-                        self._stamps | now,
-                        self._saves + 1,
-                        None,
-                    )
-                threading.Thread(target=self._rehearse, args=(self._saves,), daemon=True).start()
-            before = now
+        for _ in self._files.until(lambda: self._is_closed):
+            with self._changed:
+                self._saves, self._crash = self._saves + 1, None
+            threading.Thread(target=self._rehearse, args=(self._saves,), daemon=True).start()
 
     def _rehearse(self, save: int) -> None:
         """Save 0 is the code that the real run has, so it is only checked."""
@@ -141,7 +137,7 @@ class HostedScript(Own):
             with self._changed:
                 if save != self._saves or self._is_closed:
                     continue
-                self._stamps = _stamps(report.texts) | self._stamps
+                self._files.watch_too(report.texts)
                 if isinstance(report, Made):
                     self._saved = made = report
                     self._update(True, failure=None, findings=(), texts=made.texts)
@@ -161,12 +157,3 @@ class HostedScript(Own):
             self._update(findings=known + found, texts=texts)
         for each in found:
             self._say(str(each))
-
-
-def _stamps(files: Iterable[str]) -> dict[str, tuple[int, int] | None]:
-    found: dict[str, tuple[int, int] | None] = dict.fromkeys(files)
-    for file in found:
-        with suppress(OSError):
-            facts = Path(file).stat()
-            found[file] = facts.st_mtime_ns, facts.st_size
-    return found

@@ -8,7 +8,13 @@ from fastapi import APIRouter, Request
 from gptwalk.model.base.errors import NotFoundError, UserError
 from gptwalk.model.recording.runner import CodeError
 from gptwalk.server.routes.dependencies import Models
-from gptwalk.server.schemas.script import FailureView, ScriptReply, failure_view, finding_view
+from gptwalk.server.schemas.script import (
+    FailureView,
+    ScriptReply,
+    VerdictView,
+    failure_view,
+    finding_view,
+)
 
 router = APIRouter(prefix="/api", tags=["own code"])
 _LOOKS, _LOOK_EVERY = 1000, 0.02
@@ -26,7 +32,8 @@ async def script(models: Models, request: Request, after: int = -1) -> ScriptRep
     status, file = own.status, Path(own.entry.location)
     failure: FailureView | None = None
     try:
-        if status.version:
+        # A verdict does not wait for the model that its save is starting.
+        if status.version and not (status.verdict and status.stage == "starting"):
             await models.get(own.entry.name)
     except CodeError as error:
         failure = await asyncio.to_thread(failure_view, error)
@@ -41,4 +48,5 @@ async def script(models: Models, request: Request, after: int = -1) -> ScriptRep
         reloads=own.reloads,
         failure=failure,
         findings=[finding_view(each, status.texts, file.parent) for each in status.findings],
+        verdict=VerdictView.of(status.verdict, file.parent) if status.verdict else None,
     )

@@ -9,6 +9,7 @@ from typing import Self
 from gptwalk.model.analysis.operations import Operation, describe
 from gptwalk.model.base.places import Place, short_name
 from gptwalk.model.checks.findings import Evidence, Finding, Mistake
+from gptwalk.model.exercises.verdicts import Comparison, State, Verdict
 from gptwalk.model.recording.graph import is_idle
 from gptwalk.model.recording.runner import CodeError
 from gptwalk.model.tracing.operations import headline_of
@@ -57,6 +58,18 @@ class FailureView:
         return cls(view.title, view.sentence, view.place, [view.listing])
 
 
+@dataclass(frozen=True)
+class VerdictView:
+    state: State
+    finding: FindingView
+    comparison: Comparison | None
+
+    @classmethod
+    def of(cls, verdict: Verdict, folder: Path) -> Self:
+        finding = finding_view(verdict.finding, verdict.texts, folder)
+        return cls(verdict.state, finding, verdict.comparison)
+
+
 class ScriptReply(Reply):
     model: str
     file: str
@@ -66,6 +79,7 @@ class ScriptReply(Reply):
     reloads: bool  # when its file is saved
     failure: FailureView | None
     findings: list[FindingView]
+    verdict: VerdictView | None  # if the script is an exercise
 
 
 def finding_view(finding: Finding, texts: Mapping[str, str], folder: Path) -> FindingView:

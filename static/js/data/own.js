@@ -1,5 +1,7 @@
 /** The user's own code on the server: its saves, its training and its mistakes. */
 
+import { same } from "../core/url.js";
+
 /** @import { Api } from "./api.js" */
 
 const RETRY_AFTER = 2000; // ms
@@ -8,6 +10,8 @@ export class OwnCode {
   /** @type {OwnStatus | null} */
   status = null;
   #following = false;
+  /** Whether an exercise's verdict was asked for or put away. @type {boolean | null} */
+  #wantsVerdict = null;
 
   /** @param {Api} api @param {() => void} changed */
   constructor(api, changed) {
@@ -36,7 +40,36 @@ export class OwnCode {
   /** @param {OwnStatus} status @param {boolean} afresh the server may be another by now */
   #take(status, afresh) {
     if (afresh || status.version !== this.status?.version) this.api.forget(status.model);
-    this.status = status;
+    if (!same(status.verdict, this.status?.verdict)) this.#wantsVerdict = null;
+    this.#show(status);
+  }
+
+  /** @param {OwnStatus} status as the server sent it */
+  #show(status) {
+    this.status = status.verdict ? this.#withVerdict(status, status.verdict) : status;
     this.changed();
+  }
+
+  /** A verdict stands in for the views, as a failure does, until it is right or put away.
+   * @param {OwnStatus} status @param {Verdict} verdict @returns {OwnStatus} */
+  #withVerdict(status, verdict) {
+    const choose = (/** @type {boolean} */ wanted) => () => {
+      this.#wantsVerdict = wanted;
+      this.#show(status);
+    };
+    const { finding } = verdict;
+    const isRight = verdict.state === "right";
+    if (isRight && status.failure) return status;
+    const model = status.failure ? "broken" : status.stage === "starting" ? "starting" : "ready";
+    if (model === "ready" && !(this.#wantsVerdict ?? !isRight)) {
+      const place = isRight ? { ...finding.place, line: 0 } : finding.place; // no line is at fault
+      const noted = { ...finding, place, kind: verdict.state, open: choose(true) };
+      return { ...status, findings: [noted, ...status.findings] };
+    }
+    const failure = { ...finding, listings: [finding.listing], shapes: [], ran: [] };
+    return {
+      ...status,
+      failure: { ...failure, exercise: { ...verdict, model, walk: choose(false) } },
+    };
   }
 }

@@ -1,4 +1,5 @@
-/** In place of every view while the user's code is broken: the line, and the pass up to it. */
+/** In place of every view while the user's code is broken: the line, and the pass up to it.
+ * For an exercise: the line, and its values beside the right ones. */
 
 import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
@@ -8,6 +9,13 @@ import { Stage } from "../../draw/stage.js";
 import { Code } from "../../frame/code.js";
 import { drawCorners } from "../../pictures/operations/corners.js";
 import { shapeText, wordsOf } from "../../pictures/operations/index.js";
+import { showComparison, withCode } from "./comparison.js";
+
+const ADVICE = {
+  right: "Your model is starting, and will open here.",
+  unwritten: "Each time you save the file, your values appear here beside the right ones.",
+  other: "Save the file to try again.",
+};
 
 export class FailureView {
   #code = new Code(byId("failure-listing"));
@@ -24,6 +32,7 @@ export class FailureView {
     attachPointer(this.#stage, store, { go() {} });
     byId("failure-back").onclick = this.keys.ArrowLeft;
     byId("failure-forward").onclick = this.keys.ArrowRight;
+    byId("failure-walk").onclick = () => this.current()?.exercise?.walk();
     this.#code.root.onclick = (event) => this.#go(indexAt(event) ?? this.#at);
   }
 
@@ -36,10 +45,19 @@ export class FailureView {
     await Promise.resolve(); // until the view is uncovered, it has no size
     if (!failure || same(failure, this.#failure)) return;
     this.#failure = failure;
-    const { title, sentence, place, shapes } = failure;
-    byId("failure-title").textContent = title;
+    const { title, sentence, place, shapes, exercise } = failure;
+    const state = exercise?.state;
+    byId("failure").dataset.state = state ?? "";
+    byId("failure-title").replaceChildren(...withCode(title));
     byId("failure-place").textContent = `${place.listing}:${place.line}`;
-    byId("failure-sentence").textContent = sentence;
+    byId("failure-sentence").replaceChildren(...(exercise ? withCode(sentence) : [sentence]));
+    byId("failure-sentence").className = exercise ? "" : "mono";
+    const advice = byId("failure-advice");
+    advice.textContent = ADVICE[state === "right" || state === "unwritten" ? state : "other"];
+    advice.hidden = state === "right" && exercise?.model === "ready";
+    byId("failure-walk").hidden = exercise?.model !== "ready";
+    byId("failure-walk").textContent = state === "right" ? "Walk your model" : "Walk it anyway";
+    showComparison(exercise?.comparison);
     byId("failure-shapes").replaceChildren(
       ...shapes.map(([name, shape]) =>
         element("div", {}, element("dt", {}, name), element("dd", {}, shapeText(shape))),

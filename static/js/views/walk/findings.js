@@ -7,6 +7,9 @@ import { Code } from "../../frame/code.js";
 /** @param {Place} a @param {Place} b */
 const sameLine = (a, b) => a.listing === b.listing && a.line === b.line;
 
+/** @type {Record<string, string>} */
+const VERDICTS = { right: "Right", wrong: "Not right yet" };
+
 export class Findings {
   /** @type {Mistake[]} */
   #all = [];
@@ -30,6 +33,7 @@ export class Findings {
 
   /** @param {Mistake} finding */
   #visit(finding) {
+    if (finding.open) return finding.open();
     const at = this.#hookPointOf(finding);
     this.#asked = finding;
     this.#place = at ? placeOf(at) : this.#place;
@@ -44,8 +48,12 @@ export class Findings {
       this.#asked = null;
     [this.#focus, this.#all, this.#place] = [focus, all, placeOf(hookPoint)];
     byId("findings").hidden = !all.length;
-    byId("findings").textContent = counted(all.length, "finding");
-    const here = state.detail === "map" ? undefined : all.find((each) => isAt(each, hookPoint));
+    const verdict = all.length === 1 && all[0].open ? all[0].kind : "";
+    byId("findings").dataset.state = verdict;
+    byId("findings").textContent = VERDICTS[verdict] ?? counted(all.length, "finding");
+    byId("findings").title = verdict ? "Show the verdict" : "Go to the next mistake that was found";
+    const isHere = (/** @type {Mistake} */ each) => !each.open && isAt(each, hookPoint);
+    const here = state.detail === "map" ? undefined : all.find(isHere);
     const shown = state.present ? undefined : (this.#asked ?? here);
     if (shown !== this.#shown && shown) fill(shown, !this.#hookPointOf(shown));
     this.#shown = shown;
@@ -54,9 +62,9 @@ export class Findings {
     const button = (/** @type {Mistake} */ each) =>
       element(
         "button",
-        { onclick: () => this.#visit(each) },
-        element("b", {}, each.title),
-        ` ${each.place.listing}:${each.place.line}`,
+        { onclick: () => this.#visit(each), className: each.kind === "right" ? "solved" : "" },
+        element("b", {}, each.title.replaceAll("`", "")),
+        each.place.line ? ` ${each.place.listing}:${each.place.line}` : "",
       );
     byId("finding-list").replaceChildren(...listed.map(button));
   }
