@@ -1,17 +1,18 @@
 """A class on `shakespeare`: 100 students arrive and work, then 1,000, then a long mixed load.
 
-    python -m bench.classroom [MINUTES]
+    python -m bench.classroom [MINUTES] [--public]
 
 The last part takes ten minutes unless MINUTES says otherwise. Exits with 1 if a target is missed.
 A student traces a prompt of their own, takes ten steps a second apart, and has 60 tokens written.
 All come from one address, and from one process that shares the server's cores.
+With --public they have no key, and the site is told that 100 may share an address.
 """
 
+import argparse
 import asyncio
 import json
 import random
 import re
-import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -40,6 +41,7 @@ SAMPLES = 10  # of memory and of the queue, in the long load
 @dataclass
 class Room:
     http: aiohttp.ClientSession
+    public: bool
     dice: random.Random = field(default_factory=random.Random)
     statuses: Counter = field(default_factory=Counter)
     refusals: list[float] = field(default_factory=list)  # milliseconds
@@ -51,10 +53,9 @@ class Room:
 
     async def ask(self, who: str, path: str, body: dict, hang_up: bool = False) -> bytes | None:
         key = KEYS.presenter if who == "presenter" else KEYS.audience
-        headers, began = (
-            {"Authorization": f"Bearer {key}", "Gptwalk-Client": who},
-            time.perf_counter(),
-        )
+        headers, began = {"Gptwalk-Client": who}, time.perf_counter()
+        if who == "presenter" or not self.public:
+            headers["Authorization"] = f"Bearer {key}"
         async with self.http.post(f"/api/{path}", json=body, headers=headers) as response:
             self.statuses[response.status] += 1
             if who != "presenter":
@@ -162,10 +163,10 @@ async def soak(room: Room, server: Server, minutes: float, most: float) -> None:
     report("with hang-ups: the presenter's step, median", median(steps), "ms", most)
 
 
-async def hold_class(server: Server, minutes: float) -> list[tuple[str, int, str]]:
+async def hold_class(server: Server, minutes: float, public: bool) -> list[tuple[str, int, str]]:
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=3)
     async with aiohttp.ClientSession(server.url, connector=connector) as http:
-        room = Room(http)
+        room = Room(http, public)
         report("the presenter's step, alone", idle := median(await room.present(3)), "ms")
         most = 2 * idle + 100
         times, *loads = await asyncio.gather(room.present(10), *(room.arrive() for _ in range(100)))
@@ -190,9 +191,14 @@ async def hold_class(server: Server, minutes: float) -> list[tuple[str, int, str
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("minutes", nargs="?", type=float, default=10)
+    parser.add_argument("--public", action="store_true")
+    asked = parser.parse_args()
+    site = ["--public", "--per-address", "100"] if asked.public else []
     print(machine())
-    with running_server("--key", KEYS.presenter, "--device", "cpu") as server:
-        texts = asyncio.run(hold_class(server, float(sys.argv[1]) if sys.argv[1:] else 10))
+    with running_server("--key", KEYS.presenter, "--device", "cpu", *site) as server:
+        texts = asyncio.run(hold_class(server, asked.minutes, asked.public))
     model = load("shakespeare", "cpu")
     wrong = sum(generate(model, p, WRITTEN, Settings(seed=s)) != p + text for p, s, text in texts)
     report(f"texts that differ from the plain loop's, of {CHECKED} checked", wrong, "", 0)

@@ -14,6 +14,7 @@ from gptwalk.server.routes import (
     managing,
     models,
     page,
+    parts,
     patching,
     script,
     talks,
@@ -30,7 +31,7 @@ from gptwalk.server.web.options import ServerOptions
 
 _ROUTES = (
     page, access, models, importing, managing, answers, patching, writing, training, talks,
-    export, completions, tokens, script,
+    export, parts, completions, tokens, script,
 )  # fmt: skip
 
 
@@ -45,7 +46,7 @@ def create_app(registry: Registry, options: ServerOptions) -> FastAPI:
     app.state.runs = Runs(registry.device, registry.may_see)
     uploads = {importing.PATH: limits.UPLOAD_BYTES}
     app.add_middleware(BodyLimit, max_body_size=limits.BODY_BYTES, larger=uploads)
-    app.add_middleware(Gate, options.keys, options.public_url)
+    app.add_middleware(Gate, options.keys, options.public_url, options.site)
     app.add_middleware(
         SameSiteOnly, options.host, options.public_url, keyed=options.keys is not None
     )

@@ -34,7 +34,11 @@ def run(
     """Serve until Ctrl-C, or until a model named at start fails to load."""
     url = options.own_url + (f"#key={options.keys.presenter}" if options.keys else "")
     config = uvicorn.Config(
-        create_app(registry, options), log_level="warning", timeout_graceful_shutdown=1
+        create_app(registry, options),
+        log_level="warning",
+        timeout_graceful_shutdown=1,
+        # Of X-Forwarded-For, uvicorn takes the last address that is not a proxy's.
+        forwarded_allow_ips=list(options.proxies) or None,
     )
     server = StoppableServer(config, registry, interrupt)
     loadings = (
@@ -59,7 +63,9 @@ def run(
     shown = url if print_key else options.own_url
     stops = "ends the script, and then the server" if registry.own_code else "stops it"
     _console.print(f"gptwalk is at {shown} (Ctrl-C {stops})", style="bold")
-    if options.keys:
+    if options.site:
+        _console.print(f"Anyone may visit {options.audience_url}. The key is yours alone.")
+    elif options.keys:
         _console.print("The key is yours alone. In the page, Share invites the audience.")
     threading.Thread(target=report, daemon=True).start()
     if open_browser:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from gptwalk.model.base.atomic import changing, write_atomically
 from gptwalk.model.library import catalog
+from gptwalk.server.web.callers import CALLER
 
 Kind = Literal["models", "talks"]
 
@@ -21,6 +22,8 @@ class Shared(BaseModel, frozen=True):
 
 def shared() -> Shared:
     """Kept on disk, so that it outlives a restart and holds for every server on one home."""
+    if site := CALLER.get().site:  # what was shared with a class was not meant for everyone
+        return Shared(talks=site.talks)
     try:
         return _parse(_file().read_bytes())
     except OSError, ValidationError:  # what cannot be read shares nothing

@@ -19,7 +19,7 @@ class AccessReply(Reply):
     role: Role
     note: str | None = None  # why the key gives less than its holder expects
     audience_key: str | None = None
-    invitation: str | None = None  # a link with that key
+    invitation: str | None = None  # a link with that key, or with none on a public site
     qr: list[list[int]] | None = None  # that link: 1 is a dark module
 
 
@@ -42,18 +42,23 @@ async def access(request: Request) -> AccessReply:
     caller = CALLER.get()
     if not (keys := options.keys):
         return AccessReply(role=caller.role)
-    link = f"{options.audience_url}#key={keys.audience}"
+    key = None if options.site else keys.audience
+    # Only --public-url may tell a stranger another address: the server's own could be private.
+    is_told = key or options.public_url or is_presenter()
+    link = options.audience_url + (f"#key={key}" if key else "") if is_told else None
     return AccessReply(
         role=caller.role,
         note=DEMOTED if caller.demoted else None,
-        audience_key=keys.audience,
+        audience_key=key,
         invitation=link,
-        qr=[list(row) for row in segno.make_qr(link).matrix] if is_presenter() else None,
+        qr=[list(row) for row in segno.make_qr(link).matrix] if link and is_presenter() else None,
     )
 
 
 @router.get("/share")
-def sharing(models: Models) -> Sharing:
+def sharing(models: Models, request: Request) -> Sharing:
+    if request.app.state.options.site:
+        return Sharing(models={}, talks={})
     now = shared()
     return Sharing(
         models={name: name in now.models for name in models.own()},
@@ -66,8 +71,10 @@ def sharing(models: Models) -> Sharing:
 
 
 @router.post("/share")
-def change_sharing(ask: ShareAsk, models: Models) -> Sharing:
+def change_sharing(ask: ShareAsk, models: Models, request: Request) -> Sharing:
     """Open a model, with its run and snapshots, or a talk to the audience, or close it again."""
+    if request.app.state.options.site:
+        raise UserError("A public site shows what --model and --talk name when it starts.")
     if (ask.model is None) == (ask.talk is None):
         raise UserError("Name either a model or a talk.", param="model")
     if ask.model is not None:
@@ -80,4 +87,4 @@ def change_sharing(ask: ShareAsk, models: Models) -> Sharing:
     elif ask.talk is not None:
         library.find(ask.talk)
         share("talks", ask.talk, ask.shared)
-    return sharing(models)
+    return sharing(models, request)

@@ -16,9 +16,10 @@ from gptwalk.model.base.atomic import changing, write_atomically
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.library import catalog
 from gptwalk.server.web import limits
-from gptwalk.server.web.callers import CALLER, Caller, ForbiddenError, Role, is_audience
+from gptwalk.server.web.callers import CALLER, Caller, ForbiddenError, Role, Site, is_audience
 from gptwalk.server.web.errors import BusyError, error_response
 from gptwalk.server.web.guards import came_through, is_loopback
+from gptwalk.server.web.visitors import Visitors, lane_of
 
 _KEY = re.compile(r"[\w.~-]{12,200}", re.ASCII)
 _PUBLIC = re.compile(r"/(|notes|healthz|static/.*|fonts/.*)")  # the page's own code
@@ -81,8 +82,17 @@ class Keys:
 class Gate:
     """Names the caller, checks the key, and bounds how much of the server the audience holds."""
 
-    def __init__(self, app: ASGIApp, keys: Keys | None, public_url: str | None = None) -> None:
-        self._app, self._keys, self._public_url = app, keys, public_url
+    def __init__(
+        self,
+        app: ASGIApp,
+        keys: Keys | None,
+        public_url: str | None = None,
+        site: Site | None = None,
+    ) -> None:
+        if site and not keys:
+            raise ValueError("With no keys, every visitor would be the owner.")
+        self._app, self._keys, self._public_url, self._site = app, keys, public_url, site
+        self._visitors = site and Visitors(app, site.per_address)
         self._in_flight: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -90,7 +100,7 @@ class Gate:
             return await self._app(scope, receive, send)
         headers, address = Headers(scope=scope), str((scope.get("client") or [""])[0])
         role = self._keys.role(headers.get("authorization", "")) if self._keys else "owner"
-        if not role:
+        if not (role := role or ("audience" if self._site else None)):
             error = UserError(_NO_KEY, code="invalid_api_key")
             refusal = error_response(error, 401, {"WWW-Authenticate": "Bearer"})
             return await refusal(scope, receive, send)
@@ -102,6 +112,9 @@ class Gate:
             return await self._app(scope, receive, send)
         if not _FOR_THE_AUDIENCE.fullmatch(scope["path"]):
             return await error_response(ForbiddenError("do that"))(scope, receive, send)
+        if self._visitors:
+            CALLER.set(Caller("audience", lane_of(address, client), exposed, self._site))
+            return await self._visitors.serve(address, client, scope, receive, send)
         share = limits.CLIENT_REQUESTS if "gptwalk-client" in headers else limits.ADDRESS_REQUESTS
         if self._in_flight[client] >= share or self._in_flight.total() >= limits.AUDIENCE_REQUESTS:
             return await error_response(BusyError())(scope, receive, send)

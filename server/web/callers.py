@@ -4,6 +4,7 @@ from contextvars import ContextVar
 from typing import Literal, NamedTuple
 
 from gptwalk.model.base.errors import UserError
+from gptwalk.server.web import limits
 
 # The owner is whoever calls a server that has no keys.
 Role = Literal["owner", "presenter", "audience"]
@@ -13,10 +14,18 @@ DEMOTED = (
 )
 
 
+class Site(NamedTuple):
+    """What `--public` was started with."""
+
+    talks: tuple[str, ...] = ()
+    per_address: int = limits.VISITORS_AT_ONE_ADDRESS
+
+
 class Caller(NamedTuple):
     role: Role = "owner"
     name: str = ""  # a page's own name for itself, or else the caller's address
     demoted: bool = False  # the presenter's key, sent where others on the network could read it
+    site: Site | None = None  # set for a visitor to a public site
 
 
 CALLER: ContextVar[Caller] = ContextVar("caller", default=Caller())  # noqa: B039 (immutable)

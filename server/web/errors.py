@@ -22,8 +22,14 @@ from gptwalk.server.web.callers import ForbiddenError, is_audience
 
 
 class BusyError(UserError):
-    def __init__(self) -> None:
-        super().__init__("The server is busy. Try again in a second.", code="server_busy")
+    def __init__(self, message: str = "The server is busy. Try again in a second.") -> None:
+        super().__init__(message, code="server_busy")
+
+
+class TooLongError(UserError):
+    def __init__(self, seconds: float) -> None:
+        message = f"This site gives one request {seconds:g} seconds. Ask for less, or try later."
+        super().__init__(message, code="took_too_long")
 
 
 class StoppingError(UserError):
@@ -54,6 +60,7 @@ _STATUS = {
     NotFoundError: 404,
     TooLargeError: 413,
     BusyError: 429,
+    TooLongError: 429,
     GenerationError: 500,
     InternalError: 500,
     DownloadError: 502,
@@ -61,6 +68,7 @@ _STATUS = {
 }
 _TYPE = {
     BusyError: "rate_limit_error",
+    TooLongError: "rate_limit_error",
     GenerationError: "server_error",
     InternalError: "server_error",
     StoppingError: "server_error",

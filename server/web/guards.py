@@ -10,6 +10,8 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gptwalk.model.base.errors import UserError
+from gptwalk.server.web import limits
+from gptwalk.server.web.callers import CALLER
 from gptwalk.server.web.errors import TooLargeError, error_response
 
 _FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
@@ -101,6 +103,8 @@ class BodyLimit:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         limit = self.larger.get(scope.get("path", ""), self.usual)
+        if CALLER.get().site:
+            limit = limits.VISITOR_BODY_BYTES
         declared = Headers(scope=scope).get("content-length", "") if scope["type"] == "http" else ""
         if declared.isdecimal() and int(declared) > limit:
             await error_response(TooLargeError(limit))(scope, receive, send)

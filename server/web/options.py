@@ -4,6 +4,7 @@ import socket
 from dataclasses import dataclass
 
 from gptwalk.server.web.access import Keys
+from gptwalk.server.web.callers import Site
 from gptwalk.server.web.guards import is_loopback
 
 EVERYWHERE = ("0.0.0.0", "::")
@@ -21,6 +22,8 @@ class ServerOptions:
     public_url: str | None = None
     keys: Keys | None = None
     framed: bool = False  # whether other pages may show this one in a frame
+    site: Site | None = None  # if anyone may come in with no key
+    proxies: tuple[str, ...] = ()  # networks whose X-Forwarded-For is believed, if not loopback
 
     @property
     def own_url(self) -> str:

@@ -1,7 +1,8 @@
 /** On a shared server: the QR code that lets the audience in, and what they are not offered. */
 
 import { byId } from "../core/dom.js";
-import { hasKey, noteAudienceKey } from "../core/key.js";
+import { noteAudienceKey } from "../core/key.js";
+import { bundle } from "../data/embedded.js";
 import { attachSharing } from "./sharing.js";
 
 /** @import { Api } from "../data/api.js" */
@@ -23,7 +24,7 @@ export class Invitation {
       "keydown",
       ({ key }) => /^(Page|q$)/i.test(key) && this.#dialog.close(),
     );
-    if (hasKey())
+    if (!bundle)
       api.send("api/access").then(
         (access) => {
           this.#prepare(access);
