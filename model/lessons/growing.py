@@ -30,7 +30,7 @@ Past = dict[int, tuple[Tensor, Tensor]]
 
 
 def next_logits(gpt: Network, ids: Tensor, positions: Tensor, cached: Attend) -> Tensor:
-    new = ids[:, -1:]  # (1, 1)
+    new = ids[:, -1:]
     at = positions[:, -1:]
     logits = gpt.forward(new, at, cached)
     return logits

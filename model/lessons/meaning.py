@@ -26,7 +26,8 @@ def nearest(table: Tensor, vector: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return best.indices, best.values
 
 
-def analogy(table: Tensor, a: Tensor, b: Tensor, c: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def analogy(table: Tensor, rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    a, b, c = normalize(rows)  # length 1
     vector = a - b + c
     return nearest(table, vector, count)
 
@@ -102,11 +103,12 @@ def arithmetic(desk: Desk) -> Lesson:
     else:
         defaults = [[token] for token in [*dict.fromkeys(desk.window())] * 3][-3:]
     words = [_ids_of(desk, desk.field(n)) if desk.field(n) else defaults[n] for n in range(3)]
-    a, b, c = (table[ids].mean(0) for ids in words)
-    best, cosines = analogy(table, a, b, c, min(len(table), ANSWERS))
+    rows = torch.stack([table[ids].mean(0) for ids in words])
+    best, cosines = analogy(table, rows, min(len(table), ANSWERS))
+    a, b, c = normalize(rows)
     axes, signs = torch.linalg.qr(torch.stack([a - b, c - b], 1).cpu())
     axes = axes * torch.where(signs.diagonal() < 0, -1, 1)
-    vectors = torch.cat([torch.stack([a, b, c, a - b + c]), table[best]])
+    vectors = torch.cat([torch.stack([a, b, c, a - b + c]), normalize(table[best])])
     points = _flat((vectors - (a + c) / 2).cpu() @ axes)
     placed = [Word(pieces(tokenizer, ids), points[n].tolist()) for n, ids in enumerate(words)]
     near = _near(desk, best, cosines, points[4:])

@@ -12,10 +12,21 @@ const THEME = "gptwalk.theme";
 /** @param {Store} store */
 export function attachHeader(store) {
   const leaving = () => (store.state.talk === "tour" ? { talk: null, scene: 0, beat: 0 } : {});
+  // Why and Train read these keys too, and mean other things by them.
+  const inputs = () =>
+    store.state.view === "figure" ? { token: null, line: null, numbers: [], words: [] } : {};
   for (const button of byId("views").querySelectorAll("button")) {
     if (!button.name) continue; // it opens a menu
     button.onclick = () =>
-      store.set({ view: button.name, tab: null, t: 1, rows: null, cols: null, ...leaving() });
+      store.set({
+        view: button.name,
+        tab: null,
+        t: 1,
+        rows: null,
+        cols: null,
+        ...leaving(),
+        ...inputs(),
+      });
   }
   for (const button of tabs()) {
     button.onclick = () => store.set({ tab: button.name, t: 1, col: null });

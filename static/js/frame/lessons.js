@@ -1,6 +1,6 @@
 /** The Lessons menu. An entry keeps the model and the user's own prompt wherever they suit it. */
 
-import { byId } from "../core/dom.js";
+import { byId, markBusy } from "../core/dom.js";
 import { stepOf } from "../core/steps.js";
 import { NEW_TEXT, withPrompt } from "../core/url.js";
 import { showGlossary } from "./glossary.js";
@@ -93,9 +93,12 @@ const ENTRIES = {
  * @param {() => { trace: Trace, examples: Example[] } | null} latest the last pass that was shown */
 export function attachLessons(store, models, latest) {
   const menu = byId("lesson-menu");
+  let moves = 0;
+  store.subscribe(() => moves++);
   /** @param {Entry} entry */
   const open = async ({ suits, models: offered, state, example, fixed }) => {
-    const [seen, { prompt, talk }] = [latest(), store.state];
+    const [seen, began, { prompt, talk }] = [latest(), ++moves, store.state];
+    markBusy(true);
     const stays =
       seen?.trace.model === models.current && !models.failure && suits(seen.trace, models);
     const listed = stays
@@ -116,6 +119,7 @@ export function attachLessons(store, models, latest) {
     const readable = stays ? hasSubwords(seen.trace) : model !== "shakespeare";
     const carried = isOwn && !fixed && (stays || (readable && state.view !== "write"));
     const given = !carried && readable && example;
+    if (moves !== began) return; // the user has gone elsewhere meanwhile
     const text = stays
       ? given && given.prompt !== prompt && withPrompt(store.state, given.prompt ?? "")
       : { ...NEW_TEXT, model, prompt: carried ? prompt : null, layer: 0, head: 0, edits: [] };

@@ -1,11 +1,20 @@
 /** Names in braces, such as {guess}, in a scene's text. The model fills them in. */
 
 import { stepOf } from "../core/steps.js";
-import { count, guessed, label, number, percent, strong } from "../core/words.js";
+import { count, digits, guessed, label, number, percent, strong } from "../core/words.js";
 
 /** @import { Pass } from "../data/pass.js" */
 
-const SHARES = ["top", "ahead", "mlp"]; // of the views' own facts
+/** How some of the views' own facts are written. @type {Record<string, (value: number) => string>} */
+const WRITTEN = {
+  top: percent,
+  ahead: percent,
+  mlp: percent,
+  cosine: digits,
+  first: digits,
+  last: digits,
+  times: (value) => count(Math.round(value * 10) / 10),
+};
 
 /** @param {string} text @returns {Word} */
 const chip = (text) => ({ text, tone: "accent", mono: true });
@@ -53,8 +62,8 @@ export function filledIn(text, pass, { subject, facts = {} }) {
     if (!Object.hasOwn(facts, name))
       return pass && Object.hasOwn(FACTS, name) ? FACTS[name](pass, subject) : undefined;
     const value = facts[name];
-    return SHARES.includes(name)
-      ? percent(value)
+    return Object.hasOwn(WRITTEN, name)
+      ? WRITTEN[name](value)
       : Number.isInteger(value)
         ? count(value)
         : number(value);

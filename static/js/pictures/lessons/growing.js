@@ -1,6 +1,6 @@
 /** The KV cache: one written token, line by line, and what it costs. */
 
-import { percentile } from "../../core/numbers.js";
+import { percentile, range } from "../../core/numbers.js";
 import {
   count,
   counted,
@@ -22,11 +22,15 @@ import { drawKey } from "./kit.js";
 const LINES = ["new", "keys", "values", "scores", "weights", "mixed", "logits"];
 const compact = new Intl.NumberFormat("en-US", {
   notation: "compact",
+  compactDisplay: "long",
   maximumSignificantDigits: 3,
 });
 
 /** @param {number} bytes */
-const sized = (bytes) => (bytes < 1e6 ? `${number(bytes / 1e3)} kB` : `${number(bytes / 1e6)} MB`);
+function sized(bytes) {
+  if (bytes < 1e3) return `${bytes} bytes`;
+  return bytes < 1e6 ? `${number(bytes / 1e3)} kB` : `${number(bytes / 1e6)} MB`;
+}
 
 /** @param {Growing} found @param {State} state @returns {Taught} */
 export function growing(found, state) {
@@ -65,7 +69,7 @@ export function growing(found, state) {
     ],
     [
       "The same token, for less work",
-      say`The model writes ${token(found.written, "accent")}. With no cache it takes ${strong(`${number(times)} times`, "k")} the multiplications, and no logit differs by more than ${found.gap}.`,
+      say`The model writes ${token(found.written, "accent")}. With no cache it takes ${strong(`${times.toFixed(1)} times`, "k")} the multiplications, and no logit differs by more than ${found.gap}.`,
     ],
   ];
   return {
@@ -81,7 +85,7 @@ export function growing(found, state) {
       return next < 2 || next > most ? null : { numbers: [next], line: LINES.at(by > 0 ? 0 : -1) };
     },
     draw(pen, t) {
-      const [table, costs] = panes(pen, pen.whole, 2.3, 1);
+      const [table, costs] = panes(pen, pen.whole, pen.thins ? 2.3 : 2.1, 1);
       /** How far a line has run. @param {string} name */
       const run = (name) =>
         LINES[at] === name ? phase(t, 0, 1) : Number(LINES.indexOf(name) < at);
@@ -95,12 +99,12 @@ export function growing(found, state) {
  * @param {string} place */
 function drawCache(pen, found, box, run, place) {
   const { tokens, plain, q, mixed } = found;
-  const fit = Math.min(tokens.length, Math.max(2, Math.floor((box.h - 96) / 22)));
+  const fit = Math.min(tokens.length, Math.max(2, Math.floor((box.h - 108) / 22)));
   const first = tokens.length - fit;
   const names = Math.max(52, nameRoom(pen, tokens.slice(first).map(label), box.w / 5));
   const unit = (box.w - names) / 10;
   const [keysX, scoresX, sharesX, valuesX] = [0, 4.4, 4.8, 7].map((n) => box.x + names + n * unit);
-  const lines = rowsOf({ ...box, y: box.y + 28, h: box.h - 66 }, fit + 1, 38);
+  const lines = rowsOf({ ...box, y: box.y + 28, h: box.h - 86 }, fit + 1, 38);
   const [newest, foot] = [
     lines[fit - 1],
     { ...lines[fit], y: lines[fit].y + 10, mid: lines[fit].mid + 10 },
@@ -111,10 +115,12 @@ function drawCache(pen, found, box, run, place) {
     w: 3 * unit - 4,
     h: h - 4,
   });
-  const limit = percentile([...found.keys, ...found.values, q], 0.95);
+  // Values are often far smaller than keys, so each column has a scale of its own.
+  const limits = [[...found.keys, q], found.values].map((rows) => percentile(rows, 0.95));
+  const limitAt = (/** @type {number} */ x) => limits[Number(x > scoresX)];
   /** @param {number[]} values @param {Box} room @param {string} [edge] */
   const strip = (values, room, edge) => {
-    const w = room.w / values.length;
+    const [w, limit] = [room.w / values.length, limitAt(room.x)];
     for (const [n, value] of values.entries()) {
       const part = { ...room, x: room.x + n * w, w: w - 1 };
       pen.fill(part, pen.palette.shade({ kind: "signed", limit }, value).css, 2);
@@ -182,17 +188,16 @@ function drawCache(pen, found, box, run, place) {
     pen.text("blend", valuesX - 10, foot.mid, { ...title, colour: "v", align: "right" });
   });
   const hidden = plain.rows - fit;
-  const y = foot.y + foot.h + 16;
-  drawKey(
-    pen,
-    [box.x, y],
-    [
-      [number(-limit, 2), "negative"],
-      [`+${number(limit, 2)}`, "positive"],
-    ],
-  );
-  const note = `first ${q.length} channels of ${place}${hidden ? `; ${count(hidden)} earlier rows not shown` : ""}`;
-  pen.text(note, box.x + 130, y, { max: box.w - 130 });
+  const y = foot.y + foot.h + 12;
+  for (const x of [keysX, valuesX]) {
+    const [limit, w] = [limitAt(x), 3 * unit - 4];
+    const shades = range(0, 9).map((n) => (limit * (n - 4)) / 4);
+    strip(shades, { x, y: y - 6, w, h: 5 });
+    pen.text(number(-limit, 2), x, y + 9);
+    pen.text(number(limit, 2), x + w, y + 9, { align: "right" });
+  }
+  const note = `${q.length} channels of ${place}${hidden ? `; ${count(hidden)} more rows above` : ""}`;
+  pen.text(note, box.x, y + 27, { max: box.w });
 }
 
 /** @param {Pen} pen @param {Growing} found @param {Box} box @param {number} t */
@@ -208,7 +213,7 @@ function drawCosts(pen, { plain, cached }, box, t) {
   /** @type {[string, keyof Work, (value: number) => string][]} */
   const measures = [
     ["Rows through the blocks", "rows", count],
-    ["Multiplications", "multiplications", compact.format],
+    ["Multiplications", "multiplications", (n) => (n < 1e6 ? count(n) : compact.format(n))],
     ["Memory kept", "bytes", (bytes) => (bytes ? sized(bytes) : "none")],
   ];
   for (const [n, line] of rowsOf(below(box, box.y + 26), 3, 104).entries()) {
@@ -220,7 +225,7 @@ function drawCosts(pen, { plain, cached }, box, t) {
       const bar = {
         x: box.x,
         y: y - 4 + row * h,
-        w: Math.max(2, (box.w - 76) * share * t),
+        w: Math.max(2, (box.w - 96) * share * t),
         h: h - 4,
       };
       pen.fill(bar, row ? "accent" : "soft", 3);

@@ -75,7 +75,7 @@ export function learning({ words, closed, merges, counts }, state) {
       if (more) pen.text(`and ${counted(more, "more character")}`, page.x, page.y + page.h - 8);
       const bars = rivals.map(([two, times], n) => ({
         name: two.map(visible).join("+"),
-        share: times / counts[0][0][1],
+        share: times / rivals[0][1],
         text: count(times),
         lit: !n && made < merges.length,
       }));

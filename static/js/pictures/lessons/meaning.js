@@ -64,6 +64,7 @@ export function neighbours({ centre, near, kept, width }) {
       );
       for (const [n, place] of now.entries()) {
         pen.faded(n < 3 ? 1 : 0.25, () => pen.line([home, place], "tint", n < 3 ? 2 : 1));
+        pen.arrow(place, [place[0] + 1, place[1]], "accent", 1); // labels stay off an arrow
         pen.dot(place, n < 3 ? 5.5 : 4, "accent");
       }
       const text = textOf(centre);
@@ -116,7 +117,7 @@ export function arithmetic({ words, point, near }) {
       const [card, list] = panes(pen, pen.whole, 1.7, 1);
       const all = [a.point, b.point, c.point, point, ...(fresh ? [fresh.point] : [])];
       const plane = new Plane(pen, { ...card, h: card.h - 22 }, all, { kept: 1 });
-      const note = "The three words and the sum are exact. The ring is projected";
+      const note = "The words and their sum are exact. The ring is projected";
       pen.text(pen.narrow ? "Only the ring is projected" : note, card.x, card.y + card.h - 9, {
         max: card.w,
       });

@@ -23,6 +23,9 @@ export function merges(found, state) {
     return say`${spelled(left.text, tone)} + ${spelled(right.text, tone)}`;
   };
   const word = say`${cut ? "This part of a long word, " : ""}${spelled(found.word, "q")}${cut ? "," : ""}`;
+  const bytes = pieces.some(({ text }) => /\\x[89a-f]/.test(text))
+    ? " Each \\x and two digits is one byte of a character."
+    : "";
   const ids = strong(counted(pieces.length, "token"), "accent");
   const next = done ? [] : say`${pairOf(made, "accent")}, with rank ${ranks[joined[made]] ?? 0}`;
   const whole = shortcut === "added" ? "is cut out of the text before BPE" : "is in the vocabulary";
@@ -35,16 +38,16 @@ export function merges(found, state) {
     words: shortcut
       ? say`${word} ${whole}, so this tokenizer makes no merge. Select another word.`
       : done
-        ? say`After ${counted(made, "merge")}, no pair is in the list. ${word} is ${ids}, with exactly the real tokenizer's ids.`
+        ? say`After ${counted(made, "merge")}, no pair is in the list. ${word} is ${ids}, with exactly the real tokenizer's ids.${bytes}`
         : made
-          ? say`${pairOf(made - 1, "q")} have joined. Next is ${next}.`
+          ? say`${pairOf(made - 1, "q")} have joined. Next is ${next}.${bytes}`
           : say`${word} starts as ${counted(pieces.length, "piece")}. Byte-pair encoding (BPE) has a list of ${listed} merges, and the earliest here is ${next}.`,
     facts: { merges: made, pieces: pieces.length },
     lit: done ? "ids" : made ? "new" : "ranks",
     sliders,
     stepped,
     draw(pen, t) {
-      const { size, lay, bottom } = fitted(pen, stages[0].pieces);
+      const { size, lay } = fitted(pen, stages[0].pieces);
       const boxes = lay(pieces);
       const [met, shown] = [made ? phase(t, 0.05, 0.6) : 1, phase(t, 0.6, 1)];
       if (met < 1) {
@@ -83,7 +86,8 @@ export function merges(found, state) {
         }
         pen.faded(shown, () => drawRanks(pen, boxes, ranks, joined[made]));
       }
-      drawHistory(pen, found, made, bottom + 14, shown);
+      const { y, h } = boxes[boxes.length - 1];
+      drawHistory(pen, found, made, y + h + UNDER + 14, shown);
     },
   };
 }
@@ -153,10 +157,9 @@ function drawRanks(pen, boxes, ranks, best) {
 function drawHistory(pen, { stages, joined }, made, y, t) {
   const { x: left, w, h } = pen.whole;
   const centred = /** @type {const} */ ({ align: "center", max: w });
-  if (!joined.length || y + 20 > h) return;
+  if (!joined.length || y + (made ? 76 : 20) > h) return;
   const note = made ? "Merges so far, with their ranks" : "Over each pair, its rank in the list";
   pen.text(note, left + w / 2, y + 8, { size: 15, ...centred });
-  if (y + 76 > h) return;
   const past = joined.slice(0, made).map((at, n) => {
     const text = visible(stages[n + 1].pieces[at].text);
     const wide = Math.min(w / 2, Math.max(46, pen.measure(text, { size: 17, mono: true }) + 14));

@@ -20,11 +20,11 @@ export function parting({ texts, row, cosines: sent }) {
   const least = Math.max(0, cosines.indexOf(Math.min(...cosines)));
   const dips = least > 0 && digits(cosines[least]) !== digits(last);
   const dip = dips
-    ? say`${strong(digits(cosines[least]), "accent")} after block ${least - 1}, and `
+    ? say`${strong(digits(cosines[least]), "accent")} after block ${least - 1}, `
     : [];
   return {
     headline: "Context pulls one word two ways",
-    words: say`${token(own)} starts from one row of the table in both sentences. Its two residual streams have a cosine of ${strong(digits(first))} entering the blocks, ${dip}${strong(digits(last), dips ? "ink" : "accent")} at the end.`,
+    words: say`${token(own)} is one row of the table in both sentences. Its residual streams have a cosine of ${strong(digits(first))} entering the blocks, ${dip}and ${strong(digits(last), dips ? "ink" : "accent")} at the end.`,
     facts: { first, last },
     lit: "cosines",
     usual: [texts[1].map(({ text }) => text).join("")],
@@ -52,19 +52,22 @@ export function parting({ texts, row, cosines: sent }) {
         if (n + 1 > reached) continue;
         const [[x, high], [, low]] = paths.map((path) => path[n + 1]);
         const lit = notable.includes(n);
-        const gap = boxAt([x, y], lit ? 46 : 38, 22);
-        const labelled = low - high > 24 && pen.isFree(gap, card);
+        // A notable figure that finds its place taken goes on the line below.
+        const at = [y, ...(lit ? [y + 26] : [])].find((each) =>
+          pen.isFree(boxAt([x, each], lit ? 46 : 38, 22), card),
+        );
+        const inside = at !== undefined && low - at > 12 && (lit || pitch > 24);
         pen.line(
           [
             [x, high],
-            [x, labelled ? y - 12 : y],
+            [x, Math.max(high, (at ?? y) - 12)],
           ],
           "line",
           1.5,
         );
         pen.line(
           [
-            [x, labelled ? y + 12 : y],
+            [x, Math.min(low, (at ?? y) + 12)],
             [x, low],
           ],
           "line",
@@ -76,8 +79,8 @@ export function parting({ texts, row, cosines: sent }) {
           bold: lit,
           colour: n === least ? "accent" : "ink",
         };
-        if (labelled || lit)
-          pen.text(digits(cosines[n]), x, labelled ? y : high - 16, { ...style, align: "center" });
+        if (inside) pen.text(digits(cosines[n]), x, at, { ...style, align: "center" });
+        else if (lit) pen.label(digits(cosines[n]), [x, high - 8], -2, card, style);
         if (pen.isFree(boxAt([x, bottom + 26], 30, 12), card))
           pen.text(n ? String(n - 1) : "in", x, bottom + 26, { align: "center" });
       }

@@ -79,7 +79,8 @@ export class Controls {
       }),
     ];
     for (const [n, [name, node]] of labels(this.#fields, names.length, parts)) {
-      const [input, text] = [/** @type {HTMLInputElement} */ (node), words[n] ?? ""];
+      const input = /** @type {HTMLInputElement} */ (node);
+      const text = (words[n] ?? "").replaceAll("\n", " "); // a field has one line
       name.textContent = names[n];
       input.placeholder = usual[n] ?? "";
       if (!this.#timer && input.value !== text) input.value = text;

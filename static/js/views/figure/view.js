@@ -1,6 +1,6 @@
 /** Figures: the lessons, small experiments that the server runs, and where the parameters live. */
 
-import { byId, indexAt, indexed, untilIdle } from "../../core/dom.js";
+import { byId, indexAt, indexed, RECORDER, untilIdle } from "../../core/dom.js";
 import { clamp, range } from "../../core/numbers.js";
 import { captionNodes } from "../../core/terms.js";
 import { strong } from "../../core/words.js";
@@ -63,6 +63,7 @@ async function loadFigure(pass, state) {
 }
 
 export class FigureView {
+  ignoresEdits = ignoresEdits;
   preload = loadFigure;
   /** @type {Record<string, number>} */
   facts = {};
@@ -139,7 +140,7 @@ export class FigureView {
     else if (listings.length)
       this.#showCode(figure, listings, figure.lit ?? lines[this.#lit(state)]);
     this.#stage.canvas.ariaLabel = headline;
-    this.#play(figure, state, lesson !== null);
+    this.#play(figure, state, lesson !== null && window.name !== RECORDER);
   }
 
   leave() {
