@@ -249,6 +249,7 @@ def write(model: GPT, prompt: str, length: int) -> str:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # so small a model gains little from more
     model = GPT()
     train(model)
     print(write(model, "the cat", 100))

@@ -71,18 +71,24 @@ class HostedExercise(Hosted):
                 run.discard()
                 return self._update(True, stage="ended", failure=verdict.finding, **news)
             self._update(stage="starting", failure=None, **news)
-        threading.Thread(target=self._follow, args=(run, run.reports()), daemon=True).start()
+        arguments = run, run.reports(), verdict.state == "right"
+        threading.Thread(target=self._follow, args=arguments, daemon=True).start()
 
-    def _follow(self, run: Run, reports: Iterator[Report]) -> None:
+    def _follow(self, run: Run, reports: Iterator[Report], is_right: bool) -> None:
+        """A wrong model is offered only once it is seen to run."""
+        made: Made | None = None
         for report in reports:
             with self._changed:
                 if run is not self._run or self._is_closed:
                     continue
                 if isinstance(report, Made):
-                    self._made = report
-                    self._update(True, stage="training" if report.steps else "running")
-                elif self._made:
-                    self._update(stage="ended", findings=[*filter(None, [report.failure])])
+                    made = report
+                    if made.steps or is_right:
+                        self._made = made
+                        self._update(True, stage="training" if made.steps else "running")
+                elif self._made or (made and not report.failure):
+                    is_new, self._made = not self._made, made
+                    self._update(is_new, stage="ended", findings=[*filter(None, [report.failure])])
                 else:
                     failure = report.failure or no_model(self._command)
                     self._update(True, stage="ended", failure=failure)

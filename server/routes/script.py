@@ -31,9 +31,13 @@ async def script(models: Models, request: Request, after: int = -1) -> ScriptRep
         await asyncio.sleep(_LOOK_EVERY)
     status, file = own.status, Path(own.entry.location)
     failure: FailureView | None = None
+    verdict = status.verdict
     try:
-        # A verdict does not wait for the model that its save is starting.
-        if status.version and not (status.verdict and status.stage == "starting"):
+        # The page shows such a verdict in the model's place, so it need not wait for the model.
+        if verdict and (verdict.state != "right" or status.stage == "starting"):
+            if status.failure:
+                failure = FailureView.of(status.failure, "", status.texts, file)
+        elif status.version:
             await models.get(own.entry.name)
     except CodeError as error:
         failure = await asyncio.to_thread(failure_view, error)
@@ -48,5 +52,5 @@ async def script(models: Models, request: Request, after: int = -1) -> ScriptRep
         reloads=own.reloads,
         failure=failure,
         findings=[finding_view(each, status.texts, file.parent) for each in status.findings],
-        verdict=VerdictView.of(status.verdict, file.parent) if status.verdict else None,
+        verdict=VerdictView.of(verdict, file.parent) if verdict else None,
     )

@@ -7,6 +7,7 @@ import { same } from "../../core/url.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
 import { Code } from "../../frame/code.js";
+import { clearNotice } from "../../frame/notice.js";
 import { drawCorners } from "../../pictures/operations/corners.js";
 import { shapeText, wordsOf } from "../../pictures/operations/index.js";
 import { showComparison, withCode } from "./comparison.js";
@@ -33,6 +34,11 @@ export class FailureView {
     byId("failure-back").onclick = this.keys.ArrowLeft;
     byId("failure-forward").onclick = this.keys.ArrowRight;
     byId("failure-walk").onclick = () => this.current()?.exercise?.walk();
+    // A verdict can come before its model has loaded, and the notice of that must not cover it.
+    new MutationObserver(() => {
+      const isLoading = byId("notice").querySelector("progress:indeterminate");
+      if (isLoading && this.current() && !byId("failure").hidden) clearNotice();
+    }).observe(byId("notice"), { childList: true });
     this.#code.root.onclick = (event) => this.#go(indexAt(event) ?? this.#at);
   }
 
