@@ -1,50 +1,49 @@
-"""The page inside a notebook: a server on a thread, and a frame that shows it."""
+"""The page at one moment, as a notebook shows it."""
 
 import html
-import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from pydantic_core import to_json
 
-from gptwalk.model.library.catalog import Entry
-from gptwalk.server.hosting.own import Own
-
-_HOST = "127.0.0.1"
+if TYPE_CHECKING:
+    from gptwalk.lab.hosting import Host
 
 
-def serve(entry: Entry, device: str, own: Own | None = None) -> str:
-    """Start serving one model on this machine, and return the page's address."""
-    import uvicorn
-
-    from gptwalk.server.app import create_app
-    from gptwalk.server.hosting.registry import Registry
-    from gptwalk.server.web.options import ServerOptions
-    from gptwalk.server.web.sockets import listen
-
-    listeners = listen(_HOST, 0)
-    options = ServerOptions(_HOST, listeners[0].getsockname()[1], framed=True)
-    app = create_app(Registry([entry], device, own=own), options)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    threading.Thread(target=server.run, args=(listeners,), daemon=True).start()
-    return options.own_url
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Page:
-    url: str
+    _host: Callable[[], Host]
+    state: Mapping[str, Any]
     height: int
 
-    @classmethod
-    def at(cls, address: str, state: Mapping[str, object], height: int) -> Self:
-        pairs = {key: _written(value) for key, value in state.items()}
-        return cls(f"{address}#{urlencode(pairs)}", height)
+    @property
+    def fragment(self) -> str:
+        return "#" + urlencode({key: _written(value) for key, value in self.state.items()})
+
+    @property
+    def url(self) -> str:
+        """For a browser on this machine. Asking for it starts a server."""
+        return self._host().url + self.fragment
+
+    def _ipython_display_(self) -> None:
+        from IPython.core.getipython import get_ipython
+
+        if not hasattr(get_ipython(), "kernel"):
+            return print(self.url)  # a terminal
+
+        from gptwalk.lab.widget import show
+
+        show(self._host(), self.state, self.fragment, self.height)
 
     def _repr_html_(self) -> str:
+        """For notebooks that do not run IPython."""
         size = f"width: 100%; height: {self.height:d}px; border: 0"
         return f'<iframe src="{html.escape(self.url)}" title="gptwalk" style="{size}"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<gptwalk page of {self.state['model']}: see its .url>"
 
 
 def _written(value: object) -> str:

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 
-from gptwalk.lab.inline import Page, serve
+from gptwalk.lab.inline import Page
 from gptwalk.lab.wrapping import Wrapped
 from gptwalk.model.analysis import attribution, kinds, lens, predictions
 from gptwalk.model.analysis.patching import Patched, patching_of
@@ -29,13 +29,16 @@ from gptwalk.model.tracing import tracer
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.tables import LOGITS
 
+if TYPE_CHECKING:
+    from gptwalk.lab.hosting import Host
+
 Token = str | int  # its text, or its id
 
 
 def load(spec: str | os.PathLike[str] = catalog.DEFAULT_MODEL, device: str = "auto") -> Model:
     """By name, path or Hugging Face id. A model that is not on disk is downloaded once."""
     entry = catalog.resolve(os.fspath(spec))
-    return Model(entry.name, accelerated(load_entry(entry, device)), lambda: serve(entry, device))
+    return Model(entry.name, accelerated(load_entry(entry, device)), entry, device)
 
 
 def wrap(
@@ -52,18 +55,19 @@ def wrap(
         network = Foreign(copy_of(module))
     codec = Codec(encode, decode) if encode and decode else None
     model = LanguageModel(network, borrowed(codec, network.config.vocab_size))
-
-    def start() -> str:
-        own = Wrapped(wrapped.name, model, wrapped.check())
-        return serve(own.entry, "auto", own)
-
-    wrapped = Model(type(network.module).__name__, model, start)
-    return wrapped
+    return Model(type(network.module).__name__, model)
 
 
 class Model:
-    def __init__(self, name: str, model: LanguageModel, start_server: Callable[[], str]) -> None:
-        self.name, self._tracer, self._start_server = name, tracer.Tracer(model), start_server
+    def __init__(
+        self,
+        name: str,
+        model: LanguageModel,
+        entry: catalog.Entry | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.name, self._tracer = name, tracer.Tracer(model)
+        self._entry, self._device = entry, device
 
     def __call__(self, ids: Tensor) -> Tensor:
         """The logits, (B, T, V), for `ids`, (B, T), with no tracing."""
@@ -99,10 +103,17 @@ class Model:
         network = self._tracer.model.network
         return check_behaviour(network) if isinstance(network, Foreign) else []
 
-    @cached_property
+    @property
     def url(self) -> str:
         """The page's address. Asking for it starts a server, which lasts as long as Python."""
-        return self._start_server()
+        return self._host.url
+
+    @cached_property
+    def _host(self) -> Host:
+        from gptwalk.lab.hosting import Host
+
+        findings = () if self._entry else self.check()
+        return Host(Wrapped(self.name, self._tracer.model, findings, self._entry), self._device)
 
     def __repr__(self) -> str:
         model = self._tracer.model
@@ -179,7 +190,7 @@ class Trace:
         edits = [{k: v for k, v in asdict(e).items() if v is not None} for e in trace.forward.edits]
         settings = {key: value for key, value in vars(trace.settings).items() if key != "choice"}
         named = {"model": self.model.name, "prompt": text, "generated": ".".join(map(str, rest))}
-        return Page.at(self.model.url, named | settings | {"edits": edits} | state, height)
+        return Page(lambda: self.model._host, named | settings | {"edits": edits} | state, height)
 
     def _row(self, row: int) -> int:
         if not self._trace.program.layers:

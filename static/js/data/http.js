@@ -3,6 +3,7 @@
 import { credentials } from "../core/key.js";
 import { parseJson } from "./decode.js";
 import { answer, bundle } from "./embedded.js";
+import { askKernel, inNotebook } from "./notebook.js";
 
 export class ServerError extends Error {
   /** @param {{ message: string, code: string, param?: string | null, characters?: string[], words?: string[], suggestion?: string }} error */
@@ -39,14 +40,18 @@ export function watchReplies(watch) {
   watcher = watch;
 }
 
+/** @param {string} path @param {string} [body] @param {AbortSignal} [signal] */
+function send(path, body, signal) {
+  if (bundle) return answer(path, body);
+  if (inNotebook) return askKernel(path, body, signal).catch(rethrow);
+  const headers = { ...credentials(), ...(body && { "Content-Type": "application/json" }) };
+  return fetch(path, { method: body ? "POST" : "GET", headers, body, signal }).catch(rethrow);
+}
+
 /** A POST, or a GET if there is no body.
  * @param {string} path @param {string} [body] @param {AbortSignal} [signal] */
 export async function request(path, body, signal) {
-  const post = {
-    method: body ? "POST" : "GET",
-    headers: { ...credentials(), ...(body && { "Content-Type": "application/json" }) },
-  };
-  const sent = bundle ? answer(path, body) : fetch(path, { ...post, body, signal }).catch(rethrow);
+  const sent = send(path, body, signal);
   watcher?.(
     path,
     body,
@@ -88,6 +93,10 @@ export async function* lines(path, ask, signal) {
 /** `fetch` cannot tell how much of a large body has been sent.
  * @param {string} path @param {FormData} form @param {(share: number) => void} progress */
 export function upload(path, form, progress) {
+  if (inNotebook) {
+    const message = "In a notebook, open a model's files with lab.load(path).";
+    return Promise.reject(new ServerError({ message, code: "refused" }));
+  }
   const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
   sending.upload.onprogress = ({ loaded, total }) => progress(loaded / total);
   sending.open("POST", path);
