@@ -16,6 +16,7 @@ DEFAULT_MODEL = "shakespeare"
 BUNDLED = Path(__file__).resolve().parents[2] / "checkpoints"
 SNAPSHOTS = "snapshots"  # a run's folder of them; the one of step 40 is called NAME@40
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_TUNED = re.compile(r"(.+)-(?:instruct|chat|it)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class Entry:
 
 
 GPT2 = Entry("gpt2", "hub", "openai-community/gpt2", 549, "gpt", 124_439_808, 1024)
-SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMOLLM2_BASE = "HuggingFaceTB/SmolLM2-135M"
+SMOLLM2 = f"{SMOLLM2_BASE}-Instruct"
 ON_THE_HUB = (
     GPT2,
     Entry("distilgpt2", "hub", "distilbert/distilgpt2", 354, "gpt", 81_912_576, 1024),
     Entry("gpt2-medium", "hub", "openai-community/gpt2-medium", 1521, "gpt", 354_823_168, 1024),
     Entry(SMOLLM2, "hub", SMOLLM2, 272, "llama", 134_515_008, 8192),
+    Entry(SMOLLM2_BASE, "hub", SMOLLM2_BASE, 272, "llama", 134_515_008, 8192),
 )
 
 
@@ -74,6 +77,11 @@ def run_of(entry: Entry) -> Entry:
     if folder.name != SNAPSHOTS or "@" not in entry.name:
         return entry
     return replace(entry, name=entry.name.rpartition("@")[0], location=str(folder.parent))
+
+
+def base_of(name: str) -> str | None:
+    """What the model that this one was tuned from would be called."""
+    return found[1] if (found := _TUNED.fullmatch(name)) else None
 
 
 def resolve(spec: str) -> Entry:

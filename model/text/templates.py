@@ -34,13 +34,16 @@ class ChatTemplate:
         return ChatPrompt(text, [self.tokens.get("eos_token", "")])
 
     def wrote(self, text: str) -> bool:
-        """Whether `text` opens as this template opens a question."""
-        return bool(self._opening.strip()) and text.startswith(self._opening)
+        """Whether `text` opens as this template opens a conversation."""
+        return any(each.strip() and text.startswith(each) for each in self._openings)
 
     @cached_property
-    def _opening(self) -> str:
+    def _openings(self) -> list[str]:
+        return [self._opening("user"), self._opening("system", "user")]
+
+    def _opening(self, *roles: str) -> str:
         try:
-            return self.prompt([Message("user", "\0")]).text.partition("\0")[0]
+            return self.prompt([Message(role, "\0") for role in roles]).text.partition("\0")[0]
         except UserError:
             return ""
 

@@ -1,10 +1,12 @@
 """Prompts to start from. A model is offered those that its tokenizer can read."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.base.errors import UserError
 from gptwalk.model.text.borrowed import IdTokenizer
+from gptwalk.model.text.chat import Message
 from gptwalk.model.tracing.tracer import MAX_TOKENS
 
 
@@ -30,6 +32,16 @@ _FOR_SUBWORDS = (
     Example("Counting", "one, two, three, four, five,"),
     Example("Code", "for i in range(10):\n    print("),
     Example("Tokens that split a character", "I love it🙂 and you love it"),
+)
+_FOR_PLAYS = (
+    Example(
+        "A greeting",
+        "Good morrow, my lord, and welcome to the court of the king",
+        "Good morrow, my son, and welcome to the house of the king",
+    ),
+    Example("A famous line", "To be, or not to"),
+    Example("A speaker's name", "KING RICHARD", "KING HENRY"),
+    Example("A dialogue", "ROMEO:\nWho calls?\n\nJULIET:\nIt is I, my"),
 )
 _FOR_CHARACTERS = (
     Example("Finish the word", "Good morrow, m", "And tell the m"),
@@ -65,7 +77,10 @@ def example_showing(kind: str, model: LanguageModel) -> str | None:
 
 
 def examples_for(model: LanguageModel) -> list[Example]:
-    offered = _BY_UNIT[model.tokenizer.unit]
+    unit, description = model.tokenizer.unit, str(model.card.get("description"))
+    knows_plays = unit == "tokens" and "shakespeare" in description.lower()
+    question = "Where is the king?" if knows_plays else "What is the capital of Italy?"
+    offered = [*_conversation(model, question), *(_FOR_PLAYS if knows_plays else _BY_UNIT[unit])]
     readable = [_lined_up(model, each) for each in offered if _length(model, each.prompt)]
     if isinstance(own := model.card.get("example"), str) and _length(model, own):
         readable.append(Example("From its training text", own))
@@ -76,6 +91,13 @@ def examples_for(model: LanguageModel) -> list[Example]:
         overlong = _VERSE * (model.context // length + 1) + _VERSE[:21]
         readable.append(Example("More than the context holds", overlong))
     return [*readable, Example("Nothing but the start token", "")]
+
+
+def _conversation(model: LanguageModel, question: str) -> list[Example]:
+    with suppress(UserError):  # a template that fails leaves the other examples
+        if template := model.chat_template:
+            return [Example("A conversation", template.prompt([Message("user", question)]).text)]
+    return []
 
 
 def _lined_up(model: LanguageModel, example: Example) -> Example:

@@ -6,15 +6,18 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from gptwalk.model.base.errors import UserError
-from gptwalk.model.library.catalog import Entry
+from gptwalk.model.library.catalog import Entry, base_of
 from gptwalk.model.library.summaries import summary
 from gptwalk.model.text.chat import Message
+from gptwalk.model.text.turns import Turn, turns_in
 from gptwalk.server.hosting.examples import Example, examples_for
 from gptwalk.server.hosting.registry import Loading, Registry
 from gptwalk.server.routes.dependencies import Models
 from gptwalk.server.schemas.base import Ask, Reply, Text
+from gptwalk.server.web import limits
 from gptwalk.server.web.callers import refuse_audience
 from gptwalk.server.web.errors import error_body, error_response
 
@@ -54,13 +57,29 @@ class LoadEvent(Reply):
     chat: bool = False  # whether the model has a chat template
 
 
+class EarlierTurn(Ask, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: Text
+
+
 class ChatPromptAsk(Ask, frozen=True):
     model: str
     question: Text
+    earlier: list[EarlierTurn] = Field([], max_length=limits.MESSAGES, fail_fast=True)
 
 
 class ChatPromptReply(Reply):
     prompt: str
+
+
+class TurnsAsk(Ask, frozen=True):
+    model: str
+    prompt: Text
+
+
+class TurnsReply(Reply):
+    turns: list[Turn]
+    base: str | None  # the model that this one was tuned from, if the server knows it
 
 
 @router.get("/healthz")
@@ -88,10 +107,21 @@ async def load_model(ask: LoadAsk, models: Models) -> StreamingResponse:
 
 @router.post("/api/chat_prompt")
 async def chat_prompt(ask: ChatPromptAsk, models: Models) -> ChatPromptReply:
-    """The text that /v1/chat/completions continues when it is asked `question`."""
+    """The text that /v1/chat/completions continues when `question` follows `earlier`."""
     model = (await models.get(ask.model)).model
-    prompt = await asyncio.to_thread(model.chat_prompt, [Message("user", ask.question)])
+    messages = [Message(each.role, each.content) for each in ask.earlier]
+    prompt = await asyncio.to_thread(model.chat_prompt, [*messages, Message("user", ask.question)])
     return ChatPromptReply(prompt=prompt.text)
+
+
+@router.post("/api/turns")
+async def turns(ask: TurnsAsk, models: Models) -> TurnsReply:
+    """The turns of a prompt that the model's chat template wrote. Any other prompt has none."""
+    model, base = (await models.get(ask.model)).model, base_of(ask.model)
+    found: list[Turn] = []
+    if template := model.chat_template:
+        found = await asyncio.to_thread(turns_in, ask.prompt, template, model.tokenizer)
+    return TurnsReply(turns=found, base=base if base in models.entries() else None)
 
 
 async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
@@ -102,7 +132,8 @@ async def _watch(loading: Loading) -> AsyncIterator[LoadEvent]:
     if (error := loading.result.exception()) is None:
         model = loading.result.result().model
         chat = model.chat_template is not None
-        yield LoadEvent(status="ready", examples=examples_for(model), notes=model.notes, chat=chat)
+        examples = await asyncio.to_thread(examples_for, model)  # it may import transformers
+        yield LoadEvent(status="ready", examples=examples, notes=model.notes, chat=chat)
     else:
         known = error if isinstance(error, UserError) else UserError(f"Loading failed: {error}")
         yield LoadEvent(status="failed", error=error_body(known)["error"])

@@ -74,3 +74,19 @@ def test_stop_ends_the_stream_and_more_carries_on_from_there(tab, gpt2):
     tab.page.get_by_role("button", name="More").click()
     tab.page.locator(".made").nth(stopped + 3).wait_for()
     assert texts(tab)[0].startswith(generate(gpt2, "Once", stopped + 3, SETTINGS))
+
+
+def test_a_token_leads_to_the_cache_as_it_was_before_its_pass(tab, shakespeare):
+    ids = shakespeare.encode("\nI will go")
+    tab.open(view="write", prompt="ROMEO:", branches=link(ids)).page.locator(".made").nth(3).hover()
+    tab.page.get_by_role("button", name="See the KV cache").click()
+    state = tab.drawn().state
+    assert (state["tab"], state["seed"]) == ("growing", "8")
+    assert state["generated"] == f"{ids[0]}.{ids[1]}"
+    assert tab.page.is_hidden("#notice")
+
+
+def test_on_stage_the_empty_view_names_the_key_that_writes(tab):
+    tab.open(view="write", prompt="ROMEO:", present=1)
+    assert tab.page.inner_text("#write-empty").startswith("Press Space,")
+    tab.press("Space").page.wait_for_selector(".made")

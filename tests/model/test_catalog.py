@@ -26,6 +26,16 @@ def test_every_bundled_model_loads_and_reads_its_example():
         assert model.next_logits(model.encode(examples_for(model)[0].prompt)).isfinite().all()
 
 
+def test_the_bundled_pair_is_offered_shakespeare_and_the_tuned_one_a_conversation():
+    tuned = "shakespeare-moe-chat"
+    base, chat = (examples_for(load(name, "cpu")) for name in (catalog.base_of(tuned), tuned))
+    assert base[0].prompt.startswith("Good morrow")
+    assert base[0].contrast
+    assert chat[0].prompt == "<|user|>Where is the king?<|end|><|assistant|>"
+    assert catalog.base_of("google/gemma-3-1b-it") == "google/gemma-3-1b"
+    assert catalog.base_of("gpt2-medium") is None
+
+
 def test_a_users_model_is_found_by_name_but_cannot_hide_a_built_in_one():
     for name in ("poet", "shakespeare", "gpt2"):
         native.write(toy_model(), catalog.user_models() / name)

@@ -53,7 +53,7 @@ export class Models {
     const own = examples.some((example) => example.prompt === prompt) ? null : prompt;
     const other = { ...NEW_TEXT, model, prompt: own, layer: 0, head: 0, matrix: null, edits: [] };
     this.#chosen.add(model);
-    this.store.set(model === this.current ? {} : other);
+    this.store.set(model === this.current ? {} : { ...other, twin: null });
   }
 
   /** @param {string} model */
@@ -95,6 +95,12 @@ export class Models {
     return { model, examples: this.#examples.get(model) };
   }
 
+  /** Its entry, if it would have to be downloaded. @param {string} name */
+  async remote(name) {
+    const { models } = await this.api.models();
+    return models.find((entry) => entry.name === name && entry.status === "remote");
+  }
+
   /** @param {Trace} trace */
   describe({ model, parameters, config, device, weights }) {
     const own = this.own.about(model);
@@ -113,13 +119,15 @@ export class Models {
       throw new ServerError({ message, code: "not_downloaded" });
     }
     this.#watching = new AbortController();
+    await this.download(model, showNotice, this.#watching.signal);
+  }
+
+  /** Load a model, downloading it if need be. @param {string} model
+   * @param {(progress: HTMLElement[]) => void} show @param {AbortSignal} [signal] */
+  async download(model, show, signal) {
     const began = performance.now();
     const [text, bar] = [element("p"), element("progress", { ariaLabel: "Loading" })];
-    for await (const event of this.api.stream(
-      "api/models/load",
-      { model },
-      this.#watching.signal,
-    )) {
+    for await (const event of this.api.stream("api/models/load", { model }, signal)) {
       if (event.status === "ready") return this.#note(model, event);
       if (performance.now() - began < QUIET_FOR) continue;
       const [done, total] = [event.downloaded, event.total].map((n) => count(Math.round(n / 1e6)));
@@ -128,7 +136,7 @@ export class Models {
       if (text.textContent !== words) text.textContent = words;
       if (fetching) bar.value = event.downloaded / event.total;
       else bar.removeAttribute("value");
-      if (!text.isConnected) showNotice([text, bar]);
+      if (!text.isConnected) show([text, bar]);
     }
     throw new ServerError({ message: "The server stopped while loading.", code: "unreachable" });
   }

@@ -206,7 +206,9 @@ def test_a_model_trained_while_the_server_runs_is_offered_and_a_damaged_one_expl
         shutil.rmtree(catalog.user_models())
 
 
-@pytest.mark.parametrize("model", ["shakespeare", "bigram", "gpt2"])
+@pytest.mark.parametrize(
+    "model", ["shakespeare", "bigram", "gpt2", "shakespeare-moe", "shakespeare-moe-chat"]
+)
 def test_every_example_on_offer_can_be_traced_and_one_overflows_the_context(model, server):
     *_, ready = events(server, model)
     prompts = [example["prompt"] for example in ready["examples"]]

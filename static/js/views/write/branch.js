@@ -4,6 +4,7 @@ import { element, indexed, reveal } from "../../core/dom.js";
 import { runningText, withLineEnds } from "../../core/words.js";
 import { samplingOf } from "../../data/pass.js";
 import { paintAttention } from "../../frame/painting.js";
+import { bubbles, shortName } from "./chat.js";
 
 /** @import { Pass } from "../../data/pass.js" */
 
@@ -18,15 +19,24 @@ export class BranchColumn {
   #stream = null;
   #fork = -1;
 
-  /** @param {Pass} pass the prompt's @param {Branch} branch its ids are not scored yet */
-  constructor(pass, branch) {
+  /** @param {Pass} pass the prompt's @param {Branch} branch its ids are not scored yet
+   * @param {string} [about] what the model was given @param {import("./chat.js").Turn[]} [turns] */
+  constructor(pass, branch, about, turns = []) {
     this.pass = pass;
     this.sampling = samplingOf(branch);
     this.ids = [...branch.ids];
-    const given = pass.trace.tokens.slice(-PROMPT_SHOWN);
-    this.given = runningText(given).map((text, n) =>
-      element("span", { className: given[n].special ? "given special" : "given" }, text),
-    );
+    const { tokens, cropped, model } = pass.trace;
+    const given = turns.length ? tokens : tokens.slice(-PROMPT_SHOWN);
+    this.given = runningText(given).map((text, n) => {
+      const node = element(
+        "span",
+        { className: given[n].special ? "given special" : "given" },
+        text,
+      );
+      const row = tokens.length - given.length + n - cropped;
+      if (about && row >= 0) node.dataset.row = String(row);
+      return node;
+    });
     const { seed, temperature, top_k, top_p } = branch;
     const settings = `seed ${seed} · temperature ${temperature} · top-k ${top_k || "off"} · top-p ${top_p < 1 ? top_p : "off"}`;
     this.more = element("button", { title: "Carry on writing this branch" }, "More");
@@ -38,10 +48,17 @@ export class BranchColumn {
       role: "group",
       ariaLabel: settings,
     };
-    this.text = element("div", look, ...this.given);
+    this.text = element("div", look, ...(turns.length ? bubbles(this.given, turns) : this.given));
+    /** Where written tokens go. */
+    this.reply = turns.length
+      ? this.text.appendChild(element("div", { className: "turn assistant", dir: "auto" }))
+      : this.text;
+    this.reply.classList.add("reply");
     const title = element("span", { title: settings }, settings);
     const head = element("div", { className: "code-head" }, title, this.more, this.remove);
     this.root = element("div", { className: "branch" }, head, this.text);
+    const name = element("b", {}, shortName(model));
+    if (about) this.root.prepend(element("p", { className: "about" }, name, ` ${about}`));
   }
 
   /** @returns {Branch} */
@@ -95,6 +112,19 @@ export class BranchColumn {
     this.root.classList.remove("writing");
   }
 
+  /** Keep all but the last of these ids, which is then to be scored. @param {number[]} ids */
+  cutTo(ids) {
+    this.stop();
+    this.ids = ids;
+    this.written.length = ids.length - 1;
+    for (const node of this.nodes.splice(ids.length - 1)) node.remove();
+  }
+
+  /** Scroll to the latest token. */
+  follow() {
+    this.text.scrollTo(0, this.text.scrollHeight);
+  }
+
   /** Mark the token at which this branch leaves the ones before it. @param {number} index */
   markFork(index) {
     this.nodes[this.#fork]?.classList.remove("fork");
@@ -135,6 +165,6 @@ export class BranchColumn {
     node.classList.toggle("special", special);
     node.style.setProperty("--surprise", `${Math.round(100 * (1 - line.probability))}%`);
     this.nodes.push(node);
-    this.text.append(node);
+    this.reply.append(node);
   }
 }

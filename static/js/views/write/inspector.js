@@ -8,14 +8,17 @@ import { bothChances, label, percent, say, strong, token } from "../../core/word
 /** @typedef {{ column: BranchColumn, index: number }} Place */
 
 const ALTERNATIVES = 6;
+const NO_CACHE_LESSON = ["recorded", "bigram"];
 
 export class Inspector {
   root = byId("inspector");
   /** @type {Place | null} */
   place = null;
 
-  /** @param {(place: Place, id: number) => void} branch @param {(place: Place) => void} walk */
-  constructor(branch, walk) {
+  /** @param {(place: Place, id: number) => void} branch @param {(place: Place) => void} walk
+   * @param {(place: Place) => void} seeCache */
+  constructor(branch, walk, seeCache) {
+    byId("token-to-cache").onclick = () => this.place && seeCache(this.place);
     this.branch = branch;
     byId("token-to-walk").onclick = () => this.place && walk(this.place);
   }
@@ -44,6 +47,7 @@ export class Inspector {
     });
     byId("alternatives").replaceChildren(...buttons);
     byId("attended").textContent = column.pass.heads ? "Finding what it looked at…" : "";
+    byId("token-to-cache").hidden = NO_CACHE_LESSON.includes(column.pass.trace.config.architecture);
     column.look(index, null);
     this.root.hidden = false;
     this.#position(column.nodes[index]);

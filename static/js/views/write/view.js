@@ -1,15 +1,17 @@
 /** The Write view: the model's text as it comes, in branches that the URL records. */
 
-import { byId, element, indexAt } from "../../core/dom.js";
+import { byId, indexAt } from "../../core/dom.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
-import { same, withPrompt } from "../../core/url.js";
+import { NEW_TEXT, same } from "../../core/url.js";
 import { isAbort } from "../../data/http.js";
 import { samplingOf } from "../../data/pass.js";
 import { clearNotice, showNotice } from "../../frame/notice.js";
 import { SamplerControls } from "../../frame/sampler.js";
 import { BranchColumn } from "./branch.js";
+import { Chat } from "./chat.js";
 import { Inspector } from "./inspector.js";
+import { Twin } from "./twin.js";
 
 /** @import { Pass } from "../../data/pass.js" */
 /** @import { Models } from "../../frame/models.js" */
@@ -17,17 +19,20 @@ import { Inspector } from "./inspector.js";
 /** @import { Store } from "../../core/store.js" */
 /** @import { Place } from "./inspector.js" */
 
-const TOKENS = { characters: 300, words: 80, answer: 512 }; // written at a time
+const TOKENS = { characters: 300, words: 80, answer: 512, twin: 40 }; // written at a time
 const LINGER = 130; // ms on a token before the card moves to it
 
 export class WriteView {
   promptOnly = true;
   #root = byId("branches");
+  #empty = byId("write-empty");
   /** @type {BranchColumn[]} */
   #columns = [];
   /** @type {Pass | null} */
   #pass = null;
   #timer = 0;
+  /** The state that the columns stand for. @type {State | null} */
+  #noted = null;
 
   /** @param {Store} store @param {Strip} strip @param {Models} models */
   constructor(store, strip, models) {
@@ -36,17 +41,34 @@ export class WriteView {
     this.strip = strip;
     this.sampler = new SamplerControls(byId("write-sampler"), store);
     this.inspector = new Inspector(
-      ({ column, index }, id) =>
-        this.#start({ ...column.sampling, ids: [...column.ids.slice(0, index), id] }),
+      (place, id) => this.#fork(place, id),
       (place) => this.#walk(place),
+      ({ column, index }) =>
+        this.#open(column, {
+          view: "figure",
+          tab: "growing",
+          generated: column.ids.slice(0, Math.max(0, index - 1)),
+          numbers: [],
+        }),
     );
-    this.#root.onpointerover = (event) =>
+    this.chat = new Chat(store, models, {
+      reply: () => (this.#columns.at(-1)?.written ?? []).map(({ text }) => text).join(""),
+      leave: () => this.leave(),
+    });
+    this.twin = new Twin(models, () => this.#pass && store.set({}, "replace"));
+    const body = byId("columns");
+    body.onpointerover = (event) =>
       event.pointerType !== "touch" && this.#linger(this.#placeOf(event));
-    this.#root.onpointerleave = (event) => event.pointerType !== "touch" && this.#linger(null);
+    body.onpointerleave = (event) => event.pointerType !== "touch" && this.#linger(null);
     this.inspector.root.onpointerenter = () => clearTimeout(this.#timer);
-    this.inspector.root.onpointerleave = this.#root.onpointerleave;
-    this.#root.onclick = (event) => {
-      const place = this.#placeOf(event);
+    this.inspector.root.onpointerleave = body.onpointerleave;
+    body.onclick = (event) => {
+      const [place, column] = [this.#placeOf(event), this.#columnOf(event)];
+      const { row } = /** @type {HTMLElement} */ (event.target).dataset;
+      if (column && row) {
+        const step = stepOf("attention weights");
+        return this.#open(column, { view: "walk", step, generated: [], row: Number(row) });
+      }
       if (!place) this.inspector.close();
       else if (event.pointerType === "touch") this.inspector.open(place);
       else this.#walk(place);
@@ -64,33 +86,38 @@ export class WriteView {
       Escape: () => this.inspector.close(),
     };
     byId("write-button").onclick = () => this.keys.Space();
-    byId("chat").onsubmit = (event) => {
-      event.preventDefault();
-      this.#ask().catch((error) => showNotice([error.message], { OK: clearNotice }, false));
-    };
   }
 
   /** @type {View["show"]} */
-  async show(pass, state) {
+  async show(pass, _, stale) {
+    const conversation = await this.chat.of(pass);
+    if (stale()) return;
+    const { state, navigated } = this.store; // with the tokens that came meanwhile
     const arriving = !this.#pass;
     const kept = same(pass.identity, this.#columns[0]?.pass.identity) ? this.#columns : [];
     this.#pass = pass;
+    this.#noted = state;
     this.strip.show(pass, null);
     this.sampler.show(state);
-    byId("chat").hidden = !this.models.chatty.has(pass.ask.model);
+    this.chat.show(pass, state, conversation);
     const unused = new Set(kept);
-    const columns = this.store.state.branches.map((branch) => {
+    const columns = state.branches.map((branch) => {
       const found = [...unused].find((column) => same(column.branch, branch));
       if (found) unused.delete(found);
       return found ?? this.#column(pass, branch);
     });
     this.#arrange(columns);
-    if (!columns.length && arriving && !this.store.navigated) return this.#writeOrStop();
-    const unscored = columns.filter(
-      (each) => !each.writing && each.written.length < each.ids.length,
-    );
-    await Promise.all(unscored.map((column) => column.write(0, () => {})));
+    // A question and a scene are never left waiting. Back must not find them empty, either.
+    const isDue = conversation.turns.length > 0 || (state.talk !== null && !state.aside);
+    if (!columns.length && isDue) this.#start({ ...samplingOf(state), ids: [] }, "replace");
+    else if (!columns.length && arriving && !navigated) this.#writeOrStop();
+    await Promise.all([...columns.map((each) => this.#score(each)), this.#showTwin(stale)]);
     this.#label();
+  }
+
+  /** @param {Pass} pass @param {State} state */
+  async preload(pass, state) {
+    await this.twin.open(state, await this.chat.of(pass));
   }
 
   leave() {
@@ -98,20 +125,34 @@ export class WriteView {
     this.#pass = null;
     clearTimeout(this.#timer);
     this.inspector.close();
-    for (const column of this.#columns) column.stop();
+    for (const column of this.#all) column.stop();
   }
 
-  /** The question, in the model's template, becomes the prompt. */
-  async #ask() {
-    const { value: question } = /** @type {HTMLInputElement} */ (byId("chat-question"));
-    const { api, current: model } = this.models;
-    const { prompt } = await api.send("api/chat_prompt", { model, question });
-    this.leave(); // so that it writes on arrival
-    this.store.set(withPrompt(this.store.state, prompt));
+  get #all() {
+    return this.twin.column ? [...this.#columns, this.twin.column] : this.#columns;
+  }
+
+  /** @param {BranchColumn} column */
+  async #score(column) {
+    if (!column.writing && column.written.length < column.ids.length)
+      await column.write(0, () => {});
+    if (this.chat.conversation.turns.length && !this.inspector.place) column.follow();
+  }
+
+  /** @param {() => boolean} stale */
+  async #showTwin(stale) {
+    const column = await this.twin.show(this.store.state, this.chat.conversation, stale);
+    if (this.inspector.place && !this.#all.includes(this.inspector.place.column))
+      this.inspector.close();
+    if (!column) return;
+    column.more.onclick = () => this.#write(column);
+    column.remove.onclick = () => this.store.set({ twin: null, twin_ids: [] });
+    if (column.ids.length) await this.#score(column);
+    else this.#write(column);
   }
 
   #writeOrStop() {
-    const busy = this.#columns.filter((column) => column.writing);
+    const busy = this.#all.filter((column) => column.writing);
     for (const column of busy) column.stop();
     if (busy.length) return;
     // The same settings would write the same text again, so another branch takes another seed.
@@ -121,13 +162,24 @@ export class WriteView {
     this.#start({ ...sampling, ids: [] });
   }
 
-  /** @param {Branch} branch */
-  #start(branch) {
+  /** Go on from another of the model's guesses. @param {Place} place @param {number} id */
+  #fork({ column, index }, id) {
+    const ids = [...column.ids.slice(0, index), id];
+    if (column !== this.twin.column) return this.#start({ ...column.sampling, ids });
+    // The twin has one column, so its text is replaced.
+    this.inspector.close();
+    column.cutTo(ids);
+    this.#record("push");
+    this.#write(column);
+  }
+
+  /** @param {Branch} branch @param {"push" | "replace"} [history] */
+  #start(branch, history = "push") {
     if (!this.#pass) return;
     const column = this.#column(this.#pass, branch);
     this.#arrange([...this.#columns, column]);
     this.store.note(column.sampling, "later");
-    this.#record("push");
+    this.#record(history);
     this.#root.scrollLeft = this.#root.scrollWidth;
     this.#write(column);
   }
@@ -136,16 +188,14 @@ export class WriteView {
   async #write(column) {
     const { by_character, tokens, model } = column.pass.trace;
     const isChat = this.models.chatty.has(model) && tokens.some(({ special }) => special);
-    const count = TOKENS[isChat ? "answer" : by_character ? "characters" : "words"];
-    const { text } = column;
+    const kind = isChat ? "answer" : by_character ? "characters" : "words";
+    const count = TOKENS[column === this.twin.column ? "twin" : kind];
     let frame = 0;
     const onToken = () => {
       this.#label();
       this.#record("later");
       cancelAnimationFrame(frame);
-      frame = requestAnimationFrame(
-        () => this.inspector.place || text.scrollTo(0, text.scrollHeight),
-      );
+      frame = requestAnimationFrame(() => this.inspector.place || column.follow());
     };
     // A token that was picked is scored first, since it may be the one that ends the text.
     const written =
@@ -164,7 +214,9 @@ export class WriteView {
 
   /** @param {Pass} pass @param {Branch} branch */
   #column(pass, branch) {
-    const column = new BranchColumn(pass, branch);
+    const { turns } = this.chat.conversation;
+    const about = turns.length ? "tuned, given the whole templated chat" : "";
+    const column = new BranchColumn(pass, branch, about, turns);
     column.more.onclick = () => this.#write(column);
     column.remove.onclick = () => {
       this.#arrange(this.#columns.filter((other) => other !== column));
@@ -185,12 +237,9 @@ export class WriteView {
       return;
     this.inspector.close();
     for (const column of before) if (!columns.includes(column)) column.stop();
-    const empty = element(
-      "p",
-      { className: "empty" },
-      "Press Write, and the model carries on from the prompt.",
+    this.#root.replaceChildren(
+      ...(columns.length ? columns.map(({ root }) => root) : [this.#empty]),
     );
-    this.#root.replaceChildren(...(columns.length ? columns.map(({ root }) => root) : [empty]));
     for (const [n, column] of columns.entries()) {
       const kin = columns.slice(0, n).filter(({ sampling }) => same(sampling, column.sampling));
       column.markFork(
@@ -200,37 +249,44 @@ export class WriteView {
     this.#label();
   }
 
-  /** @param {"push" | "later"} history */
+  /** @param {import("../../core/store.js").History} history */
   #record(history) {
-    this.store.note({ branches: this.#columns.map((column) => column.branch) }, history);
+    const { store } = this;
+    // A scene or Back may have brought other texts, which are not on screen yet.
+    const [{ state }, noted, { column }] = [store, this.#noted, this.twin];
+    if (state.branches !== noted?.branches) return;
+    const twin = column && state.twin_ids === noted.twin_ids && { twin_ids: [...column.ids] };
+    store.note({ branches: this.#columns.map(({ branch }) => branch), ...twin }, history);
+    this.#noted = { ...noted, branches: store.state.branches, ...twin };
   }
 
   #label() {
     const idle = this.#columns.length ? "Write another" : "Write";
-    byId("write-button").textContent = this.#columns.some((column) => column.writing)
-      ? "Stop"
-      : idle;
+    byId("write-button").textContent = this.#all.some((column) => column.writing) ? "Stop" : idle;
   }
 
   /** @param {Place} place */
   #walk({ column, index }) {
-    const generated = column.ids.slice(0, index);
-    const selection = { row: null, col: null, rows: null, cols: null };
-    this.store.set({
-      view: "walk",
-      step: stepOf("drawn token"),
-      t: 1,
-      generated,
-      ahead: [column.ids[index]],
-      ...column.sampling,
-      ...selection,
-    });
+    const [generated, ahead] = [column.ids.slice(0, index), [column.ids[index]]];
+    this.#open(column, { view: "walk", step: stepOf("drawn token"), generated, ahead });
+  }
+
+  /** Leave for another view of a column's model and text.
+   * @param {BranchColumn} column @param {Partial<State>} changes */
+  #open(column, changes) {
+    const other = column === this.twin.column && { ...NEW_TEXT, ...column.pass.ask, twin: null };
+    const selection = { row: null, col: null, rows: null, cols: null, backward: false, t: 1 };
+    this.store.set({ ...other, ...column.sampling, ...selection, ...changes });
+  }
+
+  /** @param {Event} event */
+  #columnOf(event) {
+    return this.#all.find(({ text }) => event.composedPath().includes(text));
   }
 
   /** @param {Event} event @returns {Place | null} */
   #placeOf(event) {
-    const index = indexAt(event);
-    const column = this.#columns.find(({ text }) => event.composedPath().includes(text));
+    const [column, index] = [this.#columnOf(event), indexAt(event)];
     return column && index !== null ? { column, index } : null;
   }
 
@@ -244,8 +300,8 @@ export class WriteView {
   /** @param {number} across branches @param {number} along tokens */
   #move(across, along) {
     const { place } = this.inspector;
-    const from = place ? this.#columns.indexOf(place.column) + across : 0;
-    const column = this.#columns[clamp(from, 0, this.#columns.length - 1)];
+    const from = place ? this.#all.indexOf(place.column) + across : 0;
+    const column = this.#all[clamp(from, 0, this.#all.length - 1)];
     if (!column?.nodes.length) return;
     this.inspector.open({
       column,
