@@ -4,31 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
-_PROGRAMS = [
-    "chromium-headless-shell",  # it has no windows to set up, so it is much the quickest
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "google-chrome-stable",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-]
+from gptwalk.server.export import browsers
 
 
 def find_chromium() -> str | None:
-    """The path of the system's Chromium or Chrome. None stands for Playwright's own."""
-    return next(filter(None, map(shutil.which, _PROGRAMS)), None)
+    """The path of the system's Chromium, Chrome or Edge. None stands for Playwright's own."""
+    return browsers.installed()
 
 
 def _is_installed() -> bool:
-    if find_chromium():
-        return True
-    with sync_playwright() as playwright:
-        return Path(playwright.chromium.executable_path).exists()
+    return bool(browsers.installed() or browsers.fetched())
 
 
 def _installers() -> list[list[str]]:

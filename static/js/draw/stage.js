@@ -38,6 +38,13 @@ export class Stage {
     this.#size = { width, height, unit: this.root.closest(".present") ? usual * ON_STAGE : usual };
   }
 
+  /** Draw again now, if its room has changed. */
+  fit() {
+    const { clientWidth, clientHeight } = this.root;
+    const fits = clientWidth === this.#size.width && clientHeight === this.#size.height;
+    if (this.#draw && !fits) this.paint(this.#draw);
+  }
+
   /** @param {(pen: Pen) => void} draw @param {boolean} [moving] if so, the buttons can wait */
   paint(draw, moving = false) {
     this.#draw = draw;

@@ -1,6 +1,7 @@
 /** Saving the pictures on screen, under their caption, as PNG or SVG. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { Pen } from "../draw/pen.js";
 import { Stage } from "../draw/stage.js";
 import { download } from "../frame/files.js";
@@ -9,39 +10,41 @@ import { SvgContext } from "./svg.js";
 const SCALE = 3;
 const [MARGIN, CAPTION] = [20, 76];
 
+const shown = () => Stage.all.filter((stage) => stage.pen && stage.root.checkVisibility());
+
 export function attachImageSaving() {
-  const shown = () => Stage.all.filter((stage) => stage.pen && stage.root.checkVisibility());
-  byId("share-menu").addEventListener("beforetoggle", () => {
-    for (const id of ["save-png", "save-svg"])
-      Object.assign(byId(id), { disabled: !shown().length });
-  });
-  byId("save-png").onclick = () => {
-    const { size, draw } = layOut(shown());
-    const canvas = element("canvas", { width: size[0] * SCALE, height: size[1] * SCALE });
-    const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    context.scale(SCALE, SCALE);
-    draw(context);
-    canvas.toBlob((blob) => blob && save(blob, "png"));
-  };
-  byId("save-svg").onclick = () => {
-    const { size, draw } = layOut(shown());
-    const context = new SvgContext(...size);
-    draw(/** @type {any} */ (context));
-    save(
-      new Blob([new XMLSerializer().serializeToString(context.svg)], { type: "image/svg+xml" }),
-      "svg",
+  for (const [ending, make] of Object.entries({ png, svg })) {
+    const button = byId(`save-${ending}`);
+    byId("share-menu").addEventListener("beforetoggle", () =>
+      Object.assign(button, { disabled: !shown().length }),
     );
-  };
+    button.onclick = async () => {
+      byId("share-menu").hidePopover();
+      download(await make(), `gptwalk.${ending}`);
+    };
+  }
 }
 
-/** @param {Blob} blob @param {string} ending */
-function save(blob, ending) {
-  byId("share-menu").hidePopover();
-  download(blob, `gptwalk.${ending}`);
+/** @returns {Promise<Blob>} */
+export function png() {
+  const { size, draw } = layOut(shown());
+  const canvas = element("canvas", { width: size[0] * SCALE, height: size[1] * SCALE });
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(SCALE, SCALE);
+  draw(context);
+  return new Promise((resolve) => canvas.toBlob((blob) => blob && resolve(blob)));
+}
+
+export function svg() {
+  const { size, draw } = layOut(shown());
+  const context = new SvgContext(...size);
+  draw(/** @type {any} */ (context));
+  return new Blob([new XMLSerializer().serializeToString(context.svg)], { type: "image/svg+xml" });
 }
 
 /** Side by side, in the page's order. @param {Stage[]} stages */
 function layOut(stages) {
+  if (!stages.length) throw new Error(tr`This view has no picture to save as an image.`);
   const ordered = stages.toSorted(
     (a, b) => a.root.getBoundingClientRect().x - b.root.getBoundingClientRect().x,
   );
@@ -61,7 +64,7 @@ function layOut(stages) {
     const note = { size: 15, bold: true, colour: "k", max: size[0] - 2 * MARGIN };
     if (edits)
       new Pen(context, ...size).text(
-        `This pass is edited. ${edits}`,
+        tr`This pass is edited. ${edits}`,
         MARGIN,
         size[1] - 1.5 * MARGIN,
         note,

@@ -30,7 +30,7 @@ export class TalksDialog {
   #unsaved = new WeakSet();
 
   /** @param {Store} store @param {Api} api @param {Script} script
-   * @param {{ now: () => State, present: () => void, exportTalk: () => void }} page */
+   * @param {{ now: () => State, present: () => void, exportTalk: () => void, saveTalk: (format: string) => void }} page */
   constructor(store, api, script, page) {
     this.store = store;
     this.api = api;
@@ -73,6 +73,8 @@ export class TalksDialog {
     byId("talk-start").onclick = () => this.#play(0);
     byId("talk-present").onclick = () => this.#play(0, page.present);
     byId("talk-export").onclick = () => this.#play(0, page.exportTalk);
+    for (const format of ["pdf", "pptx", "video"])
+      byId(`talk-export-${format}`).onclick = () => this.#play(0, () => page.saveTalk(format));
     byId("talk-download").onclick = () =>
       this.#then(async () =>
         download(new Blob([this.#opened?.text ?? ""]), `${this.#opened?.name}.toml`),
