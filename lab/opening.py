@@ -49,7 +49,8 @@ def add_opening(bundle: Bundle, state: Mapping[str, Any], served: Served) -> Non
 
 def _nearest(trace: Trace, step: str, layer: int) -> list[HookPoint]:
     """The step, what it reads, and then its neighbours in running order while they fit."""
-    points, length = list(trace.forward.points), len(trace.forward.window)
+    length = len(trace.forward.window)
+    points = list(trace.forward.points)
     named = (n for n, p in enumerate(points) if p.step == step and p.layer in (layer, None))
     if (at := next(named, None)) is None:  # the Map, or a step of the sampler
         return []
@@ -58,6 +59,8 @@ def _nearest(trace: Trace, step: str, layer: int) -> list[HookPoint]:
     kept: list[HookPoint] = []
     counted = trace.program.forward_steps
     for _, point in order:
+        if 0 in trace.shape(point):  # an expert that no token was sent to
+            continue
         # Of a large vocabulary's logits, an export holds only the leaders.
         held = {p for p in (*kept, point) if p.step in counted and is_kept(trace, p.step)}
         if trace.program.values_in(held, length) > _VALUES:

@@ -10,7 +10,9 @@ import safetensors.torch
 import torch
 
 from gptwalk import lab
+from gptwalk.lab.opening import add_opening
 from gptwalk.model.formats import native
+from gptwalk.server.export.bundle import Bundle
 from tests.support.toys import toy_model
 
 MANUAL = Path(__file__).parent.parent / "docs" / "python.md"
@@ -46,3 +48,10 @@ def test_importing_lab_loads_neither_the_server_nor_the_widget():
     code = "import sys, gptwalk.lab; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"anywidget", "IPython", "fastapi", "uvicorn"} & set(loaded)
+
+
+def test_a_figure_of_a_mixture_is_kept_though_some_experts_had_no_token():
+    page = lab.load("shakespeare-moe", "cpu").trace("To be").show(step="attn.scores", layer=1)
+    served, bundle = page._host().registry.load("shakespeare-moe").result.result(), Bundle()
+    add_opening(bundle, page.state, served)
+    assert "attn.scores 1" in bundle.passes[0]["points"]
