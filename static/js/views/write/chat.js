@@ -98,7 +98,10 @@ export class Chat {
     const { store, view, models } = this;
     const turns = afresh ? [] : this.conversation.turns;
     const earlier = turns.map(({ role, content }) => ({ role, content }));
-    if (earlier.length) earlier.push({ role: "assistant", content: view.reply() });
+    const reply = view.reply();
+    // A question that has no reply yet gives way to the new one.
+    if (earlier.length && reply) earlier.push({ role: "assistant", content: reply });
+    else earlier.pop();
     const [model, question] = [models.current, this.#field.value];
     const { prompt } = await models.api.send("api/chat_prompt", { model, question, earlier });
     // A second Enter, or another model, may have overtaken this question.
