@@ -89,9 +89,11 @@ def test_a_model_that_does_not_suit_leads_to_one_that_does(tab):
 
 
 def test_the_menu_fits_a_phone_and_keeps_what_suits(new_tab):
-    tab = new_tab(**PHONE).open(model="shakespeare", prompt="My own words")
+    tab = new_tab(**PHONE | {"viewport": {"width": 320, "height": 568}})
+    tab.open(model="shakespeare", prompt="My own words")
     tab.page.click("#lessons")
-    assert tab.page.locator("#lesson-menu").evaluate("(m) => m.scrollWidth <= m.clientWidth")
+    for part in ("nav", "#lesson-menu"):
+        assert tab.page.locator(part).evaluate("(each) => each.scrollWidth <= each.clientWidth")
     tab.page.click("#glossary-open")
     assert tab.page.is_visible("#glossary")
     tab.press("Escape")
@@ -111,10 +113,10 @@ def test_the_menu_fits_a_phone_and_keeps_what_suits(new_tab):
 
 def test_an_exported_talk_steps_its_lessons_with_no_server(new_tab, tmp_path):
     scenes = [
-        f'text = "{text}"\nadvance = 2\nmoment = {{ view = "figure", prompt = "The king", {rest} }}'
+        f'text = "{text}"\nadvance = 2\nmoment = {{ view = "figure", prompt = "the cow", {rest} }}'
         for text, rest in [
             ("{characters} to {pieces}", 'model = "bigram", tab = "learning", words = ["abc abc"]'),
-            ("{plain} or {cached}", 'model = "shakespeare", tab = "growing"'),
+            ("{plain} or {cached}", 'model = "pocket", tab = "growing"'),
         ]
     ]
     live = new_tab().open(talk=save_talk(*scenes))
@@ -122,7 +124,7 @@ def test_an_exported_talk_steps_its_lessons_with_no_server(new_tab, tmp_path):
     copy = open_file(new_tab, downloaded(live, "#talk-export", tmp_path / "talk.html"))
     assert copy.page.is_disabled(FIELD)
     assert copy.press("PageDown", "PageDown").text("#scene-text").strip() == "7 to 3"
-    assert copy.press(*["PageDown"] * 3).text("#scene-text").strip() == "9 or 1"
+    assert copy.press(*["PageDown"] * 3).text("#scene-text").strip() == "3 or 1"
     assert "values =" in copy.text("#figure-listing [aria-current]")
     copy.page.click("#lessons")
     assert copy.page.locator("#lesson-menu button:visible").all_inner_texts() == ["Glossary"]
