@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
@@ -55,6 +55,8 @@ class Mp4:
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BILINEAR
+            | Interpolation.ACCURATE_RND,  # or white is greenish
         )
         picture.pict_type = PictureType.NONE  # or every frame would be a key frame
         picture.time_base = Fraction(1, self.rate)

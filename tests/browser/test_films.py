@@ -5,7 +5,7 @@ import io
 
 import av
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageSequence
 from pptx import Presentation
 from pypdf import PdfReader
 
@@ -112,6 +112,20 @@ def test_a_whole_pass_goes_through_the_lines_that_the_arrow_key_does(new_tab, tm
     while "generated" not in tab.press("ArrowRight").state:
         headlines.append(tab.text("#headline"))
     assert titles == headlines
+
+
+def test_a_lesson_moves_and_goes_through_its_own_steps(new_tab, tmp_path):
+    lesson = {"view": "figure", "tab": "merges", "model": "gpt2", "prompt": "think", "speed": 4}
+    tab = new_tab().open(**lesson)
+    gif = Image.open(saved(tab, tmp_path / "a.gif", span="pass"))
+    stage = new_tab(device_scale_factor=1.5).open(**lesson, present=1)
+    steps = 1
+    while stage.state != stage.press("ArrowRight").settled_state():
+        steps += 1
+    durations = [frame.info["duration"] for frame in ImageSequence.Iterator(gif)]
+    assert sum(durations) == steps * 800
+    assert len(durations) > 2 * steps > 2
+    assert unlike(gif, screenshot(stage.open(**stage.state, t=1))) < NOISE
 
 
 def test_cancel_leaves_nothing_behind_and_a_refusal_says_why(new_tab, server):

@@ -14,7 +14,6 @@ const FROZEN = `* { scrollbar-width: none !important; transition: none !importan
 const CAPTIONS =
   "main h2, #sentence, .sentence:not(:has(#sentence)), #slide li, .running, #scene-title, #scene-text";
 const NOT_IN_XML = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
-const OF_THE_DEVICE = /\((?:hover|pointer): \w+\)/g; // which an image would answer as a phone does
 const LARGEST = 2.5e6; // characters of a PNG. A larger one holds a photograph.
 
 export class Camera {
@@ -34,11 +33,7 @@ export class Camera {
     const [width, height] = [innerWidth, innerHeight].map((side) => Math.round(side * scale));
     for (const each of [this.#canvas, this.#backdrop]) Object.assign(each, { width, height });
     const sheets = await Promise.all([...document.styleSheets].map(withFonts));
-    this.#styles = [...sheets, FROZEN]
-      .join("\n")
-      .replace(OF_THE_DEVICE, (query) =>
-        matchMedia(query).matches ? "(width >= 0)" : "(width < 0)",
-      );
+    this.#styles = [...sheets, FROZEN].join("\n");
   }
 
   /** Base64 of a PNG or a JPEG. @param {boolean} lossy */
@@ -157,6 +152,7 @@ function copyOfBody() {
 async function withFonts({ href, ownerNode }) {
   // Not from `cssText`, which loses a shorthand that holds a variable.
   let text = href ? await (await fetch(href)).text() : (ownerNode?.textContent ?? "");
+  text = pinned(text);
   for (const [, path] of text.matchAll(/url\("([^"]+\.ttf)"\)/g)) {
     const reader = new FileReader();
     reader.readAsDataURL(await (await fetch(new URL(path, href ?? location.href))).blob());
@@ -164,4 +160,17 @@ async function withFonts({ href, ownerNode }) {
     text = text.replace(path, String(reader.result));
   }
   return text;
+}
+
+/** An image has no mouse, and in Firefox its viewport is the size at which it is drawn. So all that
+ * a sheet asks about the device is answered here. @param {string} text */
+function pinned(text) {
+  return text
+    .replace(/@media[^{]*/g, (query) =>
+      matchMedia(query.slice(6)).matches ? "@media all " : "@media not all ",
+    )
+    .replace(
+      /([\d.]+)d?v([wh])\b/g,
+      (_, share, side) => `${(share * (side === "w" ? innerWidth : innerHeight)) / 100}px`,
+    );
 }
