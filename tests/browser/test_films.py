@@ -93,7 +93,7 @@ def test_a_talk_has_a_slide_for_each_click_that_looks_as_the_stage_does(new_tab,
     assert pages[0].annotations[0].get_object()["/Contents"] == NOTES
     assert "<i>One</i> & two" in pages[0].extract_text()
     assert not tab.page.evaluate("fetch('api/training').then((r) => r.json())")["running"]
-    stage = new_tab(device_scale_factor=1.5).open(talk=name, present=1)
+    stage = new_tab(device_scale_factor=1.5, reduced_motion="reduce").open(talk=name, present=1)
     for n in range(6):
         stage.until("!document.querySelector('.writing, #attended:not(:empty, :has(b))')")
         page = screenshot(stage)
@@ -118,7 +118,7 @@ def test_a_lesson_moves_and_goes_through_its_own_steps(new_tab, tmp_path):
     lesson = {"view": "figure", "tab": "merges", "model": "gpt2", "prompt": "think", "speed": 4}
     tab = new_tab().open(**lesson)
     gif = Image.open(saved(tab, tmp_path / "a.gif", span="pass"))
-    stage = new_tab(device_scale_factor=1.5).open(**lesson, present=1)
+    stage = new_tab(device_scale_factor=1.5, reduced_motion="reduce").open(**lesson, present=1)
     steps = 1
     while stage.state != stage.press("ArrowRight").settled_state():
         steps += 1
