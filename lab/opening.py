@@ -59,8 +59,6 @@ def _nearest(trace: Trace, step: str, layer: int) -> list[HookPoint]:
     kept: list[HookPoint] = []
     counted = trace.program.forward_steps
     for _, point in order:
-        if 0 in trace.shape(point):  # an expert that no token was sent to
-            continue
         # Of a large vocabulary's logits, an export holds only the leaders.
         held = {p for p in (*kept, point) if p.step in counted and is_kept(trace, p.step)}
         if trace.program.values_in(held, length) > _VALUES:

@@ -101,8 +101,8 @@ class Block(nn.Module):
         x = x + update
         h = self.mlp_norm(x)
         update = self.mlp(h)
-        x = x + update
-        return x
+        stream: Tensor = x + update
+        return stream
 
 
 class MixtureOfExperts(nn.Module):

@@ -82,6 +82,8 @@ def explain(
         raise UserError(f"{step} needs a head.", param="head")
     head = head if described.has_heads else None
     height, width = trace.size(*point, head)
+    if not width:
+        raise UserError(f"{step} gets no token of this text.", param="step")
     check_index("row", row, height)
     check_index("col", col, width)
     values = trace.tensor(*point, head, _one_or_all(row))[0]

@@ -80,6 +80,8 @@ def accelerated(model: LanguageModel) -> LanguageModel:
     """`model` for inference only, still in float32."""
     if isinstance(model.network, Foreign) or not _is_packed(model.parameter_count, model.device):
         return model
+    if any(isinstance(each, PackedLinear) for each in model.network.modules()):
+        return model
     return replace(model, network=with_products(model.network, PackedLinear))
 
 

@@ -45,10 +45,11 @@ def product(bench: Bench) -> Figure:
     scores = match(q, k)
     best = int(scores[-1].argmax())
     terms = " + ".join(f"{a:.2f} × {b:.2f}" for a, b in zip(q[-1], k[best], strict=True))
+    sum_of_terms = f"{terms} = {scores[-1, best]:.2f}".replace("-", "−")
     return Figure(
         "A score is a row of q times a row of k",
         f"These are {q.shape[1]} channels of block {bench.layer}, head {bench.head}. The last "
-        f"query matches key {best} best: {terms} = {scores[-1, best]:.2f}.".replace("-", "−"),
+        f"query matches key {best} best: {sum_of_terms}.",
         [(match, "scores")],
         [panel("q", q, names), panel("k", k, names), panel("scores", scores, names, names)],
         {"best": best, "score": float(scores[-1, best])},

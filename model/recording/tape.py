@@ -94,6 +94,8 @@ class Recorder(Paced):
         super().__init__(pause)
         self.ops: dict[Site, Op] = {}
         self.ran: set[Site] = set()
+        self.empty: set[Site] = set()  # those that gave no numbers, as in an expert with no token
+        self._latest: Site = 0, 0
         self.failed: Op | None = None
         self._wanted, self._change, self._changes = wanted, change, 0
         self._after, self._stacks = after, Stacks(Recorder.run.__code__)
@@ -137,7 +139,10 @@ class Recorder(Paced):
         result = self._attempt(func, args, kwargs)
         if not (results := list(tensors_in(result))):
             return result
-        if op := self._op(func, args, kwargs):
+        op = self._op(func, args, kwargs)
+        if not results[0].numel():
+            self.empty.add(self._latest)
+        if op:
             if changed := self._changed(op, results):
                 replacements = dict(zip(map(id, results), results := changed, strict=True))
                 result = _mapped(result, Tensor, lambda each: replacements[id(each)])
@@ -210,7 +215,7 @@ class Recorder(Paced):
     ) -> Op | None:
         stack = self._stacks.at(sys._getframe(2))
         calls = stack.key + (func is Tensor.detach)
-        site = calls, self._counts[calls]
+        site = self._latest = calls, self._counts[calls]
         self._counts[calls] += 1
         self.ran.add(site)
         if not (always or self._wanted is None or site in self._wanted):

@@ -196,7 +196,7 @@ class RecordedPass(ForwardPass):
         tape = self.program.network.runner.record(self.model.inputs(self.window)[0], recorder)
         logits = tape.logits[0, :, : self.model.tokenizer.size]
         logits = logits if logits.numel() <= _MOST_LOGITS else logits[-1:].clone()
-        return _Kept(recorder.ops, recorder.ran, logits.float().cpu())
+        return _Kept(recorder.ops, recorder.ran - recorder.empty, logits.float().cpu())
 
     def _recorder(
         self, points: Iterable[HookPoint], after: Callable[[Op], None], watch: Watch | None = None

@@ -17,6 +17,7 @@ class Bundle:
         self.replies: list[tuple[str, dict[str, Any], str]] = []  # path, request, part
         self.passes: list[dict[str, Any]] = []
         self.models: dict[str, Any] = {}  # their examples
+        self.chatty: list[str] = []  # those with a chat template
 
     @property
     def size(self) -> int:

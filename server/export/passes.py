@@ -6,6 +6,7 @@ from typing import get_type_hints
 
 from gptwalk.model.analysis.predictions import describe_draw
 from gptwalk.model.base.errors import UserError
+from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.program import Program
 from gptwalk.model.tracing.tables import LOGITS
 from gptwalk.model.tracing.tracer import Trace
@@ -21,6 +22,7 @@ from gptwalk.server.schemas.tracing import SamplingAsk, TraceAsk
 from gptwalk.server.web import limits
 
 _BYTES_A_VALUE = 4.8  # in the file: four, compressed a little, then written as text
+_FIGURE_BYTES = 60_000  # of tensors, in a figure for a web page
 
 
 class TooLargeToExportError(UserError):
@@ -44,11 +46,7 @@ def check_size(program: Program, length: int, used: int) -> None:
 
 def add_pass(bundle: Bundle, wanted: Wanted, served: Served) -> None:
     ask, program = wanted.trace, served.tracer.program
-    examples = examples_for(served.model)
-    if not wanted.optional and isinstance(ask.prompt, str):  # the others would be dead ends
-        own = [each for each in examples if each.prompt == ask.prompt]
-        examples = own or [Example("Exported", ask.prompt)]
-    bundle.models.setdefault(ask.model, [vars(each) for each in examples])
+    _add_model(bundle, wanted, served)
     length = min(len(served.model.encode(ask.prompt)) + len(ask.generated), served.model.context)
     with suppress(*[TooLargeToExportError] * wanted.optional):
         check_size(program, length, bundle.size)
@@ -65,6 +63,38 @@ def add_pass(bundle: Bundle, wanted: Wanted, served: Served) -> None:
             _keep(bundle, served, ask, path, fields)
         with suppress(UserError):  # a model without heads
             _keep(bundle, served, ask, "kinds", {})
+
+
+def add_points(bundle: Bundle, wanted: Wanted, served: Served, points: list[HookPoint]) -> None:
+    """As many of the `points` as a small figure has room for, each with the values it reads."""
+    _add_model(bundle, wanted, served)
+    trace, program = wanted.trace.trace(served.tracer), served.tracer.program
+    length = len(trace.forward.window)
+    selected = (
+        min(wanted.head, max(0, program.heads - 1)),
+        length - 1 if wanted.row is None else min(wanted.row, length - 1),
+    )
+    kept: set[HookPoint] = set()
+    for point in (each for each in points if each.step in program.forward_steps):
+        more = {*kept, point, *program.inputs[program.point(*point)]} - {LOGITS}
+        more = {each for each in more if each.step in program.forward_steps}
+        values = length * sum(program.columns(each.step, length) for each in more)
+        if point != LOGITS and values * _BYTES_A_VALUE < _FIGURE_BYTES:
+            kept = more
+    stored = {
+        f"{p.step} {p.layer}": add_point(bundle, trace, p, selected, one_head=True)
+        for p in sorted(kept, key=str)
+    }
+    bundle.passes.append({"ask": wanted.trace.model_dump(mode="json"), "points": stored})
+
+
+def _add_model(bundle: Bundle, wanted: Wanted, served: Served) -> None:
+    ask, examples = wanted.trace, examples_for(served.model)
+    if not wanted.optional and isinstance(ask.prompt, str):  # the others would be dead ends
+        own = [each for each in examples if each.prompt == ask.prompt]
+        examples = own or [Example("Exported", ask.prompt)]
+    bundle.models.setdefault(ask.model, [vars(each) for each in examples])
+    bundle.chatty += [ask.model] if served.model.chat_template else []
 
 
 def _always(trace: Trace, selected: int) -> Iterator[tuple[str, Fields]]:

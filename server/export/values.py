@@ -22,11 +22,16 @@ def is_kept(trace: Trace, step: str) -> bool:
 
 
 def add_point(
-    bundle: Bundle, trace: Trace, point: HookPoint, selected: tuple[int, int]
+    bundle: Bundle,
+    trace: Trace,
+    point: HookPoint,
+    selected: tuple[int, int],
+    one_head: bool = False,
 ) -> dict[str, Any]:
     """`selected` is the head and the row whose arithmetic is kept in full."""
     step, kept = trace.program.steps[point.step].step, is_kept(trace, point.step)
     heads: list[int | None] = [*range(trace.program.heads)] if step.has_heads else [None]
+    heads = [selected[0]] if one_head and step.has_heads else heads
     height, width = trace.size(*point, heads[0])
     follows = _follows(trace, point, heads[0], height - 1) if width > 1 else {}
 
@@ -57,6 +62,7 @@ def add_point(
         "size": [sum(map(len, pieces)), *pieces[0].shape[1:]] if pieces else None,
         "shape": trace.shape(point),
         "follows": follows,
+        "head": heads[0] if one_head else None,  # if it holds no others
         "cells": bundle.add_json([[cell(head, row) for row in range(height)] for head in heads]),
     }
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -38,6 +39,19 @@ templates.env.globals["glossary"] = tomllib.loads(
 templates.env.globals["declared"] = {"needs": NEEDS, "steps": {**STEP_OF, **TRAINING_STEP_OF}}
 
 
+# The rest of js/export is fetched when something is saved, and an export never needs it.
+_EAGER_EXPORTS = ("exporter", "gathering", "offers", "recording", "sliders", "images", "svg")
+_COMMENT = re.compile(r"^ *(?:/\*\*(?:[^*]|\*(?!/))*\*/|//.*)$|^ +", re.MULTILINE)
+
+
 @cache
 def modules() -> list[str]:
-    return sorted(path.relative_to(STATIC).as_posix() for path in STATIC.rglob("*.js"))
+    """Those that the page loads at its start."""
+    files = STATIC.rglob("*.js")
+    eager = (file for file in files if file.parent.name != "export" or file.stem in _EAGER_EXPORTS)
+    return sorted(file.relative_to(STATIC).as_posix() for file in eager)
+
+
+def lean(code: str) -> str:
+    """A module less its indents and whole-line comments. Every line keeps its number."""
+    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), code)

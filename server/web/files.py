@@ -10,6 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from gptwalk.server.web.assets import lean
+
 # Not from `mimetypes`: Windows' registry can claim that a script is plain text.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".ttf": "font/ttf"}
 
@@ -23,7 +25,7 @@ class _Contents:
 
 @lru_cache(maxsize=1024)
 def _contents(file: Path, modified: int) -> _Contents:
-    data = file.read_bytes()
+    data = lean(file.read_text("utf-8")).encode() if file.suffix == ".js" else file.read_bytes()
     return _Contents(data, gzip.compress(data, 6), f'W/"{hashlib.sha256(data).hexdigest()[:16]}"')
 
 

@@ -6,11 +6,11 @@ import { withMapOpened } from "./core/url.js";
 import { Api } from "./data/api.js";
 import { bundle, recorded } from "./data/embedded.js";
 import { isAbort } from "./data/http.js";
+import { openPass } from "./data/opening.js";
 import { OwnCode } from "./data/own.js";
-import { Pass } from "./data/pass.js";
 import { Exporter } from "./export/exporter.js";
-import { attachFigure } from "./export/figure.js";
 import { attachImageSaving } from "./export/images.js";
+import { attachFilms, saveTalk } from "./export/offers.js";
 import { record } from "./export/recording.js";
 import { replaySliders } from "./export/sliders.js";
 import { Editor } from "./frame/editor.js";
@@ -28,7 +28,7 @@ import { isPassing, showProblem } from "./frame/problems.js";
 import { attachShare } from "./frame/share.js";
 import { Strip } from "./frame/strip.js";
 import { Vocabulary } from "./frame/vocabulary.js";
-import { ignoresEdits, lessonOf } from "./pictures/lessons/index.js";
+import { lessonOf } from "./pictures/lessons/index.js";
 import { TalksDialog } from "./talk/dialog.js";
 import { Guide } from "./talk/guide.js";
 import { Presenter } from "./talk/presenter.js";
@@ -119,13 +119,13 @@ async function showPass(name, stale) {
   const { model, examples } = await models.ready(state.model, stale);
   if (stale()) return;
   editor.show(state.prompt ?? examples[0].prompt, examples);
-  const pass = await openPass(state, model, examples);
+  const pass = await passFor(state, model, examples);
   if (stale()) return;
   opened = { trace: pass.trace, examples };
   models.describe(pass.trace);
   uncover(name);
   breaker.show(pass);
-  byId("break").hidden ||= ignoresEdits(state);
+  if (view.ignoresEdits?.(state)) byId("break").hidden = true;
   vocabulary.show(pass, state);
   // The view asks first, since its next requests wait for its first answer.
   await Promise.all([view.show(pass, state, stale), edits.show(pass, byId(name), stale)]);
@@ -133,7 +133,7 @@ async function showPass(name, stale) {
 }
 
 /** What is on screen for each key that a link can put out of range.
- * @param {string} view @param {Pass | null} pass @returns {Partial<State>} */
+ * @param {string} view @param {import("./data/pass.js").Pass | null} pass @returns {Partial<State>} */
 function shownIn(view, pass) {
   const tab = byId(view).querySelector(".tabs [aria-pressed=true]")?.getAttribute("name");
   const { state } = store;
@@ -146,20 +146,9 @@ function shownIn(view, pass) {
 }
 
 /** @param {State} state @param {string} model @param {Example[]} examples */
-async function openPass(state, model, examples) {
-  const { promptOnly } = views[viewName(state)];
-  const prompt = state.prompt ?? examples[0].prompt;
-  const edits = ignoresEdits(state) ? [] : state.edits;
-  const ask = { model, prompt, generated: promptOnly ? [] : state.generated, edits };
-  // An edit of a written token waits while that token is left out, or stepped back over.
-  if (
-    ask.generated.length < state.generated.length + state.ahead.length &&
-    ask.edits.some((edit) => "row" in edit)
-  ) {
-    const plain = await Pass.open(api, { ...ask, edits: [] }, state);
-    ask.edits = ask.edits.filter((edit) => plain.holds(edit));
-  }
-  return Pass.open(api, ask, state, promptOnly ? undefined : state.ahead[0]);
+function passFor(state, model, examples) {
+  const text = { model, prompt: state.prompt ?? examples[0].prompt };
+  return openPass(api, state, text, views[viewName(state)]);
 }
 
 async function preloadNextScene() {
@@ -168,7 +157,7 @@ async function preloadNextScene() {
   if (state.view === "slide") return;
   const { model, examples } = await models.warm(state.model);
   if (!examples) return;
-  const pass = await openPass(state, model, examples);
+  const pass = await passFor(state, model, examples);
   await views[viewName(state)].preload?.(pass, state);
 }
 
@@ -185,6 +174,7 @@ new TalksDialog(store, api, script, {
   now,
   present: () => presenter.start(),
   exportTalk: () => exporter.talk(),
+  saveTalk,
 });
 attachHeader(store);
 attachGlossary(store);
@@ -196,12 +186,17 @@ attachKeys(
   () => store.state.present || Boolean(script.scene),
 );
 attachImageSaving();
+attachFilms(now);
 attachImporting(models, (files) => {
   const wanted = byId("train-form").checkVisibility();
   if (wanted) train.run.form.take(files);
   return wanted;
 });
-attachFigure(store);
-if (window.name === RECORDER) record(store, script, now);
+if (window.name === RECORDER && location.search === "?studio") {
+  const pass = () => passFor(now(), models.current ?? "", []);
+  const page = { store, script, pass, view: () => views[viewName()] };
+  const detail = import("./export/studio.js").then(({ Studio }) => new Studio(page));
+  frameElement?.dispatchEvent(new CustomEvent("studio", { detail }));
+} else if (window.name === RECORDER) record(store, script, now);
 store.subscribe(render);
 render();

@@ -322,6 +322,8 @@ type View = {
   shown?: Partial<State>;
   /** Whether it reads the prompt alone, without the tokens that Walk has added. */
   promptOnly?: boolean;
+  /** Whether what it shows for this state has nothing to do with the edits. */
+  ignoresEdits?: (state: State) => boolean;
   /** Shows a state that needs no model or prompt. Null if this state does need them. */
   alone?: (state: State, stale: () => boolean) => Promise<void> | null;
 };

@@ -117,17 +117,17 @@ def drop(tab, files):
     )
 
 
-def regions(tab, stage="#picture"):
+def regions(tab, stage="#picture", root="./static"):
     """What each clickable part of a picture does, with its middle on the screen."""
-    script = """async (selector) => {
-        const { Stage } = await import("./static/js/draw/stage.js");
+    script = """async ([selector, root]) => {
+        const { Stage } = await import(`${root}/js/draw/stage.js`);
         const stage = Stage.all.find(({ root }) => root.matches(selector));
         return stage.pen.regions.map(({ box, find }) => {
             const middle = [box.x + box.w / 2, box.y + box.h / 2];
             return { ...find(...middle), at: stage.toClient(middle) };
         });
     }"""
-    return tab.page.evaluate(script, stage)
+    return tab.page.evaluate(script, [stage, root])
 
 
 def downloaded(tab, button, path):

@@ -8,16 +8,18 @@ WATCH = """
         this.canvas.written = [];
         clearRect.apply(this, box);
     };
-    context.fillText = function (text, x, y) {
+    context.fillText = function (text, x, y, most) {
         const [ink, turn] = [this.measureText(text), this.getTransform()];
+        const narrowed = Math.min(1, (most ?? Infinity) / ink.width);
         const [from, to] = [
-            { x: x - ink.actualBoundingBoxLeft, y: y - ink.actualBoundingBoxAscent },
-            { x: x + ink.actualBoundingBoxRight, y: y + ink.actualBoundingBoxDescent },
+            { x: x - narrowed * ink.actualBoundingBoxLeft, y: y - ink.actualBoundingBoxAscent },
+            { x: x + narrowed * ink.actualBoundingBoxRight, y: y + ink.actualBoundingBoxDescent },
         ].map((corner) => turn.transformPoint(corner));
         const size = this.font.match(/([\\d.]+)px/)[1] * Math.hypot(turn.a, turn.b);
         const solid = this.globalAlpha > 0.5 && !turn.b;
-        if (text.trim()) this.canvas.written?.push({ text, from, to, size, solid });
-        fillText.call(this, text, x, y);
+        const mono = this.font.includes("Code");
+        if (text.trim()) this.canvas.written?.push({ text, from, to, size, solid, mono });
+        fillText.call(this, text, x, y, most);
     };
 """
 COLLISIONS = """() => {

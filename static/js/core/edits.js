@@ -1,5 +1,6 @@
 /** An edit in words, and as the line of code that it amounts to. */
 
+import { tr } from "./language.js";
 import { number } from "./words.js";
 
 /** Whether an edit bears on a step at a layer, and on a head if one is given.
@@ -20,30 +21,30 @@ export function titleOf(edit, step) {
   const { op, row = null, col } = edit;
   /** @type {Record<string, string>} */
   const titles = {
-    "skip mask": "No causal mask",
-    "skip norm": "No norm",
-    "skip activation": "No activation",
-    "skip rotate": "No turning",
-    "zero position embedding": "No positions",
-    "zero blend": Number.isInteger(edit.head) ? "Head off" : "Every head off",
-    "zero MLP update": "MLP off",
-    "drop_residual attention residual": "No residual past attention",
-    drop_residual: "No residual past the MLP",
-    unscale: "No √d scaling",
-    skip_block: "Block skipped",
-    zero: `Zeroed ${step.label}`,
-    "set chosen experts": `Position ${row} rerouted`,
+    "skip mask": tr`No causal mask`,
+    "skip norm": tr`No norm`,
+    "skip activation": tr`No activation`,
+    "skip rotate": tr`No turning`,
+    "zero position embedding": tr`No positions`,
+    "zero blend": Number.isInteger(edit.head) ? tr`Head off` : tr`Every head off`,
+    "zero MLP update": tr`MLP off`,
+    "drop_residual attention residual": tr`No residual past attention`,
+    drop_residual: tr`No residual past the MLP`,
+    unscale: tr`No √d scaling`,
+    skip_block: tr`Block skipped`,
+    zero: tr`Zeroed ${step.label}`,
+    "set chosen experts": tr`Position ${row} rerouted`,
     set: `${step.variable}[${row}, ${col}]`,
-    patch: `Patched ${step.label}`,
+    patch: tr`Patched ${step.label}`,
   };
   const title = titles[`${op} ${step.role}`] ?? titles[`${op} ${step.kind}`] ?? titles[op];
-  const place = [where(edit), op !== "set" && row !== null && `position ${row}`].filter(Boolean);
+  const place = [where(edit), op !== "set" && row !== null && tr`position ${row}`].filter(Boolean);
   if (op === "patch" && step.ends_block && Number.isInteger(edit.layer)) {
-    const into = `Patched stream into block ${Number(edit.layer) + 1}`;
-    return row === null ? into : `${into}, position ${row}`;
+    const into = tr`Patched stream into block ${Number(edit.layer) + 1}`;
+    return row === null ? into : tr`${into}, position ${row}`;
   }
-  if (op === "skip_block" && place.length) return `Block ${edit.layer} skipped`;
-  return place.length ? `${title} in ${place.join(", ")}` : title;
+  if (op === "skip_block" && place.length) return tr`Block ${edit.layer} skipped`;
+  return place.length ? tr`${title} in ${place.join(", ")}` : title;
 }
 
 /** @param {Edit} edit @param {Step} step */
@@ -70,20 +71,19 @@ export function codeOf(edit, { variable, has_heads }) {
 export function meaningOf({ op }, { role, kind }) {
   /** @type {Record<string, string>} */
   const meanings = {
-    "skip mask":
-      "Every token can now read the tokens after it, which the model never could in training.",
-    "skip norm": "The next matrix gets the raw stream, at a size that it was never trained on.",
-    "skip activation": "With no bend between them, the MLP's two matrices act as one.",
-    "skip rotate": "These arrows no longer tell where their token stands.",
-    "zero position embedding": "Nothing in a row says where its token stands.",
-    "zero blend": "A head that is off hands nothing over.",
-    "zero MLP update": "The MLP adds nothing to the stream.",
-    unscale: "The scores are √d times as large, so softmax gives nearly all to one key.",
-    drop_residual: "The update replaces the stream, and all earlier work is lost.",
-    skip_block: "The stream leaves this block just as it came in.",
-    zero: "The lines after this one read zeros in its place.",
-    set: "The lines after this one read your number in its place.",
-    patch: "These values come from the same line of another prompt's pass.",
+    "skip mask": tr`Every token can now read the tokens after it, which the model never could in training.`,
+    "skip norm": tr`The next matrix gets the raw stream, at a size that it was never trained on.`,
+    "skip activation": tr`With no bend between them, the MLP's two matrices act as one.`,
+    "skip rotate": tr`These arrows no longer tell where their token stands.`,
+    "zero position embedding": tr`Nothing in a row says where its token stands.`,
+    "zero blend": tr`A head that is off hands nothing over.`,
+    "zero MLP update": tr`The MLP adds nothing to the stream.`,
+    unscale: tr`The scores are √d times as large, so softmax gives nearly all to one key.`,
+    drop_residual: tr`The update replaces the stream, and all earlier work is lost.`,
+    skip_block: tr`The stream leaves this block just as it came in.`,
+    zero: tr`The lines after this one read zeros in its place.`,
+    set: tr`The lines after this one read your number in its place.`,
+    patch: tr`These values come from the same line of another prompt's pass.`,
   };
   return meanings[`${op} ${role}`] ?? meanings[`${op} ${kind}`] ?? meanings[op];
 }

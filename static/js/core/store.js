@@ -1,5 +1,6 @@
 /** The one state object, kept in step with the address bar and the Back button. */
 
+import { fragment, isFigure, writeFragment } from "./address.js";
 import { RECORDER } from "./dom.js";
 import { takeKey } from "./key.js";
 import { FRESH, fromFragment, same, toFragment, withMapOpened, withResets } from "./url.js";
@@ -10,6 +11,19 @@ import { FRESH, fromFragment, same, toFragment, withMapOpened, withResets } from
  * @typedef {"push" | "replace" | "later"} History
  */
 
+/** A figure for a web page stays on its picture. */
+const OF_THE_PICTURE = /** @type {const} */ ([
+  "view",
+  "tab",
+  "detail",
+  "backward",
+  "model",
+  "prompt",
+  "generated",
+  "step",
+  "layer",
+]);
+
 export class Store {
   /** @type {(() => void)[]} */
   #listeners = [];
@@ -17,7 +31,7 @@ export class Store {
 
   constructor() {
     takeKey();
-    const { state, unread } = fromFragment(location.hash);
+    const { state, unread } = fromFragment(fragment());
     this.state = state;
     /** The parts of the opened link that made no sense. */
     this.unread = unread;
@@ -26,7 +40,7 @@ export class Store {
     addEventListener("popstate", () => {
       if (takeKey()) return location.reload();
       clearTimeout(this.#timer);
-      Object.assign(this, fromFragment(location.hash), { navigated: true });
+      Object.assign(this, fromFragment(fragment()), { navigated: true });
       this.#announce();
     });
   }
@@ -38,6 +52,11 @@ export class Store {
 
   /** @param {Partial<State>} changes @param {History} [history] */
   set(changes, history = "push") {
+    if (
+      isFigure &&
+      OF_THE_PICTURE.some((key) => key in changes && !same(changes[key], this.state[key]))
+    )
+      return;
     changes = withResets(this.state, changes);
     const next = { ...this.state, ...changes };
     if (history === "push" && same(next, this.state)) history = "replace";
@@ -62,11 +81,11 @@ export class Store {
 
   /** @param {"push" | "replace"} history */
   #write(history) {
-    const fragment = toFragment(this.state);
+    const next = toFragment(this.state);
     if (window.name === RECORDER) history = "replace"; // a frame shares its parent's history
-    if (fragment === location.hash) return;
+    if (next === fragment()) return;
     try {
-      window.history[history === "push" ? "pushState" : "replaceState"](null, "", fragment);
+      writeFragment(next, history === "push");
     } catch {
       this.#timer = setTimeout(() => this.#write("replace"), 1000); // Safari throws at its limit
     }

@@ -1,6 +1,7 @@
 /** Captions, in which a term leads to the glossary. */
 
 import { element, wordNodes } from "./dom.js";
+import "./language.js"; // it translates the glossary
 
 /** A sentence whose terms open the glossary. @param {Word[]} words */
 export function captionNodes(words) {
@@ -13,7 +14,7 @@ export function captionNodes(words) {
 /** Each entry, with the pattern of the words that lead to it. */
 const glossary = [...document.querySelectorAll("#glossary [data-words]")].map((entry) => ({
   term: entry.id,
-  pattern: new RegExp(`\\b(?:${entry.getAttribute("data-words")})(?![\\w-])`, "i"),
+  pattern: new RegExp(`(?<!\\p{L})(?:${entry.getAttribute("data-words")})(?![\\p{L}\\d-])`, "iu"),
 }));
 
 /** A term is linked where it first shows. @param {string} text @param {Set<(typeof glossary)[number]>} unused

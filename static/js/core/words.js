@@ -1,5 +1,20 @@
 /** How numbers and tokens are written. */
 
+import { arranged, locale, tr } from "./language.js";
+
+// Pictures write thousands of numbers a frame, so Intl is asked once how the language spells them.
+const grouped = new Intl.NumberFormat(locale);
+const POINT = grouped.formatToParts(0.5).find(({ type }) => type === "decimal")?.value ?? ".";
+const PERCENT = new Intl.NumberFormat(locale, { style: "percent", numberingSystem: "latn" }).format(
+  0.5,
+);
+
+/** To a number of places. @param {number} value @param {number} places */
+export const fixed = (value, places) => value.toFixed(places).replace(".", POINT).replace("-", "−");
+
+/** A share, in percent to a number of places. @param {number} share */
+export const inPercent = (share, places = 0) => PERCENT.replace("50", fixed(share * 100, places));
+
 /** To `digits` significant digits, with a true minus sign. @param {number} value */
 export function number(value, digits = 3) {
   if (Number.isNaN(value)) return "NaN";
@@ -7,8 +22,11 @@ export function number(value, digits = 3) {
   const sign = value < 0 ? "−" : "";
   if (size === Infinity) return `${sign}∞`;
   if (size === 0) return "0";
-  if (size < 1e-3 || size >= 1e7) return sign + size.toExponential(digits - 1);
-  return sign + (size >= 10 ** digits - 0.5 ? size.toFixed(0) : size.toPrecision(digits));
+  if (size < 1e-3 || size >= 1e7) return sign + size.toExponential(digits - 1).replace(".", POINT);
+  return (
+    sign +
+    (size >= 10 ** digits - 0.5 ? size.toFixed(0) : size.toPrecision(digits).replace(".", POINT))
+  );
 }
 
 /** Every digit that a float32 holds, in a form that can be pasted. @param {number} value */
@@ -19,35 +37,35 @@ export function exact(value) {
 /** @param {number} share */
 export function percent(share) {
   if (Number.isNaN(share)) return "NaN";
-  if (share === 0 || share === 1) return `${share * 100}%`;
-  if (share > 0.9995) return ">99.9%";
-  return share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+  if (share === 0 || share === 1) return inPercent(share);
+  if (share > 0.9995) return `>${inPercent(0.999, 1)}`;
+  return share < 0.0005 ? `<${inPercent(0.001, 1)}` : inPercent(share, 1);
 }
 
 /** In whole percent, for the back row. @param {number} share */
 export function roughly(share) {
   if (!(share > 0) || share === 1) return percent(share);
   return share < 0.005
-    ? "<1%"
+    ? `<${inPercent(0.01)}`
     : share > 0.995 && share < 1
-      ? ">99%"
-      : `${Math.round(share * 100)}%`;
+      ? `>${inPercent(0.99)}`
+      : inPercent(share);
 }
 
 /** To two places, so that a column of them lines up. @param {number} value */
 export function digits(value) {
   if (!(Math.abs(value) < 100)) return number(value);
-  return value
-    .toFixed(2)
-    .replace(/^-(?=0\.00$)/, "")
-    .replace("-", "−");
+  return fixed(value, 2).replace(/^−(?=0\D00$)/, "");
 }
 
 /** @param {number} whole */
-export const count = (whole) => whole.toLocaleString("en-US");
+export const count = (whole) => grouped.format(whole);
 
-/** @param {number} whole @param {string} noun */
-export const counted = (whole, noun) => `${count(whole)} ${noun}${whole === 1 ? "" : "s"}`;
+/** The catalogue has a form for each plural. @param {number} whole @param {string} noun in English */
+export function counted(whole, noun) {
+  const text = tr(["", ` ${noun}s`], count(whole));
+  return whole === 1 && text === `1 ${noun}s` ? `1 ${noun}` : text;
+}
 
 /** Text with its spaces, newlines and control characters made visible. @param {string} text */
 export function visible(text) {
@@ -72,7 +90,7 @@ export const guessed = (guess) => (Number.isNaN(guess.probability) ? "NaN" : lab
 /** With its sign, to two places. @param {number} value */
 export function signed(value) {
   if (!Number.isFinite(value)) return number(value);
-  return `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+  return `${value <= -0.005 ? "−" : "+"}${fixed(Math.abs(value), 2)}`;
 }
 
 /** @param {Piece} piece @param {Tone} [tone] @returns {Word} */
@@ -84,10 +102,9 @@ export const strong = (text, tone = "ink") => ({ text, tone });
 /** A sentence with emphasised parts: say`${token(piece)} wins`.
  * @param {TemplateStringsArray} texts @param {(Word | Word[] | number)[]} parts @returns {Word[]} */
 export function say(texts, ...parts) {
-  return texts.flatMap((text, index) => {
-    const part = parts[index] ?? [];
-    return [text, typeof part === "number" ? count(part) : part].flat();
-  });
+  return arranged(texts, parts).flatMap((part) =>
+    typeof part === "number" ? count(part) : (part ?? []),
+  );
 }
 
 /** @param {string} variable @returns {Tone} */

@@ -1,5 +1,8 @@
 /** Responses as values. */
 
+import { catalogue, translated } from "../core/language.js";
+
+const SENTENCES = ["headline", "label", "sentence", "title"]; // that the server writes for the page
 const NOT_FINITE = ["Infinity", "-Infinity", "NaN"];
 const TEXT_FIELDS = ["text", "part_of", "sample"];
 
@@ -8,10 +11,11 @@ export const decodeJson = (bytes) => parseJson(new TextDecoder().decode(bytes));
 
 /** JSON has no infinity or NaN, so the server sends them as strings. @param {string} text */
 export function parseJson(text) {
-  if (!/Infinity"|"NaN"/.test(text)) return JSON.parse(text); // a reviver is slow
-  return JSON.parse(text, (key, value) =>
-    NOT_FINITE.includes(value) && !TEXT_FIELDS.includes(key) ? Number(value) : value,
-  );
+  if (!catalogue && !/Infinity"|"NaN"/.test(text)) return JSON.parse(text); // a reviver is slow
+  return JSON.parse(text, (key, value) => {
+    if (SENTENCES.includes(key) && typeof value === "string") return translated(value);
+    return NOT_FINITE.includes(value) && !TEXT_FIELDS.includes(key) ? Number(value) : value;
+  });
 }
 
 /** @typedef {{ values: Float32Array, size: number[], integers: Record<string, Int32Array> }} Tensors */

@@ -1,17 +1,19 @@
 /** In an exported file there is no server, and requests are answered from the file's own data. */
 
+import { tr } from "../core/language.js";
+import { fileOf, passFilesFor, replyIn } from "./site.js";
 import { StoredPass } from "./stored.js";
 
 /** @param {string} id */
 const carried = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");
 
-/** What server/export/bundle.py gathered. Null on a served page.
- * @type {{ parts: Record<string, string>, replies: [string, object, string][], passes: any[], models: Record<string, Example[]>, start: string } | null} */
+/** What server/export/bundle.py gathers.
+ * @typedef {{ parts: Record<string, string>, replies: [string, object, string][], passes: any[], models: Record<string, Example[]>, chatty: string[] }} Bundle */
+/** Null on a served page. @type {Bundle | null} */
 export const bundle = carried("embedded");
 
 const NEEDS_SERVER = {
-  message:
-    "This needs the live model. This file holds the passes that were exported, and nothing else. To go further, run gptwalk.",
+  message: tr`This needs the live model. This file holds the passes that were exported, and nothing else. To go further, run gptwalk.`,
   code: "needs_server",
 };
 // Predictions are stored for all rows, and cut to those that are asked for.
@@ -35,20 +37,44 @@ function unpack(text) {
   return new Response(new Blob([bytes]).stream().pipeThrough(gunzip)).arrayBuffer();
 }
 
-const part = (/** @type {string} */ name) => unpack(bundle?.parts[name] ?? "");
-const replies = new Map(
-  bundle?.replies.map(([path, ask, name]) => [path + keyOf(ask, LOOSE), name]),
-);
-const passes = bundle?.passes.map((each) => new StoredPass(each, part)) ?? [];
+/** @type {Record<string, string>} */
+const parts = {};
+const part = (/** @type {string} */ name) => unpack(parts[name]);
+/** @type {Map<string, string>} */
+const replies = new Map();
+/** @type {StoredPass[]} */
+const passes = [];
+
+/** @param {Bundle} more */
+function take(more) {
+  Object.assign(parts, more.parts);
+  for (const [path, ask, name] of more.replies) replies.set(path + keyOf(ask, LOOSE), name);
+  passes.push(...more.passes.map((each) => new StoredPass(each, part)));
+}
+if (bundle) take(bundle);
+
 /** What the exporting page saw the server answer, and where it stopped the sliders.
- * @type {{ replies: Record<string, string>, stops: any }} */
+ * @type {{ replies: Record<string, string>, stops: any, site?: import("./site.js").Contents }} */
 export const recorded = carried("recorded") ?? { replies: {}, stops: {} };
+
+/** The files of a static site whose passes are here. @type {Map<string, Promise<void>>} */
+const taken = new Map();
 
 /** @param {string} path @param {string} [body] @returns {Promise<Response>} */
 export async function answer(path, body) {
   const ask = JSON.parse(body ?? "{}");
-  const seen = recorded.replies[path + keyOf(ask)];
-  const found = seen ? await unpack(seen) : await lookUp(path, ask);
+  const [key, { site }] = [path + keyOf(ask), recorded];
+  const seen = recorded.replies[key] ?? (site && (await replyIn(site, key)));
+  let found = seen ? await unpack(seen) : await lookUp(path, ask);
+  for (const name of found || !site ? [] : passFilesFor(site, ask)) {
+    if (!taken.has(name)) taken.set(name, fileOf(name).then(take));
+    await taken.get(name)?.catch((error) => {
+      taken.delete(name);
+      throw error;
+    });
+    found = await lookUp(path, ask);
+    if (found) break;
+  }
   if (!found) return Response.json({ error: NEEDS_SERVER }, { status: 404 });
   return new Response(found);
 }
@@ -66,7 +92,8 @@ async function lookUp(path, ask) {
   }
   if (path === "api/models/load") {
     return (
-      models[ask.model] && `${JSON.stringify({ status: "ready", examples: models[ask.model] })}\n`
+      models[ask.model] &&
+      `${JSON.stringify({ status: "ready", examples: models[ask.model], chat: bundle?.chatty.includes(ask.model) })}\n`
     );
   }
   if (path === "api/training") return JSON.stringify({ running: null, runs: [] });
@@ -80,6 +107,7 @@ async function lookUp(path, ask) {
   const pass = passes.find(({ ask: own }) =>
     Object.keys(own).every((key) => !(key in ask) || keyOf(own[key]) === keyOf(ask[key])),
   );
-  if (path === "api/tensor") return pass?.tensor(ask);
-  if (path === "api/cell") return pass?.cell(ask);
+  if (!pass?.holds(ask)) return null;
+  if (path === "api/tensor") return pass.tensor(ask);
+  if (path === "api/cell") return pass.cell(ask);
 }

@@ -1,6 +1,7 @@
 /** Requests to our server. Addresses are relative, so the page works under a path prefix. */
 
 import { credentials } from "../core/key.js";
+import { tr } from "../core/language.js";
 import { parseJson } from "./decode.js";
 import { answer, bundle } from "./embedded.js";
 import { askKernel, inNotebook } from "./notebook.js";
@@ -19,7 +20,7 @@ export class ServerError extends Error {
 
 const unreachable = () =>
   new ServerError({
-    message: "The gptwalk server does not answer. Check that it is still running.",
+    message: tr`The gptwalk server does not answer. Check that it is still running.`,
     code: "unreachable",
   });
 
@@ -63,7 +64,7 @@ export async function request(path, body, signal) {
   // A proxy's word that our server is away, or the server's own that it is going.
   if (response.status === 503 || (response.status >= 502 && !reply?.error)) throw unreachable();
   throw new ServerError(
-    reply?.error ?? { message: `The server failed (${response.status}).`, code: "failed" },
+    reply?.error ?? { message: tr`The server failed (${response.status}).`, code: "failed" },
   );
 }
 
@@ -94,7 +95,7 @@ export async function* lines(path, ask, signal) {
  * @param {string} path @param {FormData} form @param {(share: number) => void} progress */
 export function upload(path, form, progress) {
   if (inNotebook) {
-    const message = "In a notebook, open a model's files with lab.load(path).";
+    const message = tr`In a notebook, open a model's files with lab.load(path).`;
     return Promise.reject(new ServerError({ message, code: "refused" }));
   }
   const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });

@@ -1,5 +1,6 @@
 /** In a notebook's frame, requests go to lab/widget.js, and from there to the kernel. */
 
+import { tr } from "../core/language.js";
 import { keyOf } from "./embedded.js";
 
 export const inNotebook = document.querySelector("meta[name=notebook]") !== null;
@@ -14,7 +15,10 @@ export function askKernel(path, body, signal) {
     // This one waits for a change, and a wrapped module is a copy that never changes.
     if (/^api\/script\?after=\d/.test(path)) return;
     if (body && new Blob([body]).size > MOST_BYTES) {
-      const error = { message: "This is too large to send to the kernel.", code: "body_too_large" };
+      const error = {
+        message: tr`This is too large to send to the kernel.`,
+        code: "body_too_large",
+      };
       return resolve(Response.json({ error }, { status: 413 }));
     }
     const { port1: port, port2 } = new MessageChannel();
@@ -43,7 +47,7 @@ export function askKernel(path, body, signal) {
       if (!end) return;
       signal?.removeEventListener("abort", abort);
       parts.close();
-      reject(new TypeError("The kernel gave no reply."));
+      reject(new TypeError(tr`The kernel gave no reply.`));
     };
     parent.postMessage({ path, body, key: path + keyOf(JSON.parse(body ?? "{}")) }, "*", [port2]);
   });

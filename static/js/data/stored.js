@@ -4,7 +4,7 @@ import { range } from "../core/numbers.js";
 import { decodeJson } from "./decode.js";
 
 /**
- * @typedef {{ values: string[], size: number[], shape: number[], follows: Record<string, "row" | "col"> | null, cells: string }} StoredPoint
+ * @typedef {{ values: string[], size: number[], shape: number[], follows: Record<string, "row" | "col"> | null, cells: string, head: number | null }} StoredPoint
  * @typedef {{ step: string, layer: number | null, head: number | null }} Asked
  */
 
@@ -18,6 +18,12 @@ export class StoredPass {
     this.ask = ask;
     this.points = points;
     this.part = part;
+  }
+
+  /** A figure holds only a few steps, and one head of each. @param {Asked} place */
+  holds(place) {
+    const point = this.#point(place);
+    return point !== undefined && (point.head === null || point.head === place.head);
   }
 
   /** As /api/tensor answers, but never shrunk. @param {Asked & { rows: Span, cols?: Span }} ask */
@@ -34,14 +40,19 @@ export class StoredPass {
    * @param {Asked & { row: number, col: number | null }} ask */
   async cell(ask) {
     const point = this.#point(ask);
-    const stored = (await this.#read(point.cells, decodeJson))[ask.head ?? 0][ask.row];
+    const stored = (await this.#read(point.cells, decodeJson))[(ask.head ?? 0) - (point.head ?? 0)][
+      ask.row
+    ];
     const col = ask.col ?? stored.col;
     const moved = col !== stored.col;
     const value = point.values.length
       ? (await this.#window(ask, [ask.row, ask.row + 1], [col, col + 1]))?.values[0]
       : stored.value;
     if (value === undefined || (moved && stored.token)) return null;
-    const absent = stored.absent || (moved && !point.follows);
+    const lacksInput = Object.values(stored.operands).some(
+      ({ origin, values, part }) => !(values || part || this.holds(origin)),
+    );
+    const absent = stored.absent || lacksInput || (moved && !point.follows);
     const operands = Object.entries(absent ? {} : stored.operands).map(async ([name, operand]) => {
       const follows = point.follows?.[name];
       const origin = operand.origin && { ...operand.origin, ...(follows && { [follows]: col }) };
@@ -74,13 +85,13 @@ export class StoredPass {
   /** With no head, the heads lie side by side. @param {Asked} place @param {Span} [rows] @param {Span} [cols] */
   async #window(place, rows, cols) {
     const point = this.#point(place);
-    if (!point.values.length) return null;
+    if (!this.holds(place) || !point.values.length) return null;
     const [all, [heads, height, width]] = [await this.#values(point), point.size];
     const down = range(...(rows ?? [0, height]));
     const across = range(...(cols ?? [0, place.head === null ? heads * width : width]));
     const values = new Float32Array(down.length * across.length).map((_, n) => {
       const [row, col] = [down[Math.floor(n / across.length)], across[n % across.length]];
-      const head = place.head ?? Math.floor(col / width);
+      const head = (place.head ?? Math.floor(col / width)) - (point.head ?? 0);
       return all[(head * height + row) * width + (col % width)];
     });
     return { values, shape: [down.length, across.length] };

@@ -1,6 +1,6 @@
 /** What the three answers share: a table of findings, and the names of the stream's stages. */
 
-import { signed } from "../core/words.js";
+import { inPercent, signed } from "../core/words.js";
 import { Tile } from "../data/tile.js";
 import { grown } from "./boxes.js";
 import { Heatmap } from "./heatmap.js";
@@ -69,7 +69,7 @@ export class Table {
         if (box.h >= 12)
           pen.text(text, box.x + box.w / 2, box.y + box.h / 2 + 0.5, { ...style, align: "center" });
         pen.region(box, {
-          tip: write ? `${text} ${(100 * value).toFixed(1)}%` : value.toPrecision(5),
+          tip: write ? `${text} ${inPercent(value, 1)}` : value.toPrecision(5),
           go,
         });
       }

@@ -1,7 +1,7 @@
 /** A matrix as colours. Each tile is painted once, and frames only copy parts of that. */
 
 import { clamp, isMasking, length } from "../core/numbers.js";
-import { number, percent } from "../core/words.js";
+import { fixed, inPercent, number, percent } from "../core/words.js";
 import { shadeIndex } from "./palette.js";
 
 /** @import { Tile } from "../data/tile.js" */
@@ -70,7 +70,7 @@ export class Heatmap {
         const room = w >= least && !(masked && this.causal);
         if (!room || h < 14) continue;
         const asShare = this.scale.kind === "share";
-        const text = asShare ? `${Math.round(value * 100)}%` : brief(value);
+        const text = asShare ? inPercent(value) : brief(value);
         const colour = masked ? "soft" : shade.text;
         pen.text(text, x + w / 2, y + h / 2 + 0.5, { size, align: "center", colour });
       }
@@ -135,5 +135,5 @@ export class Heatmap {
 function brief(value) {
   if (!(Math.abs(value) < 1e5)) return number(value, 1).replace("+", "");
   const decimals = clamp(1 - Math.floor(Math.log10(Math.abs(value) || 1)), 0, 2);
-  return value.toFixed(decimals).replace("-", "−");
+  return fixed(value, decimals);
 }

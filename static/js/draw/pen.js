@@ -1,5 +1,7 @@
 /** Drawing one frame, and noting what the pointer and the keyboard can reach in it. */
 
+import { catalogue } from "../core/language.js";
+import { sum } from "../core/numbers.js";
 import { boxAt, contains, grown, middle, overlap } from "./boxes.js";
 import { mixPoint } from "./motion.js";
 import { palette } from "./palette.js";
@@ -19,6 +21,7 @@ import { palette } from "./palette.js";
 
 /** The smallest type, in the pen's units. */
 export const SMALLEST = 13;
+const NARROWEST = 0.62; // of its natural width
 const SIDE = 268;
 const GUTTER = 24;
 const READOUT = 28; // room for #cell-value, which lies over the bottom right corner
@@ -88,22 +91,32 @@ export class Pen {
    * @param {string} text @param {number} x @param {number} y @param {Style} [style] */
   text(text, x, y, style = {}) {
     let width = this.measure(text, style);
-    if (style.max !== undefined && width > style.max + 0.5) {
+    // The layouts were made for English, so a longer translation is set narrower before it is cut.
+    const give = catalogue && !style.mono ? NARROWEST : 1;
+    if (style.max !== undefined && width * give > style.max + 0.5) {
       const letters = [...text];
-      const kept = Math.max(1, Math.floor((letters.length * style.max) / width) - 1);
+      const kept = Math.max(1, Math.floor((letters.length * style.max) / (width * give)) - 1);
       text = letters.length > 1 ? `${letters.slice(0, kept).join("")}…` : text;
       width = this.measure(text, style);
     }
-    if (text.trim() && !this.#isTurned && this.context.globalAlpha > 0.5) {
-      const h = (style.size ?? SMALLEST) * 0.9;
-      const left = x - width * { left: 0, center: 0.5, right: 1 }[style.align ?? "left"];
-      const box = { x: left, y: y - h / 2, w: width, h };
-      if (this.thins && !this.isFree(box, grown(this.whole, 4))) return width;
-      this.#written.push(box);
+    const h = (style.size ?? SMALLEST) * 0.9;
+    const before = { left: 0, center: 0.5, right: 1 }[style.align ?? "left"];
+    const boxOf = (/** @type {number} */ w) => ({ x: x - w * before, y: y - h / 2, w, h });
+    const [natural, room] = [width, grown(this.whole, 4)];
+    const isSolid = text.trim() && !this.#isTurned && this.context.globalAlpha > 0.5;
+    if (give < 1) {
+      const widths = [1, 0.9, 0.8, 0.7, give].map((share) =>
+        Math.min(share * natural, style.max ?? natural),
+      );
+      width = widths.find((w) => !isSolid || this.isFree(boxOf(w), room)) ?? widths[0];
+    }
+    if (isSolid) {
+      if (this.thins && !this.isFree(boxOf(width), room)) return width;
+      this.#written.push(boxOf(width));
     }
     this.context.fillStyle = this.#css(style.colour ?? "soft");
     this.context.textAlign = style.align ?? "left";
-    this.context.fillText(text, x, y);
+    this.context.fillText(text, x, y, width < natural ? width : undefined);
     return width;
   }
 
@@ -141,14 +154,20 @@ export class Pen {
   /** A line of text in several colours.
    * @param {Word[]} words @param {number} x @param {number} y @param {Style} [style] */
   words(words, x, y, style = {}) {
+    const parts = words.map((word) =>
+      typeof word === "string"
+        ? { ...style, text: word }
+        : { ...style, text: word.text, colour: word.tone, mono: word.mono, bold: true },
+    );
+    const room = style.max ?? Infinity;
+    const widths = catalogue ? parts.map((part) => this.measure(part.text, part)) : [];
+    const prose = sum(widths.filter((_, n) => !parts[n].mono));
+    const share = Math.max(NARROWEST, 1 - (sum(widths) - room) / prose);
     let used = 0;
-    for (const word of words) {
-      const max = (style.max ?? Infinity) - used;
-      if (max < 8) break;
-      const own =
-        typeof word === "string" ? {} : { colour: word.tone, mono: word.mono, bold: true };
-      const text = typeof word === "string" ? word : word.text;
-      used += this.text(text, x + used, y, { ...style, ...own, max });
+    for (const [n, part] of parts.entries()) {
+      if (room - used < 8) break;
+      const max = Math.min(room - used, share < 1 && !part.mono ? widths[n] * share : Infinity);
+      used += this.text(part.text, x + used, y, { ...part, max });
     }
     return used;
   }

@@ -1,5 +1,6 @@
 /** A card that holds arrows and points, to one scale in both directions. */
 
+import { tr } from "../core/language.js";
 import { range } from "../core/numbers.js";
 import { roughly } from "../core/words.js";
 import { grown, middle } from "./boxes.js";
@@ -30,7 +31,7 @@ export class Plane {
     pen.fill(box, "panel", 10);
     pen.outline(box, "line", 1, 10);
     if (exact) this.#drawGrid();
-    const said = `this plane keeps ${roughly(kept)} of the vectors`;
+    const said = tr`this plane keeps ${roughly(kept)} of the vectors`;
     if (note) pen.text(said, box.x + 10, box.y + box.h - 13, { max: box.w - 20 });
   }
 
@@ -47,7 +48,7 @@ export class Plane {
       pen.faded(n ? 0.3 : 1, () => pen.fill({ ...box, x: origin[0] + n * pitch, w: 1 }, "line"));
     for (const n of lines(box.y + 4, box.h - 8, origin[1]))
       pen.faded(n ? 0.3 : 1, () => pen.fill({ ...box, y: origin[1] + n * pitch, h: 1 }, "line"));
-    pen.text(`grid of ${unit}`, box.x + 8, box.y + box.h - 12);
+    pen.text(tr`grid of ${unit}`, box.x + 8, box.y + box.h - 12);
   }
 
   /** @param {Point} point @returns {Point} */

@@ -1,6 +1,7 @@
 /** Changing the prompt: by typing, or from the examples. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { withPrompt } from "../core/url.js";
 
 /** @import { Store } from "../core/store.js" */
@@ -94,7 +95,7 @@ export class Editor {
     this.#fit();
     field.focus();
     field.setSelectionRange(field.value.length, field.value.length);
-    byId("edit").textContent = "Done";
+    byId("edit").textContent = tr`Done`;
     this.#changed = false;
   }
 
@@ -108,7 +109,7 @@ export class Editor {
   #close() {
     if (this.#timer) this.#commit();
     this.#field.hidden = true;
-    byId("edit").textContent = "Edit";
+    byId("edit").textContent = tr`Edit`;
   }
 
   #commit() {

@@ -1,6 +1,7 @@
 /** Reading a file that the user chose, and handing one over. */
 
 import { element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 
 /** @param {File} file */
 export async function textOf(file) {
@@ -8,7 +9,7 @@ export async function textOf(file) {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new Error(`${file.name} is not UTF-8 text. Save it as UTF-8, and choose it again.`);
+    throw new Error(tr`${file.name} is not UTF-8 text. Save it as UTF-8, and choose it again.`);
   }
 }
 

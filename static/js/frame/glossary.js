@@ -1,6 +1,7 @@
 /** The glossary: one term beside the word that was clicked, or all of them. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { clamp } from "../core/numbers.js";
 
 export function showGlossary() {
@@ -11,7 +12,7 @@ export function showGlossary() {
 /** @param {Element} word */
 function showTerm(word) {
   const [card, entry] = [byId("term"), byId(word.getAttribute("data-term") ?? "")];
-  const all = element("button", { className: "inline", onclick: showGlossary }, "All terms");
+  const all = element("button", { className: "inline", onclick: showGlossary }, tr`All terms`);
   card.replaceChildren(element("dl", {}, ...entry.cloneNode(true).childNodes), all);
   card.showPopover();
   const { left, top, bottom } = word.getBoundingClientRect();
@@ -35,12 +36,10 @@ export function attachGlossary(store) {
   /** These keys would otherwise also reach the view. @param {KeyboardEvent} event */
   const onKey = (event) => {
     const word = ["Enter", " "].includes(event.key) && termAt(event);
-    const closes = event.key === "Escape" && byId("term").matches(":popover-open");
-    if (!word && !closes) return;
+    if (!word) return;
     event.preventDefault();
     event.stopPropagation();
-    if (word) showTerm(word);
-    else close();
+    showTerm(word);
   };
   addEventListener("keydown", onKey, true);
   store.subscribe(close);

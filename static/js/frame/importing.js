@@ -1,6 +1,7 @@
 /** Checkpoints that are dropped on the page, or chosen in the picker, become models. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { counted } from "../core/words.js";
 import { upload } from "../data/http.js";
 import { droppedFiles, isCheckpoint, isText } from "./dropping.js";
@@ -44,8 +45,8 @@ async function send(files, models) {
   const all = [...waiting.filter((old) => !superseded(old)), ...files];
   const form = new FormData();
   for (const file of all) form.append("files", file);
-  const bar = element("progress", { ariaLabel: "Importing" });
-  showNotice([`Importing ${counted(all.length, "file")}…`, bar], {}, false);
+  const bar = element("progress", { ariaLabel: tr`Importing` });
+  showNotice([tr`Importing ${counted(all.length, "file")}…`, bar], {}, false);
   sending = true;
   try {
     /** @type {{ model: ModelEntry, notes: string[] }} */
@@ -55,11 +56,11 @@ async function send(files, models) {
     waiting = [];
     const open = () => models.walk(model.name);
     if (notes.length)
-      showNotice([`Imported as ${model.name}.`, ...notes], { "Walk it": open }, false);
+      showNotice([tr`Imported as ${model.name}.`, ...notes], { [tr`Walk it`]: open }, false);
     else open();
   } catch (error) {
     waiting = all;
-    const held = `So far: ${all
+    const held = tr`So far: ${all
       .slice(0, NAMED)
       .map(({ name }) => name)
       .join(", ")}. What you drop next is added to that.`;
@@ -69,7 +70,7 @@ async function send(files, models) {
     };
     showNotice(
       [/** @type {Error} */ (error).message, held],
-      { OK: clearNotice, "Start afresh": forget },
+      { [tr`OK`]: clearNotice, [tr`Start afresh`]: forget },
       false,
     );
   } finally {

@@ -47,6 +47,7 @@ export function attachKeys(keysOfView, typing, onStage) {
 /** @param {KeyboardEvent} event */
 function isTaken({ target, key }) {
   if (!(target instanceof Element) || document.querySelector("dialog[open]")) return true;
+  if (key === "Escape" && document.querySelector(":popover-open")) return true;
   if (CLICKER.includes(key)) return false;
   if (target.matches("textarea, select, [type=number], [type=text]")) return true;
   if (target.matches("[type=range]:not(#scrubber)")) return /^Arrow|^Home|^End/.test(key);

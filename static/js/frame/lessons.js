@@ -142,7 +142,7 @@ export function attachLessons(store, models, latest) {
 /** Copies of the menu's buttons for the lessons in the same group as `name`.
  * @param {HTMLElement} root @param {string | null} name */
 export function showSiblings(root, name) {
-  const all = [...byId("lesson-menu").querySelectorAll("[data-lesson]")];
+  const all = [...document.querySelectorAll("#lesson-menu [data-lesson]")];
   const own = all.find((each) => each.getAttribute("data-lesson") === name);
   const group = all.filter((each) => each.parentElement === own?.parentElement);
   if (root.textContent !== group.map((each) => each.textContent).join(""))

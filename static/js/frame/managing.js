@@ -1,6 +1,7 @@
 /** The picker's buttons that rename or delete one of the user's own models. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { askForText, clearNotice, showNotice } from "./notice.js";
 
 /** @import { Api } from "../data/api.js" */
@@ -10,9 +11,9 @@ export function managing(model, api, done) {
   const rename = () =>
     askForText(
       {
-        question: `A new name for ${model}. Talks and links that name it will not follow.`,
-        label: "Name",
-        verb: "Rename",
+        question: tr`A new name for ${model}. Talks and links that name it will not follow.`,
+        label: tr`Name`,
+        verb: tr`Rename`,
         value: model,
       },
       async (name) => {
@@ -23,12 +24,12 @@ export function managing(model, api, done) {
   const remove = () =>
     api.send("api/models/delete", { model }).then(
       () => done(null),
-      (error) => showNotice([error.message], { OK: clearNotice }, false),
+      (error) => showNotice([error.message], { [tr`OK`]: clearNotice }, false),
     );
   const confirm = () =>
     showNotice(
-      [`Delete ${model}? This cannot be undone.`],
-      { Keep: clearNotice, Delete: remove },
+      [tr`Delete ${model}? This cannot be undone.`],
+      { [tr`Keep`]: clearNotice, [tr`Delete`]: remove },
       false,
     );
   return Object.entries({ Rename: rename, Delete: confirm }).map(([verb, action]) => {

@@ -1,6 +1,7 @@
 /** The model picker, and getting a model ready. Only a click ever starts a download. */
 
 import { byId, element, RECORDER } from "../core/dom.js";
+import { locale, tr } from "../core/language.js";
 import { NEW_TEXT } from "../core/url.js";
 import { count, counted } from "../core/words.js";
 import { ServerError } from "../data/http.js";
@@ -12,7 +13,7 @@ import { showNotice } from "./notice.js";
 /** @import { Store } from "../core/store.js" */
 
 const QUIET_FOR = 250; // ms: a model that loads sooner needs no notice
-const compact = new Intl.NumberFormat("en-US", {
+const compact = new Intl.NumberFormat(locale, {
   notation: "compact",
   maximumSignificantDigits: 3,
 });
@@ -105,7 +106,11 @@ export class Models {
   describe({ model, parameters, config, device, weights }) {
     const own = this.own.about(model);
     if (own?.reloads) byId("model-name").textContent = own.file;
-    const state = own?.reloads ? (own.stage === "training" ? "training" : "reloads on save") : "";
+    const state = own?.reloads
+      ? own.stage === "training"
+        ? tr`training`
+        : tr`reloads on save`
+      : "";
     const depth = config.layers && !state ? [counted(config.layers, "block")] : [];
     const facts = [compact.format(parameters), ...depth, weights, state || device.toUpperCase()];
     byId("model-facts").textContent = facts.filter(Boolean).join(" · ");
@@ -114,31 +119,37 @@ export class Models {
   /** @param {string} model @param {ModelEntry | undefined} entry */
   async #load(model, entry) {
     if (entry?.status === "remote" && !this.#chosen.has(model)) {
-      const size = entry.download_mb ? ` is ${count(entry.download_mb)} MB, and` : "";
-      const message = `${model} is not on this machine yet. The download${size} happens once.`;
+      const size = entry.download_mb ? tr` is ${count(entry.download_mb)} MB, and` : "";
+      const message = tr`${model} is not on this machine yet. The download${size} happens once.`;
       throw new ServerError({ message, code: "not_downloaded" });
     }
     this.#watching = new AbortController();
-    await this.download(model, showNotice, this.#watching.signal);
+    await this.download(
+      model,
+      (progress) => this.failure || showNotice(progress),
+      this.#watching.signal,
+    );
   }
 
   /** Load a model, downloading it if need be. @param {string} model
    * @param {(progress: HTMLElement[]) => void} show @param {AbortSignal} [signal] */
   async download(model, show, signal) {
     const began = performance.now();
-    const [text, bar] = [element("p"), element("progress", { ariaLabel: "Loading" })];
+    const [text, bar] = [element("p"), element("progress", { ariaLabel: tr`Loading` })];
     for await (const event of this.api.stream("api/models/load", { model }, signal)) {
       if (event.status === "ready") return this.#note(model, event);
       if (performance.now() - began < QUIET_FOR) continue;
       const [done, total] = [event.downloaded, event.total].map((n) => count(Math.round(n / 1e6)));
       const fetching = event.downloaded < event.total;
-      const words = fetching ? `Downloading ${model}: ${done} of ${total} MB` : `Loading ${model}…`;
+      const words = fetching
+        ? tr`Downloading ${model}: ${done} of ${total} MB`
+        : tr`Loading ${model}…`;
       if (text.textContent !== words) text.textContent = words;
       if (fetching) bar.value = event.downloaded / event.total;
       else bar.removeAttribute("value");
       if (!text.isConnected) show([text, bar]);
     }
-    throw new ServerError({ message: "The server stopped while loading.", code: "unreachable" });
+    throw new ServerError({ message: tr`The server stopped while loading.`, code: "unreachable" });
   }
 
   /** @param {string} model @param {{ examples: Example[], chat: boolean }} ready */
@@ -158,11 +169,11 @@ export class Models {
       ({ name, status, download_mb, description, parameters, context, loss, weights }) => {
         const facts = [
           parameters && compact.format(parameters),
-          context && `context ${count(context)}`,
+          context && tr`context ${count(context)}`,
           weights,
-          loss && `loss ${loss.toFixed(2)}`,
+          loss && tr`loss ${loss.toFixed(2)}`,
         ];
-        const fetched = `Downloads${download_mb ? ` ${count(download_mb)} MB` : ""}: `;
+        const fetched = tr`Downloads${download_mb ? tr` ${count(download_mb)} MB` : ""}: `;
         const onclick = () => {
           menu.hidePopover();
           this.choose(name);
@@ -180,9 +191,8 @@ export class Models {
       menu.hidePopover();
       byId("model-files").click();
     };
-    const hint =
-      "nanoGPT, the lecture or Hugging Face, with its vocabulary. Or drop the files here.";
-    const parts = [element("b", {}, "Import a checkpoint…"), element("small", {}, hint)];
+    const hint = tr`nanoGPT, the lecture or Hugging Face, with its vocabulary. Or drop the files here.`;
+    const parts = [element("b", {}, tr`Import a checkpoint…`), element("small", {}, hint)];
     menu.replaceChildren(
       ...buttons,
       element("button", { onclick, id: "model-import", className: "manage" }, ...parts),

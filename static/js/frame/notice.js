@@ -1,6 +1,7 @@
 /** The card under the prompt that says what is happening, or what went wrong and what to do. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { same } from "../core/url.js";
 
 /** @import { Store } from "../core/store.js" */
@@ -26,8 +27,13 @@ export function clearNotice() {
 
 /** @param {string} value */
 export function showToCopy(value) {
-  const field = element("textarea", { value, rows: 5, readOnly: true, ariaLabel: "Text to copy" });
-  showNotice(["Copy this:", field], { Done: clearNotice }, false);
+  const field = element("textarea", {
+    value,
+    rows: 5,
+    readOnly: true,
+    ariaLabel: tr`Text to copy`,
+  });
+  showNotice([tr`Copy this:`, field], { [tr`Done`]: clearNotice }, false);
   field.select();
 }
 
@@ -40,8 +46,8 @@ export function showUnread({ navigated, unread, state }, shown) {
   });
   const all = [...unread, ...missed];
   if (!all.length) return;
-  const text = `This link asks for ${all.join(", ")}, which cannot be shown here. This is the nearest.`;
-  showNotice([text], { OK: clearNotice }, false);
+  const text = tr`This link asks for ${all.join(", ")}, which cannot be shown here. This is the nearest.`;
+  showNotice([text], { [tr`OK`]: clearNotice }, false);
 }
 
 /** Ask for one line of text. `use` returns what is wrong with it, or nothing.
@@ -54,6 +60,6 @@ export function askForText({ question, label, verb, value = "" }, use) {
     hint.textContent = (await use(field.value).catch((error) => error.message)) ?? question;
   };
   field.addEventListener("keydown", ({ key }) => key === "Enter" && submit());
-  showNotice([hint, field], { [verb]: submit, Cancel: clearNotice }, false);
+  showNotice([hint, field], { [verb]: submit, [tr`Cancel`]: clearNotice }, false);
   field.select();
 }

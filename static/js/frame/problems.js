@@ -1,6 +1,8 @@
 /** Each kind of failure, with its ways out. */
 
+import { goBack } from "../core/address.js";
 import { element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { NEW_TEXT } from "../core/url.js";
 import { visible } from "../core/words.js";
 import { ServerError } from "../data/http.js";
@@ -28,15 +30,15 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
   const restart = () => store.reset();
   if (!(error instanceof ServerError)) {
     reportError(error);
-    return showNotice([`The page failed to draw this: ${error}`], { "Start over": restart });
+    return showNotice([tr`The page failed to draw this: ${error}`], { [tr`Start over`]: restart });
   }
   const { message, code, characters, suggestion } = error;
   // The last picture is better company than a blank while the server is away.
   if (!isPassing(error)) strip.clear();
-  const fallBack = { "Use the default model": () => models.choose(null) };
+  const fallBack = { [tr`Use the default model`]: () => models.choose(null) };
   const mending = {
-    "Fix the prompt": () => editor.replace(suggestion),
-    "Switch to GPT-2": () => models.choose(READS_ANYTHING),
+    [tr`Fix the prompt`]: () => editor.replace(suggestion),
+    [tr`Switch to GPT-2`]: () => models.choose(READS_ANYTHING),
   };
   const { view, tab, edits } = store.state;
   if (view === "figure" && code === "unsupported_model" && error.param === "model") {
@@ -45,14 +47,14 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
     const others = suited.filter((name) => name !== models.current);
     return showNotice(
       [message],
-      Object.fromEntries(others.map((name) => [`Switch to ${name}`, () => models.choose(name)])),
+      Object.fromEntries(others.map((name) => [tr`Switch to ${name}`, () => models.choose(name)])),
     );
   }
   switch (code) {
     case "unknown_characters":
       return showNotice(
         [
-          `${models.current} has no token for the marked ${characters.length > 1 ? "characters" : "character"}, because its training text had none.`,
+          tr`${models.current} has no token for the marked ${characters.length > 1 ? tr`characters` : tr`character`}, because its training text had none.`,
           marked(editor.prompt ?? "", characters),
         ],
         mending,
@@ -61,44 +63,47 @@ export function showProblem(error, { store, models, editor, strip }, stale) {
       const named = error.words.slice(0, 5).map((word) => `“${word.slice(0, 40)}”`);
       return showNotice(
         [
-          `${models.current} knows only the words of its training text, and not ${named.join(", ")}.`,
+          tr`${models.current} knows only the words of its training text, and not ${named.join(", ")}.`,
         ],
         mending,
       );
     }
     case "not_ids":
-      return showNotice([message], { "Fix the prompt": mending["Fix the prompt"] });
+      return showNotice([message], { [tr`Fix the prompt`]: mending["Fix the prompt"] });
     case "not_downloaded":
-      return showNotice([message], { Download: () => models.choose(models.current), ...fallBack });
+      return showNotice([message], {
+        [tr`Download`]: () => models.choose(models.current),
+        ...fallBack,
+      });
     case "invalid_api_key":
       return showNotice([message]);
     case "server_busy":
     case "unreachable": {
       setTimeout(() => stale() || retry(), RETRY_AFTER * (0.5 + Math.random()));
-      const promise = "The page keeps trying, and will carry on where it was.";
+      const promise = tr`The page keeps trying, and will carry on where it was.`;
       return showNotice([`${message} ${promise}`], {}, false);
     }
     case "trace_too_long":
       return showNotice([message], {
-        "Keep only its end": () => keepEnd(store, models, editor).catch(retry),
-        "Start over": restart,
+        [tr`Keep only its end`]: () => keepEnd(store, models, editor).catch(retry),
+        [tr`Start over`]: restart,
       });
     case "needs_server":
-      return showNotice([message], { "Go back": () => history.back() });
+      return showNotice([message], { [tr`Go back`]: goBack });
     default:
       if (view === "figure" && tab === "growing" && error.param === "prompt") {
         const shorten = () => store.set({ ...NEW_TEXT, prompt: null, edits: [] });
-        return showNotice([message], { "Use a short prompt": shorten });
+        return showNotice([message], { [tr`Use a short prompt`]: shorten });
       }
       if (edits.length && !ignoresEdits(store.state) && error.param !== "model") {
         const undo = () => store.set({ edits: store.state.edits.slice(0, -1) });
-        return showNotice([message], { "Undo the last edit": undo, "Start over": restart });
+        return showNotice([message], { [tr`Undo the last edit`]: undo, [tr`Start over`]: restart });
       }
       return showNotice(
         [message],
         error.param === "model" || code === "forbidden" || code.includes("download")
-          ? { "Try again": retry, ...fallBack }
-          : { "Try again": retry, "Start over": restart },
+          ? { [tr`Try again`]: retry, ...fallBack }
+          : { [tr`Try again`]: retry, [tr`Start over`]: restart },
       );
   }
 }

@@ -1,5 +1,7 @@
 /** The sliders for temperature, top-k and top-p, and the seed. */
 
+import { tr } from "../core/language.js";
+
 /** @import { Store } from "../core/store.js" */
 
 export class SamplerControls {
@@ -24,9 +26,9 @@ export class SamplerControls {
     const most = Number(this.form.top_k.max);
     /** @type {[HTMLInputElement, number, string][]} */
     const sliders = [
-      [this.form.temperature, temperature, temperature ? String(temperature) : "greedy"],
-      [this.form.top_k, top_k ? Math.min(top_k, most - 1) : most, top_k ? String(top_k) : "off"],
-      [this.form.top_p, top_p, top_p < 1 ? String(top_p) : "off"],
+      [this.form.temperature, temperature, temperature ? String(temperature) : tr`greedy`],
+      [this.form.top_k, top_k ? Math.min(top_k, most - 1) : most, top_k ? String(top_k) : tr`off`],
+      [this.form.top_p, top_p, top_p < 1 ? String(top_p) : tr`off`],
     ];
     for (const [slider, value, text] of sliders) {
       slider.valueAsNumber = value;

@@ -1,14 +1,15 @@
 /** In the presenter's Share menu: opening the model, run or talk on screen to the audience. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { clearNotice, showNotice } from "./notice.js";
 
 /** @import { Api } from "../data/api.js" */
 /** @typedef {{ models: Record<string, boolean>, talks: Record<string, boolean> }} Sharing */
 
 const KINDS = /** @type {const} */ ([
-  ["model", "models", "They can run it, and see its training"],
-  ["talk", "talks", "They can open its scenes, without your notes"],
+  ["model", "models", tr`They can run it, and see its training`],
+  ["talk", "talks", tr`They can open its scenes, without your notes`],
 ]);
 
 /** @param {Api} api @param {() => State} now */
@@ -25,8 +26,12 @@ export function attachSharing(api, now) {
           element(
             "button",
             { onclick: () => ask({ [kind]: name, shared: !shared }) },
-            element("b", {}, shared ? `Stop sharing ${name}` : `Share ${name} with the audience`),
-            element("small", {}, shared ? `The audience sees this ${kind} now` : effect),
+            element(
+              "b",
+              {},
+              shared ? tr`Stop sharing ${name}` : tr`Share ${name} with the audience`,
+            ),
+            element("small", {}, shared ? tr`The audience sees it now` : effect),
           ),
         ),
     );
@@ -36,7 +41,7 @@ export function attachSharing(api, now) {
   /** @param {object} [change] */
   const ask = (change) =>
     api.send("api/share", change).then(list, (error) => {
-      if (change) showNotice([error.message], { OK: clearNotice }, false);
+      if (change) showNotice([error.message], { [tr`OK`]: clearNotice }, false);
     });
 
   byId("share-menu").addEventListener("beforetoggle", ({ newState }) => {

@@ -1,6 +1,7 @@
 /** The prompt as chips. They select a token, and show where it looks. */
 
 import { byId, element, indexAt, indexed, reveal } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { hideTip, showTip } from "../core/tooltip.js";
 import { count, label, percent, visible } from "../core/words.js";
 import { following } from "../draw/zoom.js";
@@ -107,12 +108,12 @@ export class Strip {
   #describe(event) {
     if (event.target === this.#root || !this.#pass) return hideTip();
     const at = indexAt(event);
-    if (at === null) return showTip(["Cropped: this falls outside the context."], event);
+    if (at === null) return showTip([tr`Cropped: this falls outside the context.`], event);
     const { id, part_of, special } = this.#pass.tokens[at];
-    const facts = [`position ${count(at)}`, `id ${id}`];
-    if (special) facts.push("a special token, which marks the text's structure");
-    if (part_of) facts.push(`some of the bytes of ${part_of}`);
-    if (this.#weights) facts.push(`gets ${percent(this.#weights[at])} of the attention`);
+    const facts = [tr`position ${count(at)}`, tr`id ${id}`];
+    if (special) facts.push(tr`a special token, which marks the text's structure`);
+    if (part_of) facts.push(tr`some of the bytes of ${part_of}`);
+    if (this.#weights) facts.push(tr`gets ${percent(this.#weights[at])} of the attention`);
     showTip([facts.join(" · ")], event);
   }
 }

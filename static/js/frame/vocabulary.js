@@ -1,6 +1,7 @@
 /** A tiny model's words as chips, from which its prompt is put together. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { label } from "../core/words.js";
 
 /** @import { Pass } from "../data/pass.js" */
@@ -38,7 +39,7 @@ export class Vocabulary {
     const words = trace.tokens.slice(unwritten).map(label);
     this.#now = { words, at: at === -1 ? null : at };
     byId("vocabulary-title").textContent =
-      this.#now.at === null ? "Add a word" : `Replace “${words[this.#now.at]}”`;
+      this.#now.at === null ? tr`Add a word` : tr`Replace “${words[this.#now.at]}”`;
     if (this.#chips.textContent === trace.words.toSorted().join("")) return;
     const chip = (/** @type {string} */ value) =>
       element("button", { value, className: "mono" }, value);

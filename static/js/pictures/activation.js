@@ -1,5 +1,6 @@
 /** Every neuron's value is read off one curve. */
 
+import { tr } from "../core/language.js";
 import { largest, range } from "../core/numbers.js";
 import { count, exact, number, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -22,7 +23,7 @@ export async function activation(subject) {
   const who = token(pass.tokens[row], "q");
 
   return {
-    words: say`${curve} flattens negative inputs and lets positive ones through. For ${who}, ${strong(count(firing), "accent")} of ${after.length} neurons fire, and the strongest is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
+    words: say`${curve} flattens negative inputs and lets positive ones through. For ${who}, ${strong(count(firing), "accent")} of ${after.length} neurons fire, and the strongest is ${strong(tr`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
     draw(pen, frame) {
       const flow = drawChange(pen, subject, frame, [source, result]);
       const marked = frame.cell.row === row ? frame.cell.col : null;
@@ -60,10 +61,10 @@ function drawCurve(pen, room, inputs, outputs, t, row, marked) {
   pen.fill({ ...box, y: y(0), h: 1 }, "line");
   pen.fill({ ...box, x: x(0), y: box.y + 10, w: 1, h: box.h - 10 }, "line");
   const base = box.y + box.h - 5;
-  pen.text(`input ${number(low, 2)}`, box.x, base);
+  pen.text(tr`input ${number(low, 2)}`, box.x, base);
   pen.text("0", x(0) + 5, base);
   pen.text(number(high, 2), box.x + box.w, base, { align: "right" });
-  pen.text("output", room.x + room.w, y(0) - 26, { align: "right" });
+  pen.text(tr`output`, room.x + room.w, y(0) - 26, { align: "right" });
   pen.text("0", box.x + box.w + 8, y(0));
   pen.text(number(high, 2), box.x + box.w + 8, y(high));
   for (const colour of /** @type {const} */ (["negative", "positive"])) {
@@ -81,7 +82,7 @@ function drawCurve(pen, room, inputs, outputs, t, row, marked) {
     const distance = (/** @type {number} */ n) => Math.abs(x(inputs[n]) - left);
     const col = range(0, inputs.length).reduce((a, b) => (distance(b) < distance(a) ? b : a));
     return {
-      tip: `neuron ${col}: ${exact(inputs[col])} → ${exact(outputs[col])}`,
+      tip: tr`neuron ${col}: ${exact(inputs[col])} → ${exact(outputs[col])}`,
       cell: { row, col },
     };
   });

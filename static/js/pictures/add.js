@@ -1,7 +1,8 @@
 /** Two matrices merge, and how large the newcomer is against what was there. */
 
+import { tr } from "../core/language.js";
 import { magnitude, products, sum } from "../core/numbers.js";
-import { number, say, strong, token } from "../core/words.js";
+import { inPercent, number, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
 import { bands, during, mix, mixBox, phase, stagger } from "../draw/motion.js";
 import { barLimit, drawBars, senseBars } from "../draw/vectors.js";
@@ -25,7 +26,7 @@ export async function add(subject) {
   const limit = barLimit(before, after);
   const who = token(pass.tokens[row], "q");
   const [base, added] = sizes.map((size) => strong(number(size)));
-  const share = strong(`${Math.round((100 * sizes[1]) / sizes[0])}%`, "accent");
+  const share = strong(inPercent(sizes[1] / sizes[0]), "accent");
 
   return {
     words:
@@ -70,7 +71,7 @@ export async function add(subject) {
 
       const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`The two rows as arrows`, side);
-      pen.text("a size is √(the sum of its squares)", side.x, side.y + 29);
+      pen.text(tr`a size is √(the sum of its squares)`, side.x, side.y + 29);
       const along = sum(products(before, update)) / (sizes[0] || 1);
       const across = Math.sqrt(Math.max(0, sizes[1] ** 2 - along ** 2));
       const key = side.y + side.h - 62;
@@ -79,7 +80,7 @@ export async function add(subject) {
       for (const [n, colour] of ["soft", "accent", "ink"].entries()) {
         const y = key + 10 + n * 20;
         pen.fill({ x: side.x, y: y - 1.5, w: 16, h: 3 }, colour);
-        pen.text(n === 2 ? "their sum" : names[n], side.x + 24, y, { size: 14, colour });
+        pen.text(n === 2 ? tr`their sum` : names[n], side.x + 24, y, { size: 14, colour });
         const style = { size: 14, mono: true, colour };
         pen.text(number(sizes[n]), side.x + side.w, y, { ...style, align: "right" });
       }

@@ -1,5 +1,6 @@
 /** A formula drawn as a card, whose operands lead to the lines that made them. */
 
+import { tr } from "../core/language.js";
 import { formulaOf, toOrigin } from "./formula.js";
 
 /** @import { Pen } from "../draw/pen.js" */
@@ -43,7 +44,7 @@ export function drawFormula(pen, { note, terms }, box) {
     pen.text(term.name, x + w / 2, y + 18, { align: "center", max: w + 14 });
     if (term.origin) {
       pen.fill({ x: x + (w - wide) / 2, y: y + 9, w: wide, h: 1 }, "accent");
-      const name = `${term.name} ${term.text}: go to the line that made it`;
+      const name = tr`${term.name} ${term.text}: go to the line that made it`;
       pen.link({ x: x - 2, y: y - 11, w: w + 4, h: 38 }, name, toOrigin(term.origin));
     }
   }

@@ -1,6 +1,7 @@
 /** The lines under the sampler's table: the gaps between logits, and the chances from 0 to 1. */
 
-import { label, number, percent } from "../core/words.js";
+import { tr } from "../core/language.js";
+import { fixed, label, number, percent } from "../core/words.js";
 import { mix, mixBox, phase } from "../draw/motion.js";
 
 /** @import { Pen } from "../draw/pen.js" */
@@ -17,8 +18,8 @@ export function drawGaps(pen, { candidates }, box, before, now, t) {
   const x = (/** @type {number} */ gap) => line.x + (line.w * gap) / reach;
   const [top, bottom] = [box.y + 14, box.y + 54];
   for (const [name, y] of /** @type {[string, number][]} */ ([
-    ["before", top],
-    ["after", bottom],
+    [tr`before`, top],
+    [tr`after`, bottom],
   ])) {
     pen.text(name, box.x, y);
     pen.fill({ ...line, y, h: 1 }, "line");
@@ -32,11 +33,11 @@ export function drawGaps(pen, { candidates }, box, before, now, t) {
     pen.line([from, to], "tint");
     pen.dot(from, 3.5, "soft");
     pen.dot(to, 5, n ? "tint" : "accent");
-    const tip = `${label(candidate.token)}: ${number(behind(candidate, now))} behind the best`;
+    const tip = tr`${label(candidate.token)}: ${number(behind(candidate, now))} behind the best`;
     pen.region({ x: to[0] - 6, y: to[1] - 8, w: 12, h: 16 }, { tip });
   }
-  pen.text("the best", line.x - 4, bottom + 18);
-  pen.text(`${number(reach)} behind`, line.x + line.w, bottom + 18, { align: "right" });
+  pen.text(tr`the best`, line.x - 4, bottom + 18);
+  pen.text(tr`${number(reach)} behind`, line.x + line.w, bottom + 18, { align: "right" });
 }
 
 /** Every token's stretch of the line from 0 to 1. Filters cut it, and the draw falls on it.
@@ -55,7 +56,7 @@ export function drawChances(pen, { pass, hookPoint }, room, before, now, t, bars
   }));
   const rest = [0, 1].map((n) => 1 - stretches.reduce((total, { shares }) => total + shares[n], 0));
   stretches.push({
-    name: "all the rest",
+    name: tr`all the rest`,
     picked: !stretches.some(({ picked }) => picked),
     shares: rest.map((share) => (share > 1e-6 ? share : 0)),
   });
@@ -94,6 +95,6 @@ export function drawChances(pen, { pass, hookPoint }, room, before, now, t, bars
   const at = Math.max(box.x + 24, Math.min(box.x + box.w - 24, x));
   const style = { size: 15, mono: true, bold: true, colour: "ink" };
   pen.faded(phase(t, 0.65, 0.8), () =>
-    pen.text(drawn.toFixed(3), at, box.y - 22, { ...style, align: "center" }),
+    pen.text(fixed(drawn, 3), at, box.y - 22, { ...style, align: "center" }),
   );
 }

@@ -1,5 +1,6 @@
 /** The frame that most steps share: matrices side by side, a row for each token. */
 
+import { tr } from "../core/language.js";
 import { clamp, length, sum } from "../core/numbers.js";
 import { count, toneOf } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -95,7 +96,7 @@ export class Flow {
     });
     const [rows, cols] = [map.rows, map.cols].map((span) => count(length(span)));
     const zoomed = length(grid.cols) < length(map.cols);
-    const size = zoomed ? `${grid.cols[0]} to ${grid.cols[1] - 1}` : `${rows}×${cols}`;
+    const size = zoomed ? tr`${grid.cols[0]} to ${grid.cols[1] - 1}` : `${rows}×${cols}`;
     if (used + 8 + pen.measure(size) <= box.w + (pen.narrow ? 2 : 18))
       pen.text(size, box.x + used + 8, box.y - 13);
     const bar = Math.min(box.w, 120);
@@ -184,8 +185,8 @@ export class Flow {
     if (result.map.scale.kind === "share") return;
     const shrunk = grids.some((grid) => !grid.map.tileFor(grid.rows, grid.cols).exact);
     const { x, w } = pen.main;
-    const note = "Colours end at the 98th percentile.";
-    const longer = `${note} Squeezed to fit, keeping the largest values.`;
+    const note = tr`Colours end at the 98th percentile.`;
+    const longer = tr`${note} Squeezed to fit, keeping the largest values.`;
     const said = shrunk && pen.measure(longer) <= w ? longer : note;
     pen.text(said, x + w, this.rest.y - 16, { align: "right", max: w });
   }

@@ -1,5 +1,6 @@
 /** Every row passes through one matrix of weights. */
 
+import { tr } from "../core/language.js";
 import { count, say, strong, token, toneOf } from "../core/words.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
@@ -39,7 +40,7 @@ export async function linear(subject) {
       }
       matrix.paint(pen);
       matrix.sense(pen, "weight");
-      pen.text("learned", x, y - 26, { align: "center", bold: true, colour: "ink" });
+      pen.text(tr`learned`, x, y - 26, { align: "center", bold: true, colour: "ink" });
       if (!pen.narrow)
         pen.text(`${count(outputs)}×${count(inputs)}`, x, y - 10, { align: "center" });
       weights.legend(pen, { ...matrix.box, y: y + side + 4, h: 4 });

@@ -1,7 +1,8 @@
 /** One row against every row of the table, and how each position's prediction fared. */
 
+import { tr } from "../core/language.js";
 import { around, clamp, range } from "../core/numbers.js";
-import { count, exact, label, number, percent, say, strong, token } from "../core/words.js";
+import { count, exact, fixed, label, number, percent, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
@@ -32,7 +33,7 @@ export async function logits(subject) {
   const [best] = candidates;
 
   return {
-    words: say`The row of ${who} meets all ${vocab_size} rows of ${tied ? "the same table that embedded the tokens" : "the output table"}. ${token(best.token, "accent")} matches best, with a logit of ${strong(number(best.logit, 4))}: a ${strong(percent(best.probability))} chance of coming next.`,
+    words: say`The row of ${who} meets all ${vocab_size} rows of ${tied ? tr`the same table that embedded the tokens` : tr`the output table`}. ${token(best.token, "accent")} matches best, with a logit of ${strong(number(best.logit, 4))}: a ${strong(percent(best.probability))} chance of coming next.`,
     draw(pen, frame) {
       const { main } = pen;
       const pitch = clamp((main.h - 240) / candidates.length, 18, 30);
@@ -51,13 +52,13 @@ export async function logits(subject) {
       drawStrip(pen, strip, top, "h", (col) => ({ go: toOrigin(origin, col) }));
       const heading = grid.box.y - 10;
       pen.text(
-        `× ${top.w > 140 ? "table " : ""}rows, ±${number(table.scale.limit, 2)}`,
+        tr`× ${top.w > 140 ? tr`table ` : ""}rows, ±${number(table.scale.limit, 2)}`,
         top.x,
         heading,
         { max: top.w },
       );
-      pen.text("= logit", figures, heading, { align: "right" });
-      pen.text("chance", bars, heading);
+      pen.text(tr`= logit`, figures, heading, { align: "right" });
+      pen.text(tr`chance`, bars, heading);
       grid.paint(pen);
 
       const passed = mix(-1, ids.length, phase(frame.t, 0, 0.85));
@@ -94,7 +95,7 @@ export async function logits(subject) {
       });
       const end = grid.box.y + grid.box.h + 12;
       if (vocab_size > ids.length)
-        pen.text(`and ${count(vocab_size - ids.length)} more rows`, top.x, end);
+        pen.text(tr`and ${count(vocab_size - ids.length)} more rows`, top.x, end);
       drawPositions(pen, subject, below(main, end + 18), predictions, span);
 
       drawDotProduct(
@@ -114,8 +115,11 @@ export async function logits(subject) {
 /** @param {Pen} pen @param {Subject} subject @param {Box} box @param {Predictions} predictions @param {Span} span */
 function drawPositions(pen, { pass, row }, box, { positions, loss }, span) {
   const mean = loss === null ? [] : say`: mean loss of all ${strong(number(loss), "accent")}`;
-  pen.title(say`Each position ${pen.narrow ? "guesses" : "predicts its next token"}${mean}`, box);
-  const names = ["after", "best guess", "really next", "was given", "loss: −ln"];
+  pen.title(
+    say`Each position ${pen.narrow ? tr`guesses` : tr`predicts its next token`}${mean}`,
+    box,
+  );
+  const names = [tr`after`, tr`best guess`, tr`really next`, tr`was given`, tr`loss: −ln`];
   const pitch = Math.min(24, (box.h - 24) / names.length);
   const y = (/** @type {number} */ line) => box.y + 24 + (line + 0.5) * pitch;
   for (const [line, name] of names.entries()) pen.text(name, box.x, y(line));
@@ -134,7 +138,7 @@ function drawPositions(pen, { pass, row }, box, { positions, loss }, span) {
       [label(best), best.id === next?.id ? "v" : "soft"],
       [next ? label(next) : "?", "ink"],
       [loss === null ? "" : percent(Math.exp(-loss)), "soft"],
-      [loss === null ? "" : loss.toFixed(2), "soft"],
+      [loss === null ? "" : fixed(loss, 2), "soft"],
     ];
     for (const [line, [text, colour]] of cells.entries()) {
       const style = { mono: true, colour, bold: colour === "v" || colour === "q", max: w - 4 };

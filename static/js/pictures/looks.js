@@ -1,5 +1,6 @@
 /** Where one token looks: its row of attention as arcs and bars beside the text. */
 
+import { tr } from "../core/language.js";
 import { largest, range } from "../core/numbers.js";
 import { count, exact, label, percent, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -33,7 +34,7 @@ export class Looks {
     if (row === 0 && weights[0] === 1) {
       return say`${who} comes first and can see only itself, so it gets ${strong("100%")}.`;
     }
-    const whom = col === row ? strong("itself", "k") : token(tokens[col], "k");
+    const whom = col === row ? strong(tr`itself`, "k") : token(tokens[col], "k");
     const parked =
       col > 0 && weights[0] > 0.3
         ? say` It parks ${strong(percent(weights[0]))} on the first token: a row must sum to 100%, so heads put there what they do not need.`
@@ -60,8 +61,8 @@ export class Looks {
           .sort((a, b) => a - b);
     pen.title(say`Where ${token(tokens[row], "q")} looks`, box);
     const note =
-      keys.length < ranked.length ? `the strongest of ${count(ranked.length)} keys` : null;
-    const whole = this.first ? "first token hidden" : "one row of the matrix; it sums to 100%";
+      keys.length < ranked.length ? tr`the strongest of ${count(ranked.length)} keys` : null;
+    const whole = this.first ? tr`first token hidden` : tr`one row of the matrix; it sums to 100%`;
     pen.text(note ?? whole, box.x, box.y + 28, { max: box.w });
     const most = weights[ranked[0]] || 1;
     const items = keys.map((key) => ({

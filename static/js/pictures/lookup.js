@@ -1,6 +1,17 @@
 /** Each id pulls its row out of a table. */
 
-import { count, label, number, percent, say, strong, token, visible } from "../core/words.js";
+import { tr } from "../core/language.js";
+import {
+  count,
+  fixed,
+  label,
+  number,
+  percent,
+  say,
+  strong,
+  token,
+  visible,
+} from "../core/words.js";
 import { below } from "../draw/boxes.js";
 import { Grid } from "../draw/grid.js";
 import { Heatmap } from "../draw/heatmap.js";
@@ -24,7 +35,7 @@ export async function lookup(subject) {
   ]);
   const table = new Heatmap([sample]);
   const limit = barLimit(values);
-  const who = byToken ? token(pass.tokens[row], "q") : strong(`position ${count(row)}`, "q");
+  const who = byToken ? token(pass.tokens[row], "q") : strong(tr`position ${count(row)}`, "q");
   const opening = byToken
     ? say`${who} is id ${strong(String(indexOf(row)))}, so it takes that row: `
     : say`Attention is blind to order, so ${who} adds a row of its own: `;
@@ -37,7 +48,7 @@ export async function lookup(subject) {
       const target = flow.place(result, flow.boxes[1]);
       const used = pen.title(say`table`, { ...source.box, y: pen.main.y });
       const size = `${count(table.rows[1])}×${count(table.cols[1])}`;
-      pen.text(sample.exact ? size : `${size}, sampled`, source.box.x + used + 8, pen.main.y + 9);
+      pen.text(sample.exact ? size : tr`${size}, sampled`, source.box.x + used + 8, pen.main.y + 9);
       source.paint(pen);
       source.sense(pen, "table");
       table.legend(pen, { ...source.box, y: source.box.y + source.box.h + 7, h: 6 });
@@ -87,16 +98,16 @@ export async function lookup(subject) {
 async function neighbours({ pass, hookPoint }, index) {
   const found = await pass.neighbours(hookPoint.step, index);
   const ranking = found.map(({ id, text, cosine }, n) => ({
-    name: text === null ? `position ${id}` : visible(text),
+    name: text === null ? tr`position ${id}` : visible(text),
     share: cosine ?? 0,
-    text: (cosine ?? 0).toFixed(3),
+    text: fixed(cosine ?? 0, 3),
     chosen: n === 0,
-    target: { tip: `row ${id}: cosine ${number(cosine ?? 0, 4)}` },
+    target: { tip: tr`row ${id}: cosine ${number(cosine ?? 0, 4)}` },
   }));
   const nearest = ranking.length ? token({ id: 0, text: ranking[0].name }) : null;
   const named = found[0]?.text === null ? strong(ranking[0].name) : nearest;
   return {
-    title: ["Rows most like", "by cosine: 1 is the same direction"],
+    title: [tr`Rows most like`, tr`by cosine: 1 is the same direction`],
     ranking,
     remark: named ? say`The row most like it belongs to ${named}.` : [],
   };
@@ -107,7 +118,7 @@ async function favourites({ pass, row }) {
   const { candidates } = await pass.predictions(row, [row, row + 1]);
   const [best] = candidates;
   return {
-    title: ["What follows", "the row's best scores, as chances"],
+    title: [tr`What follows`, tr`the row's best scores, as chances`],
     ranking: candidates.map((guess) => ({
       name: label(guess.token),
       share: guess.probability / best.probability,

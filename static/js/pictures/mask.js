@@ -1,5 +1,6 @@
 /** The future triangle is swept to −∞. */
 
+import { tr } from "../core/language.js";
 import { around, clamp, isMasking, range } from "../core/numbers.js";
 import { count, label, number, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -52,9 +53,9 @@ export async function mask(subject) {
       pen.title(say`The row of ${who}`, side);
       const list = below(side, side.y + 40);
       const [old, fresh] = [list.x + list.w * 0.62, list.x + list.w - 6];
-      pen.text("key", list.x + 6, list.y - 10);
-      pen.text("before", old, list.y - 10, { align: "right" });
-      pen.text("after", fresh, list.y - 10, { align: "right" });
+      pen.text(tr`key`, list.x + 6, list.y - 10);
+      pen.text(tr`before`, old, list.y - 10, { align: "right" });
+      pen.text(tr`after`, fresh, list.y - 10, { align: "right" });
       const keys = range(...around(row + 1, Math.floor(list.h / 19), total));
       const pitch = Math.min(26, list.h / keys.length);
       for (const [n, col] of keys.entries()) {

@@ -1,5 +1,6 @@
 /** Value rows, each scaled by its weight, flow into one output row. */
 
+import { tr } from "../core/language.js";
 import { largest, range, sum } from "../core/numbers.js";
 import { label, number, percent, say, strong, token } from "../core/words.js";
 import { mixBox, phase, stagger } from "../draw/motion.js";
@@ -32,7 +33,7 @@ export async function mix(subject) {
   const second = listed.length > 1 ? say`, ${part(listed[1])}` : [];
 
   return {
-    words: say`${who} takes ${part(listed[0])}${second}${flowing.length > 2 ? ", and so on" : ""}. This is the only line where one token's row flows into another's.`,
+    words: say`${who} takes ${part(listed[0])}${second}${flowing.length > 2 ? tr`, and so on` : ""}. This is the only line where one token's row flows into another's.`,
     draw(pen, frame) {
       const { t } = frame;
       const flow = new Flow(pen, subject, frame, [1, 1], pen.narrow ? 36 : 70, { extra: BARS });
@@ -41,7 +42,7 @@ export async function mix(subject) {
       flow.recede(from, t);
       pen.outline(to.box, "line");
       pen.faded(phase(t, 0.75, 1), () => to.paint(pen));
-      pen.text("weights", from.box.x - 12, from.box.y - 13, { colour: "accent", align: "right" });
+      pen.text(tr`weights`, from.box.x - 12, from.box.y - 13, { colour: "accent", align: "right" });
       const thick = Math.max(1.5, from.cellHeight - 3);
       for (const key of range(...from.rows)) {
         const w = ((BARS - 6) * weights[key]) / (weights[flowing[0]] || 1);
@@ -100,11 +101,11 @@ export async function mix(subject) {
       const others = sum(weights) - sum(listed.map((key) => weights[key]));
       if (others > 1e-6) {
         name(`+ ${percent(others)}`, lineAt(listed.length));
-        pen.text("from all the other tokens", left, lineAt(listed.length).y + pitch / 2 - 3);
+        pen.text(tr`from all the other tokens`, left, lineAt(listed.length).y + pitch / 2 - 3);
       }
       const total = lineAt(listed.length + (others > 1e-6 ? 1 : 0));
       pen.faded(phase(t, 0.45, 0.9), () => {
-        name(`= blend, ±${number(source.map.scale.limit, 2)}`, total, "ink");
+        name(tr`= blend, ±${number(source.map.scale.limit, 2)}`, total, "ink");
         drawStrip(pen, strips[listed.length], total, "mixed", (col) => ({ cell: { row, col } }));
       });
 

@@ -1,5 +1,6 @@
 /** A gate: two matrices multiplied cell by cell. */
 
+import { tr } from "../core/language.js";
 import { largest } from "../core/numbers.js";
 import { count, number, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -23,7 +24,7 @@ export async function multiply(subject) {
   const [who, limit] = [token(pass.tokens[row], "q"), barLimit(before)];
 
   return {
-    words: say`Each neuron is multiplied by its own gate. For ${who}, ${strong(count(shut), "accent")} of ${gates.length} gates are within ${String(SHUT)} of shut, and the loudest to get through is ${strong(`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
+    words: say`Each neuron is multiplied by its own gate. For ${who}, ${strong(count(shut), "accent")} of ${gates.length} gates are within ${String(SHUT)} of shut, and the loudest to get through is ${strong(tr`neuron ${leaders[0]}`)}, at ${strong(number(after[leaders[0]]))}.`,
     draw(pen, frame) {
       const flow = new Flow(pen, subject, frame, [1, 1, 1], 26);
       const grids = flow.equation(matrices, "×");
@@ -33,7 +34,7 @@ export async function multiply(subject) {
 
       const [bars, gated] = [below(flow.rest, flow.rest.y + 20), phase(frame.t, 0.2, 1)];
       pen.title(
-        say`${who}: ${strong("before", "soft")} and ${strong("after", "accent")} the gates`,
+        say`${who}: ${strong(tr`before`, "soft")} and ${strong(tr`after`, "accent")} the gates`,
         flow.rest,
       );
       pen.faded(0.3, () => drawBars(pen, before, bars, limit, { colour: "soft" }));

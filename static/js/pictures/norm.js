@@ -1,5 +1,6 @@
 /** A row is centred (unless the norm is RMSNorm), brought to a spread of 1, then given its gain. */
 
+import { tr } from "../core/language.js";
 import { meanAndSpread } from "../core/numbers.js";
 import { number, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -16,12 +17,12 @@ export async function norm(subject) {
   const [source, result, before, after] = await loadChange(subject);
   const { mean, spread } = meanAndSpread(before);
   const centres = "mean" in subject.cell.operands;
-  const gain = "bias" in subject.cell.operands ? "gain and bias" : "gain";
+  const gain = "bias" in subject.cell.operands ? tr`gain and bias` : tr`gain`;
   const names = [
-    "before",
-    centres ? "centred" : "not centred",
-    centres ? "÷ spread" : "÷ RMS",
-    `after ${gain.replace(" and", ",")}`,
+    tr`before`,
+    centres ? tr`centred` : tr`not centred`,
+    centres ? tr`÷ spread` : tr`÷ RMS`,
+    tr`after ${gain.replace(" and", ",")}`,
   ];
   const centred = before.map((value) => value - (centres ? mean : 0));
   const divisor = subject.cell.operands.spread?.values[0] ?? spread;

@@ -1,5 +1,6 @@
 /** The side panel for cells that are made from whole vectors. */
 
+import { tr } from "../core/language.js";
 import { percentile, products } from "../core/numbers.js";
 import { counted, number, percent, say } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -24,7 +25,7 @@ export function drawOperand(pen, cell, { key, title, scale }, box) {
   pen.title(title, { ...box, w: box.w - used - 6 });
   const strip = { ...box, y: box.y + 21, h: OPERAND_HEIGHT - 22 };
   const grid = drawStrip(pen, map, strip, key, (n) => (origin ? { go: toOrigin(origin, n) } : {}));
-  if (origin) pen.link(strip, `${key}: go to the line that made it`, toOrigin(origin));
+  if (origin) pen.link(strip, tr`${key}: go to the line that made it`, toOrigin(origin));
   return grid;
 }
 
@@ -50,7 +51,7 @@ export function drawDotProduct(pen, subject, cell, a, b) {
   const bars = { ...rest, y: rest.y + 20, h: rest.h - 42 };
   drawBars(pen, terms, bars, limit);
   senseBars(pen, terms, bars, limit, "product");
-  pen.text("Click a strip to go to the line that made it.", box.x, box.y + box.h - 4, {
+  pen.text(tr`Click a strip to go to the line that made it.`, box.x, box.y + box.h - 4, {
     max: box.w,
   });
 }

@@ -1,5 +1,6 @@
 /** What a linear step does to the selected token's row: join its heads, widen it or narrow it. */
 
+import { tr } from "../core/language.js";
 import { largest, magnitude, products, range } from "../core/numbers.js";
 import { count, number, say, strong, token } from "../core/words.js";
 import { mixBox, phase } from "../draw/motion.js";
@@ -10,7 +11,10 @@ import { drawHeads, levels, titled } from "./strips.js";
 /** @typedef {{ words: Word[], draw: (pen: Pen, frame: Frame, box: Box) => void }} CloseUp */
 
 /** What one of a step's outputs is called. @param {Step} step */
-export const unitOf = ({ axis }) => (["qkv", "head"].includes(axis) ? "column" : axis);
+export const unitOf = ({ axis }) =>
+  ({ channel: tr`channel`, neuron: tr`neuron`, expert: tr`expert` })[
+    /** @type {string} */ (axis)
+  ] ?? tr`column`;
 
 /** @param {Subject} subject @returns {Promise<CloseUp>} */
 export async function joinHeads(subject) {
@@ -24,7 +28,7 @@ export async function joinHeads(subject) {
   );
   const who = token(pass.tokens[row], "q");
   return {
-    words: say`The ${pass.heads} blends of ${who} are laid end to end, and one matrix mixes them into an update of ${rows[1].length} numbers. The strongest blend comes from ${strong(`head ${largest(lengths, 1)[0]}`)}.`,
+    words: say`The ${pass.heads} blends of ${who} are laid end to end, and one matrix mixes them into an update of ${rows[1].length} numbers. The strongest blend comes from ${strong(tr`head ${largest(lengths, 1)[0]}`)}.`,
     draw(pen, { t }, box) {
       const [top, middle, bottom] = levels(box);
       const narrow = (/** @type {Box} */ level, share = 0.7) => ({
@@ -46,12 +50,12 @@ export async function joinHeads(subject) {
           align: "right",
           max: at.x - box.x - 8,
         });
-      name("end to end", joined);
+      name(tr`end to end`, joined);
       const through = phase(t, 0.55, 1);
       pen.faded(through, () => {
         const more = (/** @type {number} */ col) => ({ cell: { row, col } });
         drawStrip(pen, update, mixBox(joined, result, through), hookPoint.step.variable, more);
-        name(`update, ±${number(update.scale.limit, 2)}`, result);
+        name(tr`update, ±${number(update.scale.limit, 2)}`, result);
       });
     },
   };
@@ -73,7 +77,7 @@ export async function fan(subject) {
     words: hookPoint.step.has_heads
       ? ofHead
       : hookPoint.step.axis === "qkv"
-        ? say`One matrix turns the ${from} numbers of ${who} into ${to}: a ${strong("query", "q")}, a ${strong("key", "k")} and a ${strong("value", "v")} for every head, side by side. The next line cuts them apart.`
+        ? say`One matrix turns the ${from} numbers of ${who} into ${to}: a ${strong(tr`query`, "q")}, a ${strong(tr`key`, "k")} and a ${strong(tr`value`, "v")} for every head, side by side. The next line cuts them apart.`
         : outputs > inputs
           ? say`The MLP, or feed-forward layer, turns the ${from} numbers of ${who} into ${to}. Each neuron is one weighted sum of the row, a test for one pattern. No other token takes part.`
           : say`Each of the ${from} neurons of ${who} writes its own pattern, as strongly as it fired. They add up to ${to} numbers, of size ${strong(number(magnitude(rows[1])))}.`,
@@ -104,7 +108,7 @@ export async function fan(subject) {
             pen.ribbon([x, start.y + start.h], landing, colour, 3 * size, true),
           );
         }
-        const note = `±${number(result.scale.limit, 2)}. Lines: the ${leading.length} largest products in ${unitOf(hookPoint.step)} ${cell.col}.`;
+        const note = tr`±${number(result.scale.limit, 2)}. Lines: the ${leading.length} largest products in ${unitOf(hookPoint.step)} ${cell.col}.`;
         pen.text(note, box.x + box.w / 2, end.y + end.h + 11, { align: "center", max: box.w });
       });
     },

@@ -1,5 +1,6 @@
 /** Rotary positions: a head's channels pair up into arrows, and each turns at its own speed. */
 
+import { tr } from "../core/language.js";
 import { range } from "../core/numbers.js";
 import { count, number, say, strong, token, toneOf } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -44,7 +45,7 @@ export async function rotate(subject) {
       const across = Math.min(8, pairs.length);
       const [w, h] = [rest.w / across, (rest.h - 22) / Math.ceil(pairs.length / across)];
       pen.title(
-        say`The ${pairs.length < half ? `${pairs.length} fastest ` : ""}arrows of ${who}, from fast to slow`,
+        say`The ${pairs.length < half ? tr`${pairs.length} fastest ` : ""}arrows of ${who}, from fast to slow`,
         rest,
       );
       for (const pair of pairs) {
@@ -62,15 +63,20 @@ export async function rotate(subject) {
           pair,
           turned,
         );
-        const tip = `channels ${pair} and ${pair + half}: ${degrees(row * speeds[pair])}`;
+        const tip = tr`channels ${pair} and ${pair + half}: ${degrees(row * speeds[pair])}`;
         pen.region(box, { tip, cell: { row, col: pair } });
       }
 
       const side = sideFormula(pen, subject, frame.cell);
       pen.title(say`Channels ${chosen} and ${chosen + half}`, side);
-      pen.text(`turn ${degrees(speeds[chosen])} a position; grey is before`, side.x, side.y + 29, {
-        max: side.w,
-      });
+      pen.text(
+        tr`turn ${degrees(speeds[chosen])} a position; grey is before`,
+        side.x,
+        side.y + 29,
+        {
+          max: side.w,
+        },
+      );
       const room = below(side, side.y + 44);
       const radius = Math.max(4, Math.min(room.w, room.h) / 2 - 4);
       dial(pen, [room.x + room.w / 2, room.y + room.h / 2], radius, chosen, turned);

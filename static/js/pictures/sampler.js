@@ -1,5 +1,6 @@
 /** The sampler: a table that gains a column at each step, over the line that the draw falls on. */
 
+import { tr } from "../core/language.js";
 import { clamp } from "../core/numbers.js";
 import { stepOf } from "../core/steps.js";
 import {
@@ -7,6 +8,7 @@ import {
   count,
   counted,
   exact,
+  fixed,
   label,
   number,
   percent,
@@ -73,7 +75,7 @@ export function samplerSentence(subject) {
     case "temperature":
       if (greedy)
         return say`Nothing can be divided by 0, so temperature 0 runs as 1 with top-k set to 1: the best token, ${leader}, always wins.`;
-      return say`Dividing by ${strong(String(temperature))} ${temperature === 1 ? "changes nothing" : temperature < 1 ? "pulls the logits apart" : "pushes the logits together"}, and ${change}. Below 1 is safer, above 1 is wilder.`;
+      return say`Dividing by ${strong(String(temperature))} ${temperature === 1 ? tr`changes nothing` : temperature < 1 ? tr`pulls the logits apart` : tr`pushes the logits together`}, and ${change}. Below 1 is safer, above 1 is wilder.`;
     case "top-k":
       if (!top_k && !greedy)
         return say`Top-k is off, so all ${left} stay in the running. Drag the slider to cut the long tail.`;
@@ -81,12 +83,12 @@ export function samplerSentence(subject) {
     case "top-p":
       if (top_p === 1)
         return say`Top-p is off, so all ${left} stay in the running. Drag the slider to cut by chance rather than by count.`;
-      return say`It takes ${left}, holding ${strong(percent(best.chances[before] / best.chances[now]))} of the chance, to reach ${strong(percent(top_p))}, so ${kept[before] - kept[now] || "no"} more ${kept[before] - kept[now] === 1 ? "is" : "are"} cut. The surer the model is, the fewer it takes.`;
+      return say`It takes ${left}, holding ${strong(percent(best.chances[before] / best.chances[now]))} of the chance, to reach ${strong(percent(top_p))}, so ${kept[before] - kept[now] || tr`no`} more ${kept[before] - kept[now] === 1 ? tr`is` : tr`are`} cut. The surer the model is, the fewer it takes.`;
     case "probabilities":
       return say`Each logit is exponentiated and divided by the total, and −∞ becomes 0. Laid end to end the chances fill the line from 0 to 1, and ${leader} takes ${is} of it.`;
     default: {
       const listed = candidates.some((each) => each.token.id === landed.token.id);
-      const lands = say`The draw ${strong(drawn.toFixed(3))} lands ${listed ? "on" : "among all the rest, where a second draw finds"}`;
+      const lands = say`The draw ${strong(fixed(drawn, 3))} lands ${listed ? tr`on` : tr`among all the rest, where a second draw finds`}`;
       const own = say`${token(chosen.token, "accent")}: ${bothChances(pass.chances)}`;
       return landed.token.id === chosen.token.id
         ? say`${lands} ${own}. Click another token to see what would have followed.`
@@ -107,10 +109,10 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
   const greedy = temperature < 1e-5;
   /** @type {Record<string, string>} */
   const headings = {
-    logits: "logit",
+    logits: tr`logit`,
     temperature: `÷ ${greedy ? 1 : temperature}`,
-    "top-k": greedy ? "top 1" : top_k ? `top ${top_k}` : "top-k off",
-    "top-p": top_p < 1 ? `top ${percent(top_p).replace(".0", "")}` : "top-p off",
+    "top-k": greedy ? tr`top 1` : top_k ? tr`top ${top_k}` : tr`top-k off`,
+    "top-p": top_p < 1 ? tr`top ${percent(top_p).replace(".0", "")}` : tr`top-p off`,
   };
   const figures = columns
     .filter((step) => (step.role ?? "") in headings)
@@ -124,7 +126,7 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
   if (isDraw && !shown.some((each) => each.token.id === chosen.token.id)) shown[fits - 1] = chosen;
   const pitch = Math.min(32, (box.h - 48) / fits);
 
-  pen.text("token", box.x, box.y + 9);
+  pen.text(tr`token`, box.x, box.y + 9);
   for (const [n, step] of figures.entries()) {
     const lit = step === hookPoint.step;
     const style = { bold: lit, colour: lit ? "accent" : "soft" };
@@ -134,11 +136,11 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
   pen.text(
     final
       ? pen.narrow
-        ? "after sampler"
-        : "chance after the sampler"
+        ? tr`after sampler`
+        : tr`chance after the sampler`
       : pen.narrow
-        ? "chance"
-        : "chance, if drawn now",
+        ? tr`chance`
+        : tr`chance, if drawn now`,
     barsAt,
     box.y + 9,
     {
@@ -165,9 +167,9 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
       const value = values[step.name];
       const text =
         step.kind === "filter" && value > -Infinity
-          ? "kept"
+          ? tr`kept`
           : Number.isFinite(value)
-            ? value.toFixed(2).replace("-", "−")
+            ? fixed(value, 2)
             : number(value);
       const arrived = step === hookPoint.step ? phase(t, 0.04 * n, 0.04 * n + 0.45) : 1;
       const x = mix(right(column - 1), right(column), arrived);
@@ -180,7 +182,7 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
     pen.text(percent(chances[changed < 0.5 ? before : now]), bar.x + bar.w + 7, y, style);
     if (isDraw) {
       const go = { step: stepOf("window"), generated: [...state.generated, piece.id], row: null };
-      pen.link(line, `Carry on with ${label(piece)}`, go);
+      pen.link(line, tr`Carry on with ${label(piece)}`, go);
     } else {
       const tip = `${hookPoint.step.variable}[${piece.id}] = ${exact(values[now])}`;
       pen.region(line, { tip, cell: { row: 0, col: piece.id } });
@@ -196,8 +198,8 @@ function drawTable(pen, { pass, hookPoint, state }, { t, cell }, box, columns, b
     others === more
       ? ""
       : others
-        ? `, of which ${count(others)} still in the running`
-        : ", all cut";
-  if (more) pen.text(`and ${count(more)} more${fate}`, box.x, box.y + 36 + fits * pitch);
+        ? tr`, of which ${count(others)} still in the running`
+        : tr`, all cut`;
+  if (more) pen.text(tr`and ${count(more)} more${fate}`, box.x, box.y + 36 + fits * pitch);
   return bars;
 }

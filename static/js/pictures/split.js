@@ -1,5 +1,6 @@
 /** The split into heads: q, k and v are stretches of qkv's columns, and a head is a stretch of one. */
 
+import { tr } from "../core/language.js";
 import { sum } from "../core/numbers.js";
 import { count, say, strong, token, toneOf } from "../core/words.js";
 import { grown } from "../draw/boxes.js";
@@ -67,7 +68,7 @@ export async function split(subject) {
         },
         {
           key: "weights",
-          title: say`Weights of ${strong(`column ${count(start + frame.cell.col)}`, tone)}`,
+          title: say`Weights of ${strong(tr`column ${count(start + frame.cell.col)}`, tone)}`,
         },
       );
     },

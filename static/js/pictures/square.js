@@ -1,5 +1,6 @@
 /** The frame of attention's T × T matrices: queries down, keys across, and the other heads. */
 
+import { tr } from "../core/language.js";
 import { isMasking, length, percentile } from "../core/numbers.js";
 import { label } from "../core/words.js";
 import { grown } from "../draw/boxes.js";
@@ -61,12 +62,12 @@ export function placeSquare(pen, room, map, tokens, { rows, cols }, cell, name) 
   map.legend(pen, { x: x - 5, y: box.y + 20, w: 10, h: 96 });
   const centred = /** @type {const} */ ({ align: "center" });
   if (map.scale.kind === "signed") {
-    pen.text("98th", x, box.y + 146, centred);
-    pen.text("percentile", x, box.y + 161, centred);
+    pen.text(tr`98th`, x, box.y + 146, centred);
+    pen.text(tr`percentile`, x, box.y + 161, centred);
   }
   if (map.causal || map.tiles[0].values.some(isMasking)) {
     pen.fill({ x: x - 7, y: box.y + 184, w: 14, h: 14 }, "masked", 3);
-    pen.text("masked", x, box.y + 209, centred);
+    pen.text(tr`masked`, x, box.y + 209, centred);
   }
   return grid;
 }
@@ -77,7 +78,7 @@ export function placeWithHeads(pen, subject, frame, map, heads) {
   const { main } = pen;
   const pitch = Math.min(HEADS - 18, (main.w - 40) / heads.length);
   const y = main.y + main.h - pitch - 14;
-  pen.text("head", main.x, y + pitch / 2 - 2);
+  pen.text(tr`head`, main.x, y + pitch / 2 - 2);
   for (const [head, small] of heads.entries()) {
     const box = { x: main.x + 38 + head * pitch, y, w: pitch - 5, h: pitch - 5 };
     const chosen = head === subject.head;
@@ -85,7 +86,7 @@ export function placeWithHeads(pen, subject, frame, map, heads) {
     if (chosen) pen.outline(grown(box, 2), "accent", 2);
     const style = { bold: chosen, colour: chosen ? "ink" : "soft" };
     pen.text(String(head), box.x + box.w / 2, y + pitch + 6, { ...style, align: "center" });
-    pen.link({ ...box, w: pitch, x: box.x - 2.5, h: pitch + 12 }, `Head ${head}`, { head });
+    pen.link({ ...box, w: pitch, x: box.x - 2.5, h: pitch + 12 }, tr`Head ${head}`, { head });
   }
   const room = { ...main, h: y - main.y - 10 };
   const { variable } = subject.hookPoint.step;

@@ -1,5 +1,6 @@
 /** The steps of `generate` that handle the text: tokenise, crop and append. */
 
+import { tr } from "../core/language.js";
 import { stepOf } from "../core/steps.js";
 import { count, counted, label, say, strong, token, visible } from "../core/words.js";
 import { below } from "../draw/boxes.js";
@@ -19,7 +20,7 @@ const chipRoom = (pen) => ({ ...pen.main, y: pen.main.y + 28, h: pen.main.h - 28
 /** @param {Pen} pen @param {Chip[]} chips @param {number} total */
 function drawHeading(pen, chips, total, what = "") {
   const [first, last] = [chips[0].index, chips[chips.length - 1].index];
-  const part = chips.length < total ? `Tokens ${count(first)} to ${count(last)} of ` : "";
+  const part = chips.length < total ? tr`Tokens ${count(first)} to ${count(last)} of ` : "";
   pen.title(say`${part}${part ? count(total) : counted(total, "token")}${what}`, pen.main);
 }
 
@@ -71,7 +72,7 @@ export async function tokenize(subject) {
     draw(pen, { t, cell: shown }) {
       const caption = (/** @type {number} */ index) => String(tokens[index].id);
       const { chips, size, bottom } = layChips(pen, tokens, cell.row, chipRoom(pen), caption);
-      drawHeading(pen, chips, tokens.length, ", with their ids");
+      drawHeading(pen, chips, tokens.length, tr`, with their ids`);
       const split = phase(t, 0, 0.35);
       for (const [n, { index, text, box, tight }] of chips.entries()) {
         const lit = index === cell.row;
@@ -113,13 +114,13 @@ export async function crop(subject) {
   const focus = cropped && state.row === null ? cropped : row + cropped;
   return {
     words: cropped
-      ? say`There are ${tokens.length} tokens and room for ${context}, so the oldest ${strong(count(cropped), "k")} ${cropped === 1 ? "is" : "are"} dropped. The model has no memory of them, and positions count from 0 again.`
+      ? say`There are ${tokens.length} tokens and room for ${context}, so the oldest ${strong(count(cropped), "k")} ${cropped === 1 ? tr`is` : tr`are`} dropped. The model has no memory of them, and positions count from 0 again.`
       : say`The context holds ${context} tokens and this text has ${strong(count(tokens.length))}, so nothing is dropped yet. Once it is full, each new token pushes the oldest one out.`,
     draw(pen, { t, cell }) {
       const caption = (/** @type {number} */ index) =>
         index < cropped ? "" : String(index - cropped);
       const { chips, size, bottom } = layChips(pen, tokens, focus, chipRoom(pen), caption);
-      drawHeading(pen, chips, tokens.length, ", with their positions");
+      drawHeading(pen, chips, tokens.length, tr`, with their positions`);
       for (const [n, { index, text, box }] of chips.entries()) {
         const reached = stagger(t, chips.length - 1 - n, chips.length, 0.7);
         const lit = index === row + cropped;
@@ -156,15 +157,15 @@ export async function crop(subject) {
         4,
       );
       pen.outline(slid, "accent", 2, 4);
-      if (cropped) pen.text(`${count(cropped)} dropped`, main.x, frame.y + 44, { colour: "k" });
+      if (cropped) pen.text(tr`${count(cropped)} dropped`, main.x, frame.y + 44, { colour: "k" });
 
       const side = sideFormula(pen, subject, cell);
       pen.title(say`Why there is a limit`, side);
       const learned = pass.trace.steps.some(({ role }) => role === "position embedding")
-        ? `learned one row for each of ${count(config.context)} positions, and has none for a later one`
-        : `was trained on up to ${count(config.context)} tokens, and never saw two further apart`;
-      const why = `The model ${learned}. Attention also compares every token with every other, so twice the text costs four times the comparisons.`;
-      const last = "This model looks only at the last token, so the limit changes nothing.";
+        ? tr`learned one row for each of ${count(config.context)} positions, and has none for a later one`
+        : tr`was trained on up to ${count(config.context)} tokens, and never saw two further apart`;
+      const why = tr`The model ${learned}. Attention also compares every token with every other, so twice the text costs four times the comparisons.`;
+      const last = tr`This model looks only at the last token, so the limit changes nothing.`;
       pen.paragraph(pass.layers ? why : last, below(side, side.y + 24));
     },
   };
@@ -208,16 +209,16 @@ export async function append(subject) {
 
       const side = sideFormula(pen, subject, cell);
       pen.title(say`Round ${state.generated.length + 1} is done`, side);
-      const note = `Only the list of ids goes on to the next round. The model has no other memory of choosing ${label(chosen)}.`;
+      const note = tr`Only the list of ids goes on to the next round. The model has no other memory of choosing ${label(chosen)}.`;
       const button = { ...side, y: pen.paragraph(note, below(side, side.y + 24)) + 14, h: 38 };
       pen.fill(button, "accent", 8);
       const style = { size: 15, bold: true, colour: "panel" };
-      pen.text("Go round again", button.x + button.w / 2, button.y + 19, {
+      pen.text(tr`Go round again`, button.x + button.w / 2, button.y + 19, {
         ...style,
         align: "center",
       });
       const generated = [...state.generated, chosen.id];
-      pen.link(button, "Go round again", {
+      pen.link(button, tr`Go round again`, {
         step: stepOf("window"),
         generated,
         ahead: state.ahead.slice(1),

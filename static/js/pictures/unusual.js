@@ -1,6 +1,7 @@
 /** A line whose result an edit replaced, or whose result is not a number. */
 
 import { meaningOf, reaches, titleOf } from "../core/edits.js";
+import { tr } from "../core/language.js";
 import { count, say, strong, token } from "../core/words.js";
 import { below } from "../draw/boxes.js";
 import { Heatmap } from "../draw/heatmap.js";
@@ -14,8 +15,7 @@ import { placeSquare } from "./square.js";
 /** @import { Grid } from "../draw/grid.js" */
 /** @import { Pen } from "../draw/pen.js" */
 
-export const NAN_SPREADS =
-  "NaN means “not a number”. It comes of ∞ − ∞, 0 × ∞ or 0 ÷ 0, as in a softmax over a row that holds +∞ or nothing but −∞. Any sum or product with a NaN in it is NaN, so it spreads to every later line.";
+export const NAN_SPREADS = tr`NaN means “not a number”. It comes of ∞ − ∞, 0 × ∞ or 0 ÷ 0, as in a softmax over a row that holds +∞ or nothing but −∞. Any sum or product with a NaN in it is NaN, so it spreads to every later line.`;
 
 /** A dragged score keeps the usual picture, since one cell is all that differs. @param {Subject} subject */
 export const editsAt = ({ pass, hookPoint, head }) =>
@@ -41,7 +41,9 @@ export function captionOfUnusual(subject) {
     return { headline: titleOf(edit, step), words };
   }
   return {
-    headline: pass.isSampled(hookPoint) ? "No token can be drawn" : "These are no longer numbers",
+    headline: pass.isSampled(hookPoint)
+      ? tr`No token can be drawn`
+      : tr`These are no longer numbers`,
     words: say`An edit has turned the ${step.label} to ${strong("NaN", "v")}. Undo it below, or follow the link there to where this began.`,
   };
 }
@@ -71,7 +73,10 @@ export async function unusual(subject) {
       share ? { kind: "share", limit: 1 } : { kind: "signed", limit },
     );
   }
-  const names = [edit ? "Without the edit" : "Without edits", edit ? "With it" : "With them"];
+  const names = [
+    edit ? tr`Without the edit` : tr`Without edits`,
+    edit ? tr`With it` : tr`With them`,
+  ];
 
   return {
     ...caption,
@@ -119,7 +124,7 @@ export async function unusual(subject) {
         explain(
           pen,
           pen.side,
-          `${count(lost)} of this row's ${count(is.length)} values are NaN, shown in green. `,
+          tr`${count(lost)} of this row's ${count(is.length)} values are NaN, shown in green. `,
         );
       drawFormula(pen, formulaOf(subject, frame.cell), pen.side);
     },
@@ -141,6 +146,6 @@ function sweep(pen, [before, after], t) {
 
 /** @param {Pen} pen @param {Box} box */
 function explain(pen, box, first = "") {
-  pen.title(["Where NaN comes from"], box);
+  pen.title([tr`Where NaN comes from`], box);
   pen.paragraph(first + NAN_SPREADS, below(box, box.y + 24));
 }

@@ -1,5 +1,6 @@
 /** Names in braces, such as {guess}, in a scene's text. The model fills them in. */
 
+import { tr } from "../core/language.js";
 import { stepOf } from "../core/steps.js";
 import { count, digits, guessed, label, number, percent, strong } from "../core/words.js";
 
@@ -32,14 +33,14 @@ const FACTS = {
   loss: async (pass) => number((await predicted(pass)).loss ?? NaN),
   plain_loss: async (pass) => FACTS.loss(await pass.under([])),
   lead: async ({ trace: { lens } }) =>
-    `block ${lens.findLastIndex(({ token }) => token.id !== lens.at(-1)?.token.id) + 1}`,
+    tr`block ${lens.findLastIndex(({ token }) => token.id !== lens.at(-1)?.token.id) + 1}`,
   model: async ({ trace }) => trace.model.split("/").at(-1),
   unit: async ({ trace }) =>
     trace.tokens[0].word
-      ? "one word"
+      ? tr`one word`
       : trace.by_character
-        ? "one character"
-        : "a word or a piece of one",
+        ? tr`one character`
+        : tr`a word or a piece of one`,
   drawn: async ({ trace }) => chip(label(trace.draw.chosen.token)),
   kept: async ({ trace }) => count(trace.draw.kept[stepOf("top-p")]),
   tokens: async ({ trace }) => count(trace.tokens.length),

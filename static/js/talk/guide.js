@@ -1,6 +1,7 @@
 /** The strip under the picture that carries a scene's words. */
 
 import { byId } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { captionNodes } from "../core/terms.js";
 import { NEW_TEXT } from "../core/url.js";
 import { strong } from "../core/words.js";
@@ -45,19 +46,19 @@ export class Guide {
     if (!scene) return;
     const starts = [...scenes.entries()].filter(([n, { chapter }]) => chapter || !n);
     const options = starts.map(
-      ([n, { chapter }], at) => new Option(`${at + 1}. ${chapter ?? "Start"}`, `${n}`),
+      ([n, { chapter }], at) => new Option(`${at + 1}. ${chapter ?? tr`Start`}`, `${n}`),
     );
     if (this.#chapters.textContent !== options.map(({ text }) => text).join(""))
       this.#chapters.replaceChildren(...options);
     this.#chapters.value = String(starts.findLast(([n]) => n <= index)?.[0]);
     this.#chapters.hidden = starts.length < 2;
-    byId("scene-title").textContent = state.aside ? "From the audience" : scene.title;
-    byId("scene-count").textContent = `${index + 1} of ${scenes.length}`;
+    byId("scene-title").textContent = state.aside ? tr`From the audience` : scene.title;
+    byId("scene-count").textContent = tr`${index + 1} of ${scenes.length}`;
     const asking = scene.question && !state.beat;
-    byId("scene-next").textContent = this.#atEnd ? "Done" : asking ? "Reveal" : "Next";
+    byId("scene-next").textContent = this.#atEnd ? tr`Done` : asking ? tr`Reveal` : tr`Next`;
     const offered = scene.offer?.model;
     byId("scene-offer").hidden = !offered || offered === state.model;
-    byId("scene-offer").textContent = `See it in ${offered?.split("/").at(-1)}`;
+    byId("scene-offer").textContent = tr`See it in ${offered?.split("/").at(-1)}`;
   }
 
   /** @param {Pass | null} pass @param {View} view @param {() => boolean} stale */

@@ -3,6 +3,9 @@
 import { byId } from "../core/dom.js";
 
 const SENT = ["PageDown", "PageUp", "b", "B", ".", "r", "R"];
+
+import "../core/language.js";
+
 const channel = new BroadcastChannel(location.hash.slice(1));
 
 channel.onmessage = ({ data }) => {

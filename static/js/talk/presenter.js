@@ -2,6 +2,7 @@
 
 import { byId } from "../core/dom.js";
 import { Kept } from "../core/kept.js";
+import { tr } from "../core/language.js";
 import { bundle } from "../data/embedded.js";
 import { refreshPalette } from "../draw/palette.js";
 import { beatsOf } from "./script.js";
@@ -116,20 +117,20 @@ export class Presenter {
     this.#spotlight.aim();
     const [{ scene, scenes, index }, { state }] = [this.script, this.store];
     const left = scene ? beatsOf(scene) - state.beat : 0;
-    const following = scenes[index + 1]?.title ?? "the end";
-    const clicks = left > 0 ? `, after ${left} more ${left > 1 ? "clicks" : "click"}` : "";
+    const following = scenes[index + 1]?.title ?? tr`the end`;
+    const clicks = left > 0 ? tr`, after ${left} more ${left > 1 ? tr`clicks` : tr`click`}` : "";
     const notices = [
-      state.aside && "R returns to the talk",
-      !byId("blank").hidden && "the screen is blank",
+      state.aside && tr`R returns to the talk`,
+      !byId("blank").hidden && tr`the screen is blank`,
     ];
-    const place = scene ? `Scene ${index + 1} of ${scenes.length}` : "No talk is open";
+    const place = scene ? tr`Scene ${index + 1} of ${scenes.length}` : tr`No talk is open`;
     /** @type {Cue} */
     const cue = {
       place: [place, ...notices].filter(Boolean).join(" · "),
       title: scene?.title ?? "",
       notes: scene?.notes ?? "",
       text: scene ? byId("scene-text").textContent : "",
-      next: scene ? `Next: ${following}${clicks}` : "",
+      next: scene ? tr`Next: ${following}${clicks}` : "",
     };
     this.#channel.postMessage(cue);
   }

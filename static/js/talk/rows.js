@@ -1,6 +1,7 @@
 /** One scene's fields in the Talks dialog: showing them, and reading a change back. */
 
 import { byId } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { clamp } from "../core/numbers.js";
 import { DEFAULTS, PANELS } from "../core/url.js";
 
@@ -44,7 +45,7 @@ export async function imageOf(file) {
   const image = Object.assign(new Image(), { src: reader.result });
   await image.decode().catch(() => {
     throw new Error(
-      `${file.name} is not an image that this browser can open. Use PNG, JPEG or SVG.`,
+      tr`${file.name} is not an image that this browser can open. Use PNG, JPEG or SVG.`,
     );
   });
   if (file.type === "image/svg+xml") return image.src;

@@ -1,5 +1,6 @@
 /** Following a talk: which scene is on, and what one click of the clicker does. */
 
+import { fragment } from "../core/address.js";
 import { untilIdle } from "../core/dom.js";
 import { clamp } from "../core/numbers.js";
 import { DEFAULTS, same } from "../core/url.js";
@@ -52,7 +53,7 @@ export class Script {
     const name = tour ? "tour" : state.talk;
     if (name === null) return;
     if (name !== this.opened?.name) this.opened = await this.api.send("api/talks/open", { name });
-    const bare = store.navigated && !new URLSearchParams(location.hash.slice(1)).has("view");
+    const bare = store.navigated && !new URLSearchParams(fragment().slice(1)).has("view");
     if (store.state !== state || !(tour || bare)) return;
     store.note({ talk: name });
     const { unread } = store;

@@ -1,6 +1,7 @@
 /** A scene that is a plain slide: its title, its text as lines, a formula and an image. */
 
 import { byId, element } from "../core/dom.js";
+import { tr } from "../core/language.js";
 
 /** @import { Script } from "./script.js" */
 
@@ -15,9 +16,11 @@ export class SlideView {
   /** @param {State} state @param {() => boolean} stale */
   async alone(state, stale) {
     const { scene, api } = this.script;
-    const { title = "A slide is a scene of a talk", text = "", formula, image } = scene ?? {};
+    const { title = tr`A slide is a scene of a talk`, text = "", formula, image } = scene ?? {};
     const typeset = formula
-      ? await api.send("api/talks/formula", { name: state.talk, scene: this.script.index }).catch(explain)
+      ? await api
+          .send("api/talks/formula", { name: state.talk, scene: this.script.index })
+          .catch(explain)
       : {};
     if (stale()) return;
     byId("slide-title").textContent = title;

@@ -16,7 +16,14 @@ type Scene = {
   image?: string;
 };
 type Talk = { title: string; scene: Scene[] };
-type OpenedTalk = { name: string; talk: Talk; revision: string; text: string; numbers?: number[] | null; built_in: boolean };
+type OpenedTalk = {
+  name: string;
+  talk: Talk;
+  revision: string;
+  text: string;
+  numbers?: number[] | null;
+  built_in: boolean;
+};
 
 /** What the speaker's window shows. */
 type Cue = { place: string; title: string; notes: string; text: string; next: string };

@@ -131,3 +131,10 @@ def test_a_students_router_has_a_share_for_every_expert(tmp_path):
     trace = lab.wrap(module).trace([3, 1, 4, 1, 5])
     module(torch.tensor([trace.ids]))
     assert_close(trace.tensor("mlp.shares", 1), module.blocks[1].mlp.shares[0].detach())
+
+
+def test_an_expert_that_gets_no_token_has_no_steps():
+    forward = lab.load("shakespeare-moe", "cpu").trace("To")._trace.forward
+    inside = [point for point in forward.points if point.layer == 2]
+    assert all(forward.value(point).numel() for point in inside)
+    assert sum("silu" in point.step for point in inside) == 2

@@ -2,6 +2,7 @@
 
 import { byId, element, untilIdle, wordNodes } from "../../core/dom.js";
 import { titleOf } from "../../core/edits.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { number, percent, say, strong, token } from "../../core/words.js";
@@ -37,20 +38,20 @@ export class EditsBar {
     const guesses = this.store.state.present ? 1 : 2;
     const side = (/** @type {Word[]} */ words) => element("span", {}, ...wordNodes(words));
     const after = side(
-      say`${strong("After", "k")}  ${effect.broken ? "" : outcome(effect.after, guesses)}`,
+      say`${strong(tr`After`, "k")}  ${effect.broken ? "" : outcome(effect.after, guesses)}`,
     );
     if (effect.broken) {
       const [step, layer] = effect.broken;
       const onclick = () => this.#visit({ op: "", step, layer: layer ?? undefined });
-      const where = `${layer === null ? "" : `block ${layer}'s `}${pass.hookPoint(step, 0).step.label}`;
+      const where = `${layer === null ? "" : tr`block ${layer}'s `}${pass.hookPoint(step, 0).step.label}`;
       after.append(
-        "NaN or ∞, from ",
+        tr`NaN or ∞, from `,
         element("button", { className: "inline", onclick }, where),
-        " on",
+        tr` on`,
       );
     }
     byId("effect").replaceChildren(
-      side(say`${strong("Before")}  ${outcome(effect.before, guesses)}`),
+      side(say`${strong(tr`Before`)}  ${outcome(effect.before, guesses)}`),
       after,
     );
   }
@@ -80,11 +81,11 @@ export class EditsBar {
     return element(
       "span",
       {},
-      element("button", { title: "See its line", onclick: () => this.#visit(edit) }, title),
+      element("button", { title: tr`See its line`, onclick: () => this.#visit(edit) }, title),
       ...(edit.op === "set" && edit.step !== stepOf("chosen experts")
         ? this.#slider(edit, title)
         : []),
-      element("button", { ariaLabel: `Undo: ${title}`, title: "Undo", onclick: undo }, "×"),
+      element("button", { ariaLabel: tr`Undo: ${title}`, title: tr`Undo`, onclick: undo }, "×"),
     );
   }
 

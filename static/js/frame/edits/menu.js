@@ -2,6 +2,7 @@
 
 import { byId, element } from "../../core/dom.js";
 import { meaningOf, titleOf } from "../../core/edits.js";
+import { tr } from "../../core/language.js";
 import { stepOf } from "../../core/steps.js";
 import { same } from "../../core/url.js";
 import { subjectOf } from "../../pictures/subject.js";
@@ -65,8 +66,8 @@ export class BreakMenu {
       const where = { ...state, row, col: onKeys && !hidden ? state.col : null };
       dragScore(store, await subjectOf(pass, where, pass.at("attention weights", layer)));
     };
-    const title = `Drag a score in block ${layer}, head ${head}`;
-    const dragging = choice(title, "Watch the softmax and the prediction follow.", drag, null);
+    const title = tr`Drag a score in block ${layer}, head ${head}`;
+    const dragging = choice(title, tr`Watch the softmax and the prediction follow.`, drag, null);
     byId("break-menu").replaceChildren(...choices, dragging);
   }
 }

@@ -1,5 +1,6 @@
 /** Ideas of the backward pass. The gradient comes in on the right, and leaves on the left. */
 
+import { tr } from "../../core/language.js";
 import { around, largest, magnitude, range } from "../../core/numbers.js";
 import { label, number, roughly, say, strong, token } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
@@ -39,8 +40,8 @@ function drawWishes(pen, box, wishes, t) {
     Math.max(...shown.map(({ value }) => Math.abs(value))),
   ];
   const zero = box.x + names + half;
-  pen.text("should rise", zero - 10, box.y + 8, { bold: true, colour: "q", align: "right" });
-  pen.text("should fall", zero + 10, box.y + 8, { bold: true, colour: "gradient" });
+  pen.text(tr`should rise`, zero - 10, box.y + 8, { bold: true, colour: "q", align: "right" });
+  pen.text(tr`should fall`, zero + 10, box.y + 8, { bold: true, colour: "gradient" });
   const lines = rowsOf({ ...box, y: box.y + 22, h: box.h - 22 }, shown.length);
   for (const [n, { name, value, lit }] of shown.entries()) {
     const [{ mid, h }, way] = [lines[n], value < 0 ? -1 : 1];
@@ -86,7 +87,7 @@ async function surprise({ pass, hookPoint, row }, values) {
         text: roughly(probability),
         lit: !n,
       }));
-      const list = heading(pen, ["The model's chances"], left);
+      const list = heading(pen, [tr`The model's chances`], left);
       drawBars(pen, { ...list, y: list.y + 22, h: list.h - 22 }, items);
       const wishes = all.map(({ token }, n) => ({
         name: label(token),
@@ -116,13 +117,13 @@ async function looking({ pass, hookPoint, head, row }, values) {
   const keys = [...new Set([wanted, ...steepest])].slice(0, 6).map((at) => ({ at }));
   const advice =
     gradient[wanted] < 0
-      ? say`In head ${head}, the loss would fall fastest if ${token(pass.tokens[row], "q")} ${hookPoint.step.kind === "softmax" ? "paid more attention to" : "gave a higher score to"} ${token(pass.tokens[wanted], "k")}.`
+      ? say`In head ${head}, the loss would fall fastest if ${token(pass.tokens[row], "q")} ${hookPoint.step.kind === "softmax" ? tr`paid more attention to` : tr`gave a higher score to`} ${token(pass.tokens[wanted], "k")}.`
       : [];
   return {
     words: say`${advice} ${ruleOf(hookPoint.step).rule}`,
     draw(pen, room, t) {
       const [left, wide] = panes(pen, room, 2, 3);
-      const list = heading(pen, [`Where ${label(pass.tokens[row])} looked`], left);
+      const list = heading(pen, [tr`Where ${label(pass.tokens[row])} looked`], left);
       const inner = { ...list, y: list.y + 22, h: list.h - 22 };
       const shown = fitting(keys, inner, 23).map(({ at }) => ({
         at,
@@ -159,7 +160,7 @@ async function handingBack({ pass, hookPoint, head, row }, values) {
   return {
     words: say`In head ${head}, ${token(pass.tokens[row], "q")} has a gradient ${slope(long)} long. It goes back along the attention, so the value of ${token(pass.tokens[first], "v")} gets ${strong(roughly(weights[first]), "accent")} of it.`,
     draw(pen, room, t) {
-      const box = heading(pen, ["The length of what each value gets"], panes(pen, room, 1)[0]);
+      const box = heading(pen, [tr`The length of what each value gets`], panes(pen, room, 1)[0]);
       const shown = fitting(cast, box, 26);
       const names = nameRoom(
         pen,
@@ -217,9 +218,11 @@ async function throughTheBend({ pass, hookPoint, row }, values) {
         const field = heading(
           pen,
           [
-            ["The gradient that passes", "← the neurons that fired", "← the gradient that came"][
-              at
-            ],
+            [
+              tr`The gradient that passes`,
+              tr`← the neurons that fired`,
+              tr`← the gradient that came`,
+            ][at],
           ],
           box,
         );
@@ -251,7 +254,7 @@ async function lengths({ pass, hookPoint, head, row }) {
       for (const [n, { step }] of points.entries()) {
         const isOwn = n === points.length - 1;
         const under = heading(pen, say`${isOwn && n ? "← " : ""}${gradOf(step)}`, boxes[n]);
-        const about = isOwn ? "its length, as it comes" : "from all lines that read it";
+        const about = isOwn ? tr`its length, as it comes` : tr`from all lines that read it`;
         pen.text(about, under.x, under.y + 3, { max: under.w });
         const list = below(under, under.y + 16);
         const fits = around(row - span[0] + 0.5, Math.floor(list.h / 21), sizes[n].length);

@@ -1,5 +1,6 @@
 /** The Map of the backward pass: the loss comes in at the right, and thickens each lane. */
 
+import { tr } from "../../core/language.js";
 import { largest } from "../../core/numbers.js";
 import { digits, label, number, roughly, say, strong, token } from "../../core/words.js";
 import { boxAt } from "../../draw/boxes.js";
@@ -26,18 +27,18 @@ function captionOf({ pass, back, scored, stretch, layer, row }) {
       ? say`hands blame back to ${token(pass.tokens[first.source], "k")}, through head ${first.head}`
       : say`hands nothing back`;
     return {
-      headline: "Attention hands the blame to earlier tokens",
+      headline: tr`Attention hands the blame to earlier tokens`,
       words: say`In block ${layer}, ${own} ${hands}. So a token also learns from the guesses made after it.`,
     };
   }
   if (stretch === "MLP")
     return {
-      headline: "In an MLP, the blame stays in its lane",
+      headline: tr`In an MLP, the blame stays in its lane`,
       words: say`The gradient of ${own} reaches block ${layer} about ${size(layer + 1)} long. One copy goes through the MLP, and one goes round it.`,
     };
   if (stretch === "embed")
     return {
-      headline: "The blame arrives at the embeddings",
+      headline: tr`The blame arrives at the embeddings`,
       words: say`Every weight on the way now has a gradient, and training moves each a little against it. That of ${own} ends about ${size(0)} long.`,
     };
   const [worst] = largest(
@@ -45,7 +46,7 @@ function captionOf({ pass, back, scored, stretch, layer, row }) {
     1,
   );
   return {
-    headline: "The loss flows back along every lane",
+    headline: tr`The loss flows back along every lane`,
     words: say`Each lane guessed the token after it. Their mean surprise is the loss, ${strong(number(scored.loss ?? NaN), "gradient")}, and ${token(pass.tokens[worst + 1], "accent")} surprised the model most. Its gradient says how each value could lessen that.`,
   };
 }
@@ -108,7 +109,7 @@ function drawBlock(pen, layout, { pass, back, row }, block, front) {
         pen.dot(alongRibbon(...way, done), width / 2 + 2, "gradient"),
       );
     const [source, target] = [each.to, each.source].map((n) => label(pass.tokens[n]));
-    const tip = `${source} hands ${target} a gradient ${number(each.length)} long. Head ${each.head} carries most.`;
+    const tip = tr`${source} hands ${target} a gradient ${number(each.length)} long. Head ${each.head} carries most.`;
     for (const at of [0.2, 0.35, 0.5, 0.65, 0.8])
       pen.region(boxAt(alongRibbon(...way, at), Math.max(width, 14)), {
         tip,
@@ -119,7 +120,7 @@ function drawBlock(pen, layout, { pass, back, row }, block, front) {
   if (open < 0.5) {
     if (pen.isFree(boxAt([box.x + box.w / 2, box.y - 14], 24, 14), pen.whole))
       pen.text(`${block}`, box.x + box.w / 2, box.y - 14, centred);
-    return pen.link(layout.framed(block), `Open block ${block}`, {
+    return pen.link(layout.framed(block), tr`Open block ${block}`, {
       step: blend.step.name,
       layer: block,
     });
@@ -141,9 +142,9 @@ function drawBlock(pen, layout, { pass, back, row }, block, front) {
     });
     const zones = [layout.zone("attention", block), layout.zone("MLP", block)];
     const style = { size: 15, bold: true };
-    const name = zones[0].w > 170 ? `block ${block} · attention` : `${block}`;
+    const name = zones[0].w > 170 ? tr`block ${block} · attention` : `${block}`;
     pen.text(name, box.x + 10, box.y - 14, { ...style, colour: "accent" });
-    pen.text("MLP", zones[1].x + zones[1].w / 2, box.y - 14, {
+    pen.text(tr`MLP`, zones[1].x + zones[1].w / 2, box.y - 14, {
       ...style,
       size: 13,
       colour: "mlp",
@@ -152,7 +153,7 @@ function drawBlock(pen, layout, { pass, back, row }, block, front) {
     for (const [n, end] of [blend, pass.endOf(block, true)].entries())
       pen.link(
         { ...zones[n], y: box.y - 30, h: 28 },
-        `Go into block ${block}'s ${n ? "MLP" : "attention"}`,
+        tr`Go into block ${block}'s ${n ? tr`MLP` : tr`attention`}`,
         into(end),
       );
   });
@@ -162,7 +163,7 @@ function drawBlock(pen, layout, { pass, back, row }, block, front) {
 function drawEnds(pen, layout, { pass, back, scored, layer }) {
   const { ys, named, right, left, top, bottom, type } = layout;
   const end = pen.whole.x + pen.whole.w;
-  pen.text(pen.narrow ? "loss" : "surprise at", right + 8, top - 14, {
+  pen.text(pen.narrow ? tr`loss` : tr`surprise at`, right + 8, top - 14, {
     bold: true,
     colour: "gradient",
   });
@@ -173,7 +174,7 @@ function drawEnds(pen, layout, { pass, back, scored, layer }) {
     if (!pen.narrow)
       pen.text(next, right + 8, ys[n], { ...style, mono: true, max: end - right - 52 });
     pen.text(digits(loss), end, ys[n], { ...style, colour: "gradient", align: "right" });
-    const tip = `${next} had a chance of ${roughly(Math.exp(-loss))}, and −ln of that is ${number(loss)}.`;
+    const tip = tr`${next} had a chance of ${roughly(Math.exp(-loss))}, and −ln of that is ${number(loss)}.`;
     pen.region(boxAt([(right + end) / 2, ys[n]], end - right, layout.pitch), {
       tip,
       go: into(pass.at("logits"), { row: n }),
@@ -182,10 +183,10 @@ function drawEnds(pen, layout, { pass, back, scored, layer }) {
   if (!pass.layers) return;
   const widest = back.ribbons[layer][0];
   const key = [
-    `Each block has its own scale. In block ${layer}, the widest lane's gradient is ${number(back.largest[layer + 1], 2)} long`,
-    widest ? `, and the widest ribbon's ${number(widest.length, 2)}.` : ".",
+    tr`Each block has its own scale. In block ${layer}, the widest lane's gradient is ${number(back.largest[layer + 1], 2)} long`,
+    widest ? tr`, and the widest ribbon's ${number(widest.length, 2)}.` : ".",
     back.parked.includes(true)
-      ? " Where heads rest on the first token, its ribbons are left out."
+      ? tr` Where heads rest on the first token, its ribbons are left out.`
       : "",
   ];
   const x = pen.narrow || pen.thins ? 2 : left;

@@ -1,5 +1,6 @@
 /** A step's gradient as a matrix, beside the chain rule for one of its cells. */
 
+import { tr } from "../../core/language.js";
 import { sum } from "../../core/numbers.js";
 import { count, label, number, say, strong, token } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
@@ -36,14 +37,14 @@ function termsOf({ pass }, { chain = [] }, most = 5) {
 /** @param {Subject} subject @param {Cell} cell @returns {[string, string][]} */
 function lossTerms({ pass }, { row, col, operands }) {
   const next = pass.tokens[row + 1];
-  if (!next) return [["It predicts past the end of the text", "0"]];
+  if (!next) return [[tr`It predicts past the end of the text`, "0"]];
   return [
-    ["its chance", number(operands.chance.values[0], DIGITS)],
+    [tr`its chance`, number(operands.chance.values[0], DIGITS)],
     [
-      next.id === col ? "less 1: it is the right token" : `less 0: ${label(next)} is right`,
+      next.id === col ? tr`less 1: it is the right token` : tr`less 0: ${label(next)} is right`,
       next.id === col ? "− 1" : "− 0",
     ],
-    ["over the number of guesses", `÷ ${count(pass.tokens.length - 1)}`],
+    [tr`over the number of guesses`, `÷ ${count(pass.tokens.length - 1)}`],
   ];
 }
 
@@ -57,7 +58,7 @@ export function chainText(subject, cell) {
         .map(([, text]) => text)
         .join(" ")
     : [...terms, ...(others ? [written(rest)] : [])].join(" + ");
-  return `The chain rule: ${parts || 0} = ${written(cell.value)}`;
+  return tr`The chain rule: ${parts || 0} = ${written(cell.value)}`;
 }
 
 /** @param {Pen} pen @param {Box} room @param {Subject} subject @param {Cell} cell @param {number} t */
@@ -85,9 +86,9 @@ function drawChain(pen, room, subject, cell, t) {
   };
   if (cell.operands.chance)
     for (const [text, figure] of lossTerms(subject, cell)) line(text, [figure]);
-  else if (!shown.length) line("No later cell moves with it", ["0"]);
+  else if (!shown.length) line(tr`No later cell moves with it`, ["0"]);
   else
-    line("read by", ["its gradient", "× its slope", "= product"], {
+    line(tr`read by`, [tr`its gradient`, tr`× its slope`, tr`= product`], {
       mono: false,
       size: 13,
       colour: "soft",
@@ -95,7 +96,7 @@ function drawChain(pen, room, subject, cell, t) {
   for (const [n, { reader, head, row, col, gradient, slope, product }] of shown.entries()) {
     const strip = { ...box, y: y - pitch / 2 + 1, h: pitch - 2 };
     const isTwin = reader.step.variable === subject.hookPoint.step.variable;
-    const text = `${isTwin ? "next " : ""}${nameOf(reader.step, { row, col })}`;
+    const text = `${isTwin ? tr`next ` : ""}${nameOf(reader.step, { row, col })}`;
     pen.fill(strip, "panel", 6);
     const go = {
       step: reader.step.name,
@@ -104,9 +105,9 @@ function drawChain(pen, room, subject, cell, t) {
       ...(reader.layer !== null && { layer: reader.layer }),
       ...(head !== null && { head }),
     };
-    pen.link(strip, `${text}: go to its gradient`, go);
+    pen.link(strip, tr`${text}: go to its gradient`, go);
     pen.region(strip, {
-      tip: `${nameOf(reader.step, { head, row, col })}, in the ${reader.step.label}`,
+      tip: tr`${nameOf(reader.step, { head, row, col })}, in the ${reader.step.label}`,
       go,
     });
     const figures = [gradient, slope, product].map((value) => number(value, DIGITS - 1));
@@ -115,10 +116,10 @@ function drawChain(pen, room, subject, cell, t) {
     );
   }
   pen.faded(phase(t, 0.6, 1), () => {
-    if (others) line(`${count(others)} more products`, [number(rest, DIGITS - 1)]);
+    if (others) line(tr`${count(others)} more products`, [number(rest, DIGITS - 1)]);
     pen.fill({ ...box, y: y - pitch / 2 + 2, h: 1.5 }, "gradient");
     y += 4;
-    line("its gradient", [number(cell.value, DIGITS)], {
+    line(tr`its gradient`, [number(cell.value, DIGITS)], {
       bold: true,
       colour: "gradient",
       size: 15,
@@ -148,7 +149,9 @@ export async function gradientNumbers(subject) {
     : say`Cell ${String(cell.col)} of ${who}`;
   return {
     headline:
-      step.role === "logits" ? ruleOf(step).headline : "A gradient sums over all who read the cell",
+      step.role === "logits"
+        ? ruleOf(step).headline
+        : tr`A gradient sums over all who read the cell`,
     words: say`${own} ${meaningOf(cell.value)}.`,
     draw(pen, frame) {
       const hidden = pen.main === pen.whole;

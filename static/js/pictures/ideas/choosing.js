@@ -1,5 +1,6 @@
 /** Ideas of choosing the next token: the logits, and each step of the sampler. */
 
+import { tr } from "../../core/language.js";
 import { stepOf } from "../../core/steps.js";
 import { count, digits, label, roughly, say, strong, token } from "../../core/words.js";
 import { below, grown } from "../../draw/boxes.js";
@@ -15,14 +16,14 @@ export async function logits({ pass, row }) {
   const winner = say`${token(best[0].token, "accent")}, which gives it a chance of ${strong(roughly(best[0].probability), "accent")}`;
   return {
     headline: pass.layers
-      ? "The tokens that point its way win"
-      : "A token's row is its whole guess",
+      ? tr`The tokens that point its way win`
+      : tr`A token's row is its whole guess`,
     words: pass.layers
       ? say`Every token that could follow has a vector, and scores by how far it reaches along that of ${own}. The furthest is ${winner}.`
       : say`The row of ${own} holds a score, or logit, for each token that could follow. The highest is ${winner}.`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 3, 2);
-      const card = heading(pen, [`All ${count(total)} tokens, by score`], left);
+      const card = heading(pen, [tr`All ${count(total)} tokens, by score`], left);
       pen.fill(card, "panel", 10);
       pen.outline(card, "line", 1, 10);
       const axis = { x: card.x + 24, y: card.y + card.h - 44, w: card.w - 62 };
@@ -78,7 +79,7 @@ export async function logits({ pass, row }) {
         text: roughly(probability),
         lit: !n,
       }));
-      drawBars(pen, heading(pen, ["The chance to come next"], right), items, phase(t, 0.6, 1));
+      drawBars(pen, heading(pen, [tr`The chance to come next`], right), items, phase(t, 0.6, 1));
     },
   };
 }
@@ -105,7 +106,7 @@ export async function sampler(subject) {
         return {
           name: label(piece),
           share: mix(chances[before], chances[now], changed) / most,
-          text: chance ? roughly(chance) : "cut",
+          text: chance ? roughly(chance) : tr`cut`,
           lit: kind === "draw" ? t > 0.75 && piece.id === chosen.token.id : !n,
           ...(kind === "draw" && { go }),
         };
@@ -121,8 +122,8 @@ export async function sampler(subject) {
       if (kind !== "draw")
         pen.text(
           before === now || kind === "softmax" || pen.narrow
-            ? "All the chances, end to end"
-            : "All the chances, end to end. Grey lines show them before this step.",
+            ? tr`All the chances, end to end`
+            : tr`All the chances, end to end. Grey lines show them before this step.`,
           line.x,
           line.y + 18,
           { max: line.w },

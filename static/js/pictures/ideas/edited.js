@@ -1,5 +1,6 @@
 /** The idea of a line whose result an edit replaced, or whose result is not a number. */
 
+import { tr } from "../../core/language.js";
 import { magnitude } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { label, number, roughly } from "../../core/words.js";
@@ -34,7 +35,7 @@ export async function edited(subject) {
   ]);
   const projection = planeFor(vectors, vectors[0]);
   const [was, is] = vectors.map(projection.project);
-  const titles = ["without the edit", "with it"];
+  const titles = [tr`without the edit`, tr`with it`];
   return {
     ...captionOfUnusual(subject),
     draw(pen, room, t) {
@@ -42,7 +43,7 @@ export async function edited(subject) {
       if (left) {
         const plane = new Plane(
           pen,
-          heading(pen, [`The ${hookPoint.step.label} of ${label(pass.tokens[row])}`], left),
+          heading(pen, [tr`The ${hookPoint.step.label} of ${label(pass.tokens[row])}`], left),
           [was, is],
           projection,
         );
@@ -51,7 +52,7 @@ export async function edited(subject) {
         plane.arrow(ORIGIN, now, "k", 5);
         pen.dot(plane.origin, 5, "k");
         const long = (/** @type {number} */ n) =>
-          `${titles[n]}: ${number(magnitude(vectors[n]))} long`;
+          tr`${titles[n]}: ${number(magnitude(vectors[n]))} long`;
         plane.labelSide(long(0), ORIGIN, was, { max: 260 }, -1);
         pen.faded(phase(t, 0.6, 0.9), () =>
           plane.labelSide(long(1), ORIGIN, is, { bold: true, colour: "k" }),
@@ -66,7 +67,7 @@ export async function edited(subject) {
           text: roughly(probability),
           lit: !rank,
         }));
-        const list = heading(pen, [`The guess ${titles[n]}${items.length ? "" : ": NaN"}`], half);
+        const list = heading(pen, [tr`The guess ${titles[n]}${items.length ? "" : ": NaN"}`], half);
         if (items.length) drawBars(pen, list, items, n ? phase(t, 0.5, 1) : 1, n ? "k" : "accent");
       }
     },

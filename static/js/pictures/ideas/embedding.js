@@ -1,5 +1,6 @@
 /** Ideas of the embeddings: a token among its neighbours, the positions, and their sum. */
 
+import { tr } from "../../core/language.js";
 import { added, around, magnitude, scaled } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { digits, label, say, strong, token } from "../../core/words.js";
@@ -22,16 +23,15 @@ export async function tokenRow({ pass, hookPoint, row }) {
   }));
   const nearest = near
     .slice(0, 2)
-    .flatMap(({ piece }, n) => say`${n ? " and " : ""}${token(piece, "accent")}`);
+    .flatMap(({ piece }, n) => say`${n ? tr` and ` : ""}${token(piece, "accent")}`);
   return {
-    headline: "A token lands among tokens like it",
+    headline: tr`A token lands among tokens like it`,
     words: say`${token(own, "q")} picks its own row of ${pass.columns(hookPoint.step)} learned numbers: its vector. ${near.length ? say`The vectors most like it belong to ${nearest}.` : []}`,
     draw(pen, room, t) {
       const [box] = panes(pen, { ...room, h: Math.min(room.h, 470) }, 1);
       pen.fill(box, "panel", 10);
       pen.outline(box, "line", 1, 10);
-      const note =
-        "Nearer is more alike, and 1 would be the same direction. Only the distances from the middle are measured.";
+      const note = tr`Nearer is more alike, and 1 would be the same direction. Only the distances from the middle are measured.`;
       const inner = { ...box, h: box.h - (pen.narrow ? 58 : 24) };
       pen.paragraph(note, { ...grown(box, -10), y: inner.y + inner.h });
       const centre = middle(inner);
@@ -95,8 +95,8 @@ export async function positionRow({ pass, hookPoint, row }) {
   const projection = planeFor(centred);
   const points = centred.map(projection.project);
   return {
-    headline: "Each position has a vector of its own",
-    words: say`Attention has no sense of order, so every place in the text has a learned vector too. ${token(pass.tokens[row], "q")} stands at position ${strong(String(row), "k")}${farOff ? "; position 0 lies far off this picture" : ""}.`,
+    headline: tr`Each position has a vector of its own`,
+    words: say`Attention has no sense of order, so every place in the text has a learned vector too. ${token(pass.tokens[row], "q")} stands at position ${strong(String(row), "k")}${farOff ? tr`; position 0 lies far off this picture` : ""}.`,
     draw(pen, room, t) {
       const plane = new Plane(
         pen,
@@ -112,7 +112,7 @@ export async function positionRow({ pass, hookPoint, row }) {
       }
       const own = row - span[0];
       if (own <= reached)
-        plane.labelTip(`position ${row}`, points[own], { bold: true, colour: "k" }, 12);
+        plane.labelTip(tr`position ${row}`, points[own], { bold: true, colour: "k" }, 12);
       for (const [n, point] of points.entries()) {
         if (n !== own && n <= reached)
           plane.labelTip(String(n + span[0]), point, { colour: "ink" });
@@ -145,9 +145,9 @@ export async function sum({ pass, hookPoint, row }) {
   const elsewhere =
     positions.length < 2
       ? []
-      : say` At position ${other} it ${twin >= 0 ? "lands" : "would land"} somewhere else.`;
+      : say` At position ${other} it ${twin >= 0 ? tr`lands` : tr`would land`} somewhere else.`;
   return {
-    headline: "The same token, in two places, is two points",
+    headline: tr`The same token, in two places, is two points`,
     words: say`The vector of position ${strong(String(row), "k")} is added to that of ${token(own, "q")}, which starts its stream: the vector that every block adds to.${elsewhere}`,
     draw(pen, room, t) {
       const plane = new Plane(
@@ -164,7 +164,7 @@ export async function sum({ pass, hookPoint, row }) {
         pen.faded(phase(t, 0.85, 1), () => {
           pen.dot(plane.at(end), 7, "accent");
           plane.labelTip(
-            `${label(own)} at ${positions[n]}`,
+            tr`${label(own)} at ${positions[n]}`,
             end,
             { mono: true, bold: true, colour: "accent" },
             12,
@@ -175,7 +175,7 @@ export async function sum({ pass, hookPoint, row }) {
       for (const [n, end] of ends.entries())
         pen.faded(done, () =>
           plane.labelSide(
-            `+ position ${positions[n]}`,
+            tr`+ position ${positions[n]}`,
             start,
             end,
             { colour: "k" },

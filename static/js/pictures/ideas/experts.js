@@ -1,5 +1,6 @@
 /** The idea of a mixture of experts: a router sends each token to a few of many MLPs. */
 
+import { tr } from "../../core/language.js";
 import { around, largest, range } from "../../core/numbers.js";
 import { digits, label, roughly, say, strong, token } from "../../core/words.js";
 import { boxAt } from "../../draw/boxes.js";
@@ -28,8 +29,8 @@ export async function routing({ pass, hookPoint, row, state }) {
   const shareOf = (n, slot) => shares?.[n][shares[n].length > own.length ? chosen[n][slot] : slot];
   const named = [...own].slice(0, 3).flatMap((expert, slot) => {
     const share = shareOf(row - span[0], slot);
-    const joint = slot ? (slot === own.length - 1 ? " and " : ", ") : "";
-    return say`${joint}${strong(`expert ${expert}`, "mlp")}${share === undefined ? "" : ` (${roughly(share)})`}`;
+    const joint = slot ? (slot === own.length - 1 ? tr` and ` : ", ") : "";
+    return say`${joint}${strong(tr`expert ${expert}`, "mlp")}${share === undefined ? "" : ` (${roughly(share)})`}`;
   });
   /** @param {number} expert @returns {Partial<State>} */
   const sendTo = (expert) => {
@@ -39,13 +40,13 @@ export async function routing({ pass, hookPoint, row, state }) {
     );
     return { edits: [...others, edit] };
   };
-  const hint = state.present ? "" : " Click another expert to send it there.";
+  const hint = state.present ? "" : tr` Click another expert to send it there.`;
   return {
     headline: hookPoint.step.headline,
-    words: say`A mixture of experts (MoE) has ${total} MLPs here, and runs ${own.length} for each token. The router sends ${token(pass.tokens[row], "q")} to ${named}${own.length > 3 ? " and more" : ""}.${hint}`,
+    words: say`A mixture of experts (MoE) has ${total} MLPs here, and runs ${own.length} for each token. The router sends ${token(pass.tokens[row], "q")} to ${named}${own.length > 3 ? tr` and more` : ""}.${hint}`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 3, 2);
-      const box = heading(pen, ["A ribbon is as wide as its share"], left);
+      const box = heading(pen, [tr`A ribbon is as wide as its share`], left);
       const tokens = range(...around(row - span[0] + 0.5, Math.floor(box.h / 24), chosen.length));
       const ranked = [...new Set([...own, ...largest(scores, total)])];
       const experts = ranked.slice(0, Math.floor(box.h / 24)).sort((a, b) => a - b);
@@ -75,31 +76,31 @@ export async function routing({ pass, hookPoint, row, state }) {
           Math.min(32, lanes[at].h - 3),
         );
         drawChip(pen, text, chip, 15, isOwn ? { edge: "q", colour: "q" } : {});
-        pen.link(chip, `Select ${text}`, { row: n + span[0], col: null });
+        pen.link(chip, tr`Select ${text}`, { row: n + span[0], col: null });
       }
       for (const [at, expert] of experts.entries()) {
         const card = boxAt([to + 47, cards[at].mid], 94, Math.min(40, cards[at].h - 3));
         const works = own.includes(expert);
         drawChip(
           pen,
-          `expert ${expert}`,
+          tr`expert ${expert}`,
           card,
           14,
           works ? { edge: "mlp", colour: "mlp" } : { colour: "soft" },
         );
-        if (!works) pen.link(card, `Send the token to expert ${expert}`, sendTo(expert));
+        if (!works) pen.link(card, tr`Send the token to expert ${expert}`, sendTo(expert));
       }
       const [low, high] = [Math.min(...scores), Math.max(...scores)];
       const items = experts.map((expert) => ({
-        name: `expert ${expert}`,
+        name: tr`expert ${expert}`,
         share: (scores[expert] - low) / (high - low),
         text: digits(scores[expert]),
         lit: own.includes(expert),
       }));
-      const more = total > experts.length ? `, best of ${total}` : "";
+      const more = total > experts.length ? tr`, best of ${total}` : "";
       drawBars(
         pen,
-        heading(pen, [`The router's scores for ${label(pass.tokens[row])}${more}`], right),
+        heading(pen, [tr`The router's scores for ${label(pass.tokens[row])}${more}`], right),
         items,
         phase(t, 0, 0.3),
         "glow",

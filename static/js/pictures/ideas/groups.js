@@ -1,5 +1,6 @@
 /** The idea of heads that share their keys and values. */
 
+import { tr } from "../../core/language.js";
 import { around, largest, range } from "../../core/numbers.js";
 import { count, counted, label, roughly, say, strong, token } from "../../core/words.js";
 import { boxAt } from "../../draw/boxes.js";
@@ -19,20 +20,25 @@ export async function sharedKeys({ pass, hookPoint, head, row }) {
     keys.findIndex((other) => other.every((value, n) => value === own[n])),
   );
   const groups = [...new Set(leaders)];
-  const name = pass.groups > 1 ? "grouped-query attention (GQA)" : "multi-query attention (MQA)";
+  const name =
+    pass.groups > 1 ? tr`grouped-query attention (GQA)` : tr`multi-query attention (MQA)`;
   return {
-    headline: "Heads share their keys and values",
-    words: say`In ${name}, ${token(pass.tokens[row], "q")} makes ${strong(`${pass.heads} queries`, "q")} and only ${strong(counted(pass.groups, "key"), "k")}. A KV cache then needs ${count(2 * pass.groups * size)} numbers for it in this block, and not ${count(2 * pass.heads * size)}.`,
+    headline: tr`Heads share their keys and values`,
+    words: say`In ${name}, ${token(pass.tokens[row], "q")} makes ${strong(tr`${pass.heads} queries`, "q")} and only ${strong(counted(pass.groups, "key"), "k")}. A KV cache then needs ${count(2 * pass.groups * size)} numbers for it in this block, and not ${count(2 * pass.heads * size)}.`,
     draw(pen, room, t) {
       const [box] = panes(pen, room, 1);
       const [wide, narrow] = [box.w * 0.4, box.w * 0.42];
-      const list = heading(pen, [pen.narrow ? "Each head" : "Each head asks its own question"], {
-        ...box,
-        w: wide,
-      });
+      const list = heading(
+        pen,
+        [pen.narrow ? tr`Each head` : tr`Each head asks its own question`],
+        {
+          ...box,
+          w: wide,
+        },
+      );
       const side = heading(
         pen,
-        [pen.narrow ? "Its key" : `The keys of ${label(pass.tokens[row])}`],
+        [pen.narrow ? tr`Its key` : tr`The keys of ${label(pass.tokens[row])}`],
         { ...box, x: box.x + box.w - narrow, w: narrow },
       );
       const shown = heads.slice(
@@ -59,7 +65,7 @@ export async function sharedKeys({ pass, hookPoint, head, row }) {
           ];
           pen.faded(isOwn ? 0.9 : 0.35, () => pen.ribbon(...way, "k", isOwn ? 5 : 3));
           pen.dot(alongRibbon(...way, phase(t, 0, 0.7)), 6, "k");
-          const used = pen.text(`head ${line.each}`, line.x, line.mid, {
+          const used = pen.text(tr`head ${line.each}`, line.x, line.mid, {
             ...BODY,
             bold: isOwn,
             colour: "q",
@@ -69,11 +75,11 @@ export async function sharedKeys({ pass, hookPoint, head, row }) {
             pen.faded(phase(t, 0.6, 1), () =>
               pen.words(finds, line.x + used + 10, line.mid, { size: 15, max: line.w - used - 22 }),
             );
-          pen.link(line, `Head ${line.each}`, { head: line.each });
+          pen.link(line, tr`Head ${line.each}`, { head: line.each });
         }
         pen.fill(card, "panel", 8);
         pen.outline(card, "k", leaders[head] === leader ? 2.5 : 1, 8);
-        const text = `key ${groups.indexOf(leader)}`;
+        const text = tr`key ${groups.indexOf(leader)}`;
         pen.text(text, card.x + 10, mid, { size: 15, bold: true, colour: "k" });
         const strip = boxAt([card.x + 30 + card.w / 2, mid], card.w - 80, Math.min(30, card.h - 8));
         drawStrip(pen, stripOf(keys[leader]), strip, text);

@@ -1,5 +1,6 @@
 /** Ideas of queries, keys and values: one vector becomes a question, a label and a parcel. */
 
+import { tr } from "../../core/language.js";
 import { around, largest, magnitude, range } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { count, label, number, roughly, say, strong, token } from "../../core/words.js";
@@ -10,9 +11,14 @@ import { drawChip } from "../chips.js";
 import { BODY, castOf, drawBars, heading, ORIGIN, panes, rowsOf, TOKEN } from "./kit.js";
 
 const PARTS = {
-  q: { name: "query", like: "a question", gloss: "What am I looking for?", plural: "questions" },
-  k: { name: "key", like: "a label", gloss: "What can I be found by?", plural: "labels" },
-  v: { name: "value", like: "a parcel", gloss: "What do I hand over?", plural: "parcels" },
+  q: {
+    name: tr`query`,
+    like: tr`a question`,
+    gloss: tr`What am I looking for?`,
+    plural: tr`questions`,
+  },
+  k: { name: tr`key`, like: tr`a label`, gloss: tr`What can I be found by?`, plural: tr`labels` },
+  v: { name: tr`value`, like: tr`a parcel`, gloss: tr`What do I hand over?`, plural: tr`parcels` },
 };
 const [HEADS, NEARBY] = [6, 32];
 
@@ -25,8 +31,8 @@ export async function threeParts({ pass, hookPoint, row, head }) {
     range(0, pass.heads).map((n) => magnitude(all.subarray(n * size, (n + 1) * size))),
   );
   return {
-    headline: "One vector makes three",
-    words: say`One matrix turns the vector of ${token(pass.tokens[row], "q")} into ${strong("a question", "q")}, ${strong("a label", "k")} and ${strong("a parcel", "v")}. Each is cut into ${pass.heads} slices, one for each head.`,
+    headline: tr`One vector makes three`,
+    words: say`One matrix turns the vector of ${token(pass.tokens[row], "q")} into ${strong(tr`a question`, "q")}, ${strong(tr`a label`, "k")} and ${strong(tr`a parcel`, "v")}. Each is cut into ${pass.heads} slices, one for each head.`,
     draw(pen, room, t) {
       const text = label(pass.tokens[row]);
       const left = pen.narrow ? 84 : room.w * 0.24;
@@ -57,7 +63,7 @@ export async function threeParts({ pass, hookPoint, row, head }) {
         pen.fill(card, "panel", 10);
         pen.outline(card, tone, 2, 10);
         const y = pen.narrow ? card.y + 30 : line.mid;
-        pen.text(`${like}: the ${name}`, card.x + 14, y - 11, {
+        pen.text(tr`${like}: the ${name}`, card.x + 14, y - 11, {
           size: 17,
           bold: true,
           colour: tone,
@@ -77,21 +83,21 @@ export async function threeParts({ pass, hookPoint, row, head }) {
           pen.region(
             { ...bar, y: strip.y, h: strip.h },
             {
-              tip: `Head ${each}: ${number(long)} long`,
+              tip: tr`Head ${each}: ${number(long)} long`,
               go: { step: parts[n].step.name, head: each },
             },
           );
         }
         if (!n)
           pen.text(
-            `its length in each of the ${pass.heads} heads`,
+            tr`its length in each of the ${pass.heads} heads`,
             strip.x,
             strip.y + strip.h + 12,
             { max: strip.w },
           );
         pen.link(
           { ...card, w: Math.min(210, card.w), h: pen.narrow ? 56 : card.h },
-          `See the ${name}`,
+          tr`See the ${name}`,
           { step: parts[n].step.name },
         );
       }
@@ -113,11 +119,11 @@ async function usesOf({ pass, hookPoint, head, row }, cast, vectors) {
     const rows = await Promise.all(heads.map((each) => pass.row(weights, each, row)));
     const best = rows.map((each) => largest(each, 1)[0]);
     return {
-      headline: "A query is the question that a token asks",
+      headline: tr`A query is the question that a token asks`,
       words: say`Each head gives ${own} a different question. In head ${head}, the token that answers it best is ${token(pass.tokens[best[heads.indexOf(head)]], "k")}.`,
-      title: "What each head finds, by share",
+      title: tr`What each head finds, by share`,
       items: heads.map((each, n) => ({
-        name: `head ${each}: ${name(best[n])}`,
+        name: tr`head ${each}: ${name(best[n])}`,
         share: rows[n][best[n]],
         text: roughly(rows[n][best[n]]),
         lit: each === head,
@@ -140,9 +146,9 @@ async function usesOf({ pass, hookPoint, head, row }, cast, vectors) {
       ? say` The label of ${token(pass.tokens[found[0].key], "k")} draws most from ${token(pass.tokens[found[0].asker], "q")}.`
       : [];
     return {
-      headline: "A key is the label that a token wears",
+      headline: tr`A key is the label that a token wears`,
       words: say`Questions are matched against labels, so the key decides who will find a token.${example}`,
-      title: "Who finds each label, by share",
+      title: tr`Who finds each label, by share`,
       items: found.map(({ key, asker, share }, n) => ({
         name: `${name(asker)} → ${name(key)}`,
         share,
@@ -154,9 +160,9 @@ async function usesOf({ pass, hookPoint, head, row }, cast, vectors) {
   const sizes = vectors.map(magnitude);
   const order = largest(sizes, sizes.length);
   return {
-    headline: "A value is the parcel that a token hands over",
+    headline: tr`A value is the parcel that a token hands over`,
     words: say`Whoever finds a token takes a share of its parcel. Of these, ${token(pass.tokens[cast[order[0]]], "v")} offers the largest in head ${head}.`,
-    title: "The length of each parcel",
+    title: tr`The length of each parcel`,
     items: order.map((n, rank) => ({
       name: name(cast[n]),
       share: sizes[n] / sizes[order[0]],
@@ -186,7 +192,7 @@ export async function onePart(subject) {
       const [left, right] = panes(pen, room, 6, 5);
       const plane = new Plane(
         pen,
-        heading(pen, [`The tokens' ${PARTS[tone].plural} in head ${head}`], left),
+        heading(pen, [tr`The tokens' ${PARTS[tone].plural} in head ${head}`], left),
         points,
         projection,
       );
@@ -222,7 +228,7 @@ export async function turning({ pass, hookPoint, head, row }) {
   );
   const degrees = (/** @type {number} */ n) => `${Math.round((turns[n] * 180) / Math.PI) % 360}°`;
   return {
-    headline: `Each ${PARTS[tone].name} turns by its position`,
+    headline: tr`Each ${PARTS[tone].name} turns by its position`,
     words: say`Pairs of its numbers turn like hands of a clock (RoPE), so a score tells how far apart two tokens are. At position ${row}, the fastest pair of ${token(pass.tokens[row], "q")} ends ${strong(degrees(row - span[0]), tone)} round.`,
     draw(pen, room, t) {
       const across = pen.narrow ? 2 : before.length;
@@ -260,7 +266,7 @@ export async function turning({ pass, hookPoint, head, row }) {
           size: 18,
           ...style,
         });
-        pen.text(`position ${count(n + span[0])}`, x, y + radius + 20, { size: 15, ...style });
+        pen.text(tr`position ${count(n + span[0])}`, x, y + radius + 20, { size: 15, ...style });
         pen.text(degrees(n), x, y + radius + 42, { ...BODY, colour: tone, ...style });
       }
     },

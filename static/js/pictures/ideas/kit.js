@@ -1,5 +1,6 @@
 /** What the pictures of ideas share: panes, rows of bars, and the few tokens worth showing. */
 
+import { tr } from "../../core/language.js";
 import { clamp, largest, range } from "../../core/numbers.js";
 import { label, roughly } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
@@ -91,12 +92,12 @@ export function drawBars(pen, box, items, grown = 1, colour = "accent") {
 
 /** The likeliest next tokens, before a change and after it.
  * @param {Pen} pen @param {Box} box @param {Shift[]} shifts @param {number} t */
-export function drawShifts(pen, box, shifts, t, title = "Guess, if we stopped here") {
+export function drawShifts(pen, box, shifts, t, title = tr`Guess, if we stopped here`) {
   const key = heading(pen, [title], box);
   let { x } = key;
   for (const [text, colour] of [
-    ["before", "line"],
-    ["after", "accent"],
+    [tr`before`, "line"],
+    [tr`after`, "accent"],
   ]) {
     pen.fill({ x, y: key.y - 2, w: 11, h: 11 }, colour, 2);
     x += pen.text(text, x + 16, key.y + 4) + 30;

@@ -1,5 +1,6 @@
 /** Ideas of the MLP: a field of neurons, the few that fire, and what those push. */
 
+import { tr } from "../../core/language.js";
 import { largest, percentile, range } from "../../core/numbers.js";
 import { count, digits, label, say, strong, token } from "../../core/words.js";
 import { boxAt, grown } from "../../draw/boxes.js";
@@ -12,6 +13,10 @@ import { drawParts, effectOf } from "./updates.js";
 /** @import { Pen } from "../../draw/pen.js" */
 
 const LIT = 0.1; // of the strongest: a neuron that fires less counts as dark
+
+/** @param {Step} step */
+const nounsOf = ({ variable }) =>
+  variable === "gate" ? [tr`gate`, tr`gates`] : [tr`neuron`, tr`neurons`];
 
 /** @param {Float32Array} values */
 export const strongest = (values) => percentile([values], 1);
@@ -62,7 +67,7 @@ function sense(pen, box, values, place) {
       range(0, values.length).map((each) => -Math.hypot(place(each)[0] - x, place(each)[1] - y)),
       1,
     );
-    return { tip: `neuron ${n}: ${digits(values[n])}`, go: { detail: "numbers", col: n } };
+    return { tip: tr`neuron ${n}: ${digits(values[n])}`, go: { detail: "numbers", col: n } };
   });
 }
 
@@ -71,15 +76,15 @@ export async function tests({ pass, hookPoint, row }) {
   const values = await pass.row(hookPoint, null, row);
   const [most, best] = [strongest(values), largest(values, 5)];
   const above = values.filter((value) => value > 0).length;
-  const noun = hookPoint.step.variable === "gate" ? "gate" : "neuron";
+  const [noun, nouns] = nounsOf(hookPoint.step);
   return {
-    headline: `Each ${noun} tests the token for one pattern`,
-    words: say`The MLP reads ${token(pass.tokens[row], "q")} alone. Each of its ${values.length} ${noun}s compares that vector with a learned one, and ${strong(count(above), "mlp")} come out above 0.`,
+    headline: tr`Each ${noun} tests the token for one pattern`,
+    words: say`The MLP reads ${token(pass.tokens[row], "q")} alone. Each of its ${values.length} ${nouns} compares that vector with a learned one, and ${strong(count(above), "mlp")} come out above 0.`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 2, 1);
       const text = label(pass.tokens[row]);
       const wide = Math.min(pen.narrow ? 56 : 110, pen.measure(text, TOKEN) + 18);
-      const title = say`${values.length} ${noun}s: ${strong("above 0", "mlp")}, ${strong("below", "q")}`;
+      const title = say`${values.length} ${nouns}: ${strong(tr`above 0`, "mlp")}, ${strong(tr`below`, "q")}`;
       const field = heading(pen, title, { ...left, x: left.x + wide + 44, w: left.w - wide - 44 });
       const chip = boxAt([left.x + wide / 2 + 1, field.y + field.h / 2], wide, 34);
       for (const n of range(0, 7))
@@ -105,7 +110,7 @@ export async function tests({ pass, hookPoint, row }) {
         text: digits(values[n]),
         lit: !rank,
       }));
-      drawBars(pen, heading(pen, ["The best matches"], right), items, phase(t, 0.6, 1), "glow");
+      drawBars(pen, heading(pen, [tr`The best matches`], right), items, phase(t, 0.6, 1), "glow");
     },
   };
 }
@@ -116,22 +121,22 @@ export async function bend({ pass, hookPoint, row }) {
     [hookPoint.inputs[0], hookPoint].map((each) => pass.row(each, null, row)),
   );
   const [was, is, lit] = [strongest(before), strongest(after), firing(after)];
-  const noun = hookPoint.step.variable === "gate" ? "gate" : "neuron";
+  const [noun, nouns] = nounsOf(hookPoint.step);
   const sorted = before.toSorted();
   /** @type {Span} */
   const across = [Math.min(-1, sorted[0]), Math.max(1, sorted[sorted.length - 1])];
   return {
-    headline: `A bend silences the ${noun}s that missed`,
-    words: say`What was below 0 goes nearly to 0, and the rest passes. For ${token(pass.tokens[row], "q")}, ${strong(count(lit), "mlp")} of ${after.length} ${noun}s fire at least a tenth as hard as the strongest.`,
+    headline: tr`A bend silences the ${nouns} that missed`,
+    words: say`What was below 0 goes nearly to 0, and the rest passes. For ${token(pass.tokens[row], "q")}, ${strong(count(lit), "mlp")} of ${after.length} ${nouns} fire at least a tenth as hard as the strongest.`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 1, 1);
       const done = phase(t, 0.1, 0.9);
-      const card = heading(pen, [`Each dot is a ${noun}: what comes out`], left);
+      const card = heading(pen, [tr`Each dot is a ${noun}: what comes out`], left);
       const plot = new Plot(card, across, [
         Math.min(across[0] * (1 - done), -0.1 * across[1]),
         across[1],
       ]);
-      plot.drawAxes(pen, "what goes in", { write: (value) => String(value).replace("-", "−") });
+      plot.drawAxes(pen, tr`what goes in`, { write: (value) => String(value).replace("-", "−") });
       for (const [colour, sign] of /** @type {const} */ ([
         ["soft", -1],
         ["glow", 1],
@@ -147,7 +152,7 @@ export async function bend({ pass, hookPoint, row }) {
           colour,
         );
       }
-      const field = heading(pen, [`${count(lit)} of ${count(after.length)} fire`], right);
+      const field = heading(pen, [tr`${count(lit)} of ${count(after.length)} fire`], right);
       sense(
         pen,
         field,
@@ -170,16 +175,16 @@ export async function gating({ pass, hookPoint, row }) {
     1,
   );
   const examples = [
-    { n: loudest, fate: "open" },
-    { n: stifled, fate: "shut" },
+    { n: loudest, fate: tr`open` },
+    { n: stifled, fate: tr`shut` },
   ];
   return {
-    headline: "Each gate lets its neuron through, or not",
+    headline: tr`Each gate lets its neuron through, or not`,
     words: say`A neuron is multiplied by its gate (SwiGLU), so it fires only where both are lit. For ${token(pass.tokens[row], "q")}, that leaves ${strong(count(firing(rows[2])), "mlp")} of ${rows[2].length}.`,
     draw(pen, room, t) {
       const done = phase(t, 0.1, 0.9);
       for (const [at, box] of panes(pen, room, 1, 1, 1).entries()) {
-        const under = heading(pen, [["The gates", "× the neurons", "= what fires"][at]], box);
+        const under = heading(pen, [[tr`The gates`, tr`× the neurons`, tr`= what fires`][at]], box);
         const field = { ...under, h: under.h - 24 * examples.length - 4 };
         const share = (/** @type {number} */ n) =>
           at < 2
@@ -216,19 +221,19 @@ export async function pushes({ pass, hookPoint, row }) {
   const [most, lit] = [strongest(values), firing(values)];
   return {
     headline: meaning.readable
-      ? "Neurons that fire push the next token"
-      : "Neurons that fire add to the token",
-    words: say`Each neuron adds a fixed vector to ${token(pass.tokens[row], "q")}, scaled by how hard it fires. ${effectOf(meaning, "Together they lift")}`,
+      ? tr`Neurons that fire push the next token`
+      : tr`Neurons that fire add to the token`,
+    words: say`Each neuron adds a fixed vector to ${token(pass.tokens[row], "q")}, scaled by how hard it fires. ${effectOf(meaning, tr`Together they lift`)}`,
     draw(pen, room, t) {
       const [left, middle, right] = panes(pen, room, 10, 11, 8);
-      const field = heading(pen, [`${count(lit)} of ${count(values.length)} neurons fire`], left);
+      const field = heading(pen, [tr`${count(lit)} of ${count(values.length)} neurons fire`], left);
       const place = drawField(pen, field, values.length, (n) => values[n] / most);
       sense(pen, field, values, place);
       const cards = drawParts(
         pen,
         middle,
         meaning,
-        { noun: "neuron", total: values.length, tone: "mlp" },
+        { noun: tr`neuron`, total: values.length, tone: "mlp" },
         phase(t, 0.25, 0.7),
       );
       for (const [n, card] of cards.entries()) {

@@ -1,5 +1,6 @@
 /** The idea of a norm: vectors of very different lengths come out alike. */
 
+import { tr } from "../../core/language.js";
 import { added, around, largest, magnitude, meanAndSpread, range } from "../../core/numbers.js";
 import { label, number, say, strong, token } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
@@ -40,7 +41,7 @@ export async function norm({ pass, hookPoint, row, cell }) {
   const named = (/** @type {number} */ n) =>
     say`${token(pass.tokens[n + span[0]])} is ${strong(number(lengths[n]))} long`;
   return {
-    headline: "Long or short, the vectors come out alike",
+    headline: tr`Long or short, the vectors come out alike`,
     words: say`${named(longest)}${longest === shortest ? [] : say` and ${named(shortest)}`}. The norm brings each to one length, so none drowns out the rest, and then applies a learned gain.`,
     draw(pen, room, t) {
       const list = { ...below(room, room.y + 28), h: Math.min(room.h - 28, 380) };
@@ -50,7 +51,10 @@ export async function norm({ pass, hookPoint, row, cell }) {
         shown.map(({ at }) => label(pass.tokens[at])),
         pen.narrow ? 60 : 130,
       );
-      const titles = ["Length before", "Levelled", "With the gain"].slice(0, pen.narrow ? 2 : 3);
+      const titles = [tr`Length before`, tr`Levelled`, tr`With the gain`].slice(
+        0,
+        pen.narrow ? 2 : 3,
+      );
       const wide = (room.w - names) / titles.length;
       const most = [[0], [1, 2], [1, 2]].map(
         (kin) => Math.max(...shown.flatMap(({ lengths }) => kin.map((n) => lengths[n]))) || 1,

@@ -1,6 +1,7 @@
 /** The idea of a score: a key scores by how far it reaches along the query. */
 
 import { reaches } from "../../core/edits.js";
+import { tr } from "../../core/language.js";
 import { dot, magnitude, scaled } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { stepOf } from "../../core/steps.js";
@@ -70,8 +71,8 @@ export async function scores(subject) {
   };
 
   return {
-    headline: "A query scores every key",
-    words: say`The ${strong("query", "q")} is what ${token(pass.tokens[row], "q")} looks for; a ${strong("key", "k")} is what a token offers. The key of ${token(pass.tokens[best.at], "k")} reaches furthest along the query: ${strong(digits(best.score), "accent")}.`,
+    headline: tr`A query scores every key`,
+    words: say`The ${strong(tr`query`, "q")} is what ${token(pass.tokens[row], "q")} looks for; a ${strong(tr`key`, "k")} is what a token offers. The key of ${token(pass.tokens[best.at], "k")} reaches furthest along the query: ${strong(digits(best.score), "accent")}.`,
     hasDigits: projection.exact,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 1, 1);
@@ -102,16 +103,16 @@ export async function scores(subject) {
       if (drags) {
         pen.ring(plane.at(tip), 15, "q", 1.5);
         pen.handle = { box: boxAt(plane.at(tip), 44), to: (place) => dragTo(plane.valueAt(place)) };
-        pen.link(boxAt(plane.at(tip), 30), "Give the query sliders", dragTo(tip));
+        pen.link(boxAt(plane.at(tip), 30), tr`Give the query sliders`, dragTo(tip));
       }
       plane.labelTip(label(pass.tokens[best.at]), points[0], {
         mono: true,
         bold: true,
         colour: "k",
       });
-      plane.labelTip("query", tip, { bold: true, colour: "q" }, drags ? 18 : 8);
+      plane.labelTip(tr`query`, tip, { bold: true, colour: "q" }, drags ? 18 : 8);
       if (drags)
-        pen.text("drag the ring", left.x + left.w - 8, left.y + 14, {
+        pen.text(tr`drag the ring`, left.x + left.w - 8, left.y + 14, {
           colour: "q",
           align: "right",
         });
@@ -156,16 +157,21 @@ function drawTable(pen, box, { pass, row }, query, scored, done) {
   const column = (/** @type {number} */ n) => box.x + names + (n + 1) * (box.w > 400 ? 60 : 54);
   const scoreAt = column(spelled ? 2 : 0) + 14;
   const right = /** @type {const} */ ({ ...TOKEN, align: "right" });
-  pen.text(spelled ? "query" : "key", box.x + 6, box.y + 11, {
+  pen.text(spelled ? tr`query` : tr`key`, box.x + 6, box.y + 11, {
     ...BODY,
     bold: true,
     colour: spelled ? "q" : "k",
   });
   for (const n of spelled ? [0, 1] : [])
     pen.text(digits(query[n]), column(n), box.y + 11, { ...right, bold: true, colour: "q" });
-  pen.text("score", scoreAt, box.y + 11, { ...BODY, bold: true, colour: "accent", align: "right" });
+  pen.text(tr`score`, scoreAt, box.y + 11, {
+    ...BODY,
+    bold: true,
+    colour: "accent",
+    align: "right",
+  });
   const bars = box.x + box.w - scoreAt - 64;
-  pen.text(bars > 70 ? "share of attention" : "share", box.x + box.w - 6, box.y + 11, {
+  pen.text(bars > 70 ? tr`share of attention` : tr`share`, box.x + box.w - 6, box.y + 11, {
     align: "right",
   });
   pen.fill({ ...box, y: box.y + 25, h: 1 }, "line");
@@ -199,7 +205,7 @@ function drawTable(pen, box, { pass, row }, query, scored, done) {
   }
   const last = lines[lines.length - 1];
   if (shown.length <= row && scored.length <= row)
-    pen.text(`and ${count(row + 1 - shown.length)} more`, box.x + 6, last.y + last.h + 12);
+    pen.text(tr`and ${count(row + 1 - shown.length)} more`, box.x + 6, last.y + last.h + 12);
 }
 
 /** @param {Pen} pen @param {Box} box @param {Subject} subject @param {Float32Array} query
@@ -208,8 +214,8 @@ function drawByHand(pen, box, { pass }, query, { key, score }, scale) {
   pen.fill(box, "panel", 10);
   pen.outline(box, "line", 1, 10);
   const [{ token: piece, chances }] = pass.trace.draw.candidates;
-  const next = `next: ${label(piece)} ${roughly(chances[stepOf("logits")])}`;
-  pen.text("Check it by hand", box.x + 10, box.y + 16);
+  const next = tr`next: ${label(piece)} ${roughly(chances[stepOf("logits")])}`;
+  pen.text(tr`Check it by hand`, box.x + 10, box.y + 16);
   if (!pass.broken)
     pen.text(next, box.x + box.w - 10, box.y + 16, {
       size: 15,

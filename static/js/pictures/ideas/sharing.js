@@ -1,5 +1,6 @@
 /** Ideas of what follows the scores: they become shares, and the shares weigh the parcels. */
 
+import { tr } from "../../core/language.js";
 import { added, clamp, isMasking, magnitude, scaled, sum } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { count, digits, label, roughly, say, strong, token } from "../../core/words.js";
@@ -18,13 +19,13 @@ export async function softmax({ pass, hookPoint, head, row }) {
   const [best] = cast;
   const seen = scores.filter((score) => !isMasking(score)).length;
   return {
-    headline: "Scores become shares of one whole",
+    headline: tr`Scores become shares of one whole`,
     words: say`Softmax makes every score positive and lets them add up to 100%, favouring the highest. ${token(pass.tokens[row], "q")} gives ${strong(roughly(best.share), "accent")} of its attention to ${token(pass.tokens[best.at], "k")}.`,
     draw(pen, room, t) {
       const whole = { ...room, h: Math.min(room.h, 420) };
       const list = heading(
         pen,
-        [pen.narrow ? "Scores" : "Scores, of which only the gaps matter"],
+        [pen.narrow ? tr`Scores` : tr`Scores, of which only the gaps matter`],
         whole,
       );
       const shown = fitting(cast, list);
@@ -38,7 +39,7 @@ export async function softmax({ pass, hookPoint, head, row }) {
         x: room.x + room.w * (pen.narrow ? 0.6 : 0.64),
         w: pen.narrow ? 26 : 60,
       };
-      pen.text(pen.narrow ? "Shares" : "Shares, which make 100%", stack.x, room.y + 11, {
+      pen.text(pen.narrow ? tr`Shares` : tr`Shares, which make 100%`, stack.x, room.y + 11, {
         ...BODY,
         size: 15,
         bold: true,
@@ -79,7 +80,7 @@ export async function softmax({ pass, hookPoint, head, row }) {
         pen.faded(phase(t, 0.7, 1), () => pen.fill(rest, "masked", 3));
         const share = Math.max(0, 1 - sum(shown.map(({ share }) => share)));
         labels.push({
-          text: `${roughly(share)}  ${count(seen - shown.length)} more`,
+          text: tr`${roughly(share)}  ${count(seen - shown.length)} more`,
           part: rest,
           lit: false,
         });
@@ -126,11 +127,11 @@ export async function mix({ pass, hookPoint, head, row }) {
   const parked =
     cast[0] === most ? [] : say`, though ${token(pass.tokens[cast[0].at])} has the largest share`;
   return {
-    headline: "Parcels travel by their shares, and add up",
-    words: say`${token(pass.tokens[row], "q")} takes a share of each token's ${strong("value", "v")}, and adds them tip to tail. Most comes from ${token(pass.tokens[most.at], "v")}${parked}.`,
+    headline: tr`Parcels travel by their shares, and add up`,
+    words: say`${token(pass.tokens[row], "q")} takes a share of each token's ${strong(tr`value`, "v")}, and adds them tip to tail. Most comes from ${token(pass.tokens[most.at], "v")}${parked}.`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 5, 6);
-      const list = heading(pen, ["Each sends its share"], left);
+      const list = heading(pen, [tr`Each sends its share`], left);
       const shown = fitting(bySize, list, 24);
       const names = nameRoom(pen, shown.map(name), 110);
       const text = label(pass.tokens[row]);
@@ -178,7 +179,7 @@ export async function mix({ pass, hookPoint, head, row }) {
       const end = projection.project(blend);
       const plane = new Plane(
         pen,
-        heading(pen, ["They add up, tip to tail"], right),
+        heading(pen, [tr`They add up, tip to tail`], right),
         [...tips, end],
         projection,
       );
@@ -188,7 +189,7 @@ export async function mix({ pass, hookPoint, head, row }) {
         plane.arrow(tips[n], tips[n + 1], "v", 3.5, stagger(laid, n, bySize.length, 0.7));
       plane.arrow(tips[bySize.length], end, "soft", 2, phase(t, 0.85, 1));
       pen.faded(phase(t, 0.85, 1), () => {
-        plane.labelTip("the blend", end, { bold: true, colour: "q" });
+        plane.labelTip(tr`the blend`, end, { bold: true, colour: "q" });
         for (const [n, each] of bySize.entries()) {
           const long = magnitude(added(tips[n + 1], tips[n], -1)) * plane.scale;
           if (long > 24)

@@ -1,5 +1,6 @@
 /** Ideas that are shown on the text itself: tokenise, crop, the mask, and append. */
 
+import { tr } from "../../core/language.js";
 import { around, isMasking, range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { count, counted, digits, label, number, say, strong, token } from "../../core/words.js";
@@ -77,14 +78,14 @@ const drawNote = (pen, text, room, y) =>
 
 /** @param {{ at: number }[]} chips @param {number} total */
 const andMore = (chips, total) =>
-  chips.length < total ? ` (${count(total - chips.length)} more not shown)` : "";
+  chips.length < total ? tr` (${count(total - chips.length)} more not shown)` : "";
 
 /** @param {Subject} subject @returns {Promise<Idea>} */
 export async function tokenize({ pass, row }) {
   const { tokens, cropped, config } = pass.trace;
   const own = tokens[row + cropped];
   return {
-    headline: "Text breaks into pieces, and each is a number",
+    headline: tr`Text breaks into pieces, and each is a number`,
     words: say`This text makes ${strong(counted(tokens.length, "piece"))}, called tokens. The model never sees ${token(own, "q")}, only its number in a list of ${config.vocab_size}: ${strong(String(own.id), "accent")}.`,
     draw(pen, room, t) {
       const id = (/** @type {number} */ at) => String(tokens[at].id);
@@ -104,7 +105,7 @@ export async function tokenize({ pass, row }) {
       }
       drawNote(
         pen,
-        `Only the numbers go into the model${andMore(chips, tokens.length)}`,
+        tr`Only the numbers go into the model${andMore(chips, tokens.length)}`,
         room,
         bottom + 14,
       );
@@ -119,7 +120,7 @@ export async function crop({ pass, row }) {
     ? say`The first ${strong(count(cropped), "k")} of this text are dropped, as if never written.`
     : say`This text has ${tokens.length}, so all of it is read.`;
   return {
-    headline: "The model reads only the latest tokens",
+    headline: tr`The model reads only the latest tokens`,
     words: say`Its window, or context, holds ${strong(counted(config.context, "token"), "accent")}. ${fate}`,
     draw(pen, room, t) {
       const place = (/** @type {number} */ at) => (at < cropped ? "" : String(at - cropped));
@@ -152,7 +153,7 @@ export async function crop({ pass, row }) {
       pen.outline(frame, "accent", 2.5, 4);
       drawNote(
         pen,
-        `The window: ${count(pass.tokens.length)} of ${count(config.context)} positions used`,
+        tr`The window: ${count(pass.tokens.length)} of ${count(config.context)} positions used`,
         room,
         gauge.y + 44,
       );
@@ -169,9 +170,9 @@ export async function mask({ pass, hookPoint, head, row }) {
   const hidden = range(0, masked.length).filter(isHidden).length;
   const own = token(pass.tokens[row], "q");
   return {
-    headline: "A curtain hides all that comes later",
+    headline: tr`A curtain hides all that comes later`,
     words: hidden
-      ? say`${own} must guess what follows it, so it may not look there. Its ${strong(counted(hidden, "later score"))} ${hidden > 1 ? "become" : "becomes"} ${strong(number(masked[row + 1]), "accent")}, which wins no attention.`
+      ? say`${own} must guess what follows it, so it may not look there. Its ${strong(counted(hidden, "later score"))} ${hidden > 1 ? tr`become` : tr`becomes`} ${strong(number(masked[row + 1]), "accent")}, which wins no attention.`
       : say`Nothing follows ${own}, so nothing is hidden from it. Select an earlier token to see the curtain fall.`,
     draw(pen, room, t) {
       const score = (/** @type {number} */ at) => digits(scores[at]);
@@ -191,7 +192,7 @@ export async function mask({ pass, hookPoint, head, row }) {
         );
         const note = boxAt([box.x + box.w / 2, box.y - 14], 100, 14);
         if (lit && pen.isFree(note, room))
-          pen.text("looks from here", ...middle(note), {
+          pen.text(tr`looks from here`, ...middle(note), {
             bold: true,
             colour: "q",
             align: "center",
@@ -210,7 +211,7 @@ export async function mask({ pass, hookPoint, head, row }) {
       }
       drawNote(
         pen,
-        `The scores that ${label(pass.tokens[row])} gave${andMore(chips, pass.tokens.length)}`,
+        tr`The scores that ${label(pass.tokens[row])} gave${andMore(chips, pass.tokens.length)}`,
         room,
         bottom + 8,
       );
@@ -223,7 +224,7 @@ export async function append({ pass, state }) {
   const { token: chosen } = pass.trace.draw.chosen;
   const tokens = [...pass.trace.tokens, chosen];
   return {
-    headline: "The token joins the text, and round we go",
+    headline: tr`The token joins the text, and round we go`,
     words: say`That was one whole pass, for one token: ${token(chosen, "accent")}. The next pass reads the longer text from the start.`,
     draw(pen, room, t) {
       const id = (/** @type {number} */ at) => String(tokens[at].id);
@@ -243,14 +244,14 @@ export async function append({ pass, state }) {
       }
       const button = { x: room.x + room.w / 2 - 85, y: bottom + 6, w: 170, h: 36 };
       pen.outline(button, "accent", 2, 18);
-      pen.text("Go round again", button.x + 85, button.y + 18, {
+      pen.text(tr`Go round again`, button.x + 85, button.y + 18, {
         ...BODY,
         bold: true,
         colour: "accent",
         align: "center",
       });
       const generated = [...state.generated, chosen.id];
-      pen.link(button, "Go round again", {
+      pen.link(button, tr`Go round again`, {
         step: stepOf("window"),
         generated,
         ahead: state.ahead.slice(1),

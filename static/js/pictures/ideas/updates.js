@@ -1,5 +1,6 @@
 /** Ideas of an update: the heads' parts in attention's, and any update joining the stream. */
 
+import { tr } from "../../core/language.js";
 import { added, dot, largest, magnitude, sum } from "../../core/numbers.js";
 import { planeFor } from "../../core/projection.js";
 import { count, label, number, roughly, say, signed, strong, token } from "../../core/words.js";
@@ -14,7 +15,7 @@ const READABLE = 0.25; // the least agreement with the final guess
 /** What an update does for the token that rose most, or why its words mean little. @param {Meaning} meaning */
 export function effectOf(
   { readable, agreement, shifts: [{ token: risen, before, after }] },
-  who = "It lifts",
+  who = tr`It lifts`,
 ) {
   if (!readable && agreement < READABLE)
     return say`Here words mean little yet: this guess shares only ${strong(roughly(agreement))} with the final one.`;
@@ -28,7 +29,7 @@ export function effectOf(
 export function drawParts(pen, box, { parts, readable, shifts, rest }, { noun, total, tone }, t) {
   const list = heading(
     pen,
-    readable ? say`Push on ${token(shifts[0].token, "accent")}` : ["Length added"],
+    readable ? say`Push on ${token(shifts[0].token, "accent")}` : [tr`Length added`],
     box,
   );
   const shown = parts.slice(0, Math.max(1, Math.floor((list.h - 24) / 50)));
@@ -60,8 +61,8 @@ export function drawParts(pen, box, { parts, readable, shifts, rest }, { noun, t
           "tint",
           3,
         );
-      if (!likes.length) return pen.text("no tokens stand out", card.x + 10, lower, { size: 14 });
-      const from = card.x + 16 + pen.text("likes", card.x + 10, lower, { size: 14 });
+      if (!likes.length) return pen.text(tr`no tokens stand out`, card.x + 10, lower, { size: 14 });
+      const from = card.x + 16 + pen.text(tr`likes`, card.x + 10, lower, { size: 14 });
       const style = { size: 15, mono: true, colour: "ink", max: card.x + card.w - 8 - from };
       const all = likes.map(label).join(" ");
       pen.text(pen.measure(all, style) > style.max ? label(likes[0]) : all, from, lower, style);
@@ -69,7 +70,7 @@ export function drawParts(pen, box, { parts, readable, shifts, rest }, { noun, t
   }
   const y = cards[cards.length - 1].y + cards[0].h + 18;
   if (total > shown.length) {
-    pen.text(`the other ${count(total - shown.length)}`, box.x + 10, y, { size: 15 });
+    pen.text(tr`the other ${count(total - shown.length)}`, box.x + 10, y, { size: 15 });
     const others = rest + sum(parts.slice(shown.length).map(({ push }) => push));
     if (readable)
       pen.text(signed(others), box.x + box.w - 10, y, { size: 15, mono: true, align: "right" });
@@ -93,13 +94,13 @@ export async function headsJoin({ pass, hookPoint, row }) {
     ? say`Head ${parts[0].index} does most for ${token(meaning.shifts[0].token, "accent")}, the token that gains most here.`
     : effectOf(meaning);
   return {
-    headline: "The heads add up to one update",
+    headline: tr`The heads add up to one update`,
     words: say`Each head turns what it gathered for ${token(pass.tokens[row], "q")} into an arrow. ${lead}`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 3, 2);
       const plane = new Plane(
         pen,
-        heading(pen, [`${heads.length} heads, tip to tail`], left),
+        heading(pen, [tr`${heads.length} heads, tip to tail`], left),
         tips,
         { kept },
       );
@@ -118,7 +119,7 @@ export async function headsJoin({ pass, hookPoint, row }) {
         );
       }
       pen.faded(phase(t, 0.75, 1), () => {
-        plane.labelTip("the update", end, { bold: true, colour: "accent" });
+        plane.labelTip(tr`the update`, end, { bold: true, colour: "accent" });
         for (const n of new Set([
           ...chosen,
           ...largest(
@@ -127,7 +128,7 @@ export async function headsJoin({ pass, hookPoint, row }) {
           ),
         ]))
           plane.labelSide(
-            `head ${n}`,
+            tr`head ${n}`,
             tips[n],
             tips[n + 1],
             { bold: true, colour: "v" },
@@ -138,11 +139,11 @@ export async function headsJoin({ pass, hookPoint, row }) {
         pen,
         right,
         meaning,
-        { noun: "head", total: heads.length, tone: "v" },
+        { noun: tr`head`, total: heads.length, tone: "v" },
         phase(t, 0.4, 1),
       );
       for (const [n, card] of cards.entries())
-        pen.link(card, `See head ${chosen[n]}`, {
+        pen.link(card, tr`See head ${chosen[n]}`, {
           step: hookPoint.inputs[0].step.name,
           head: chosen[n],
         });
@@ -159,23 +160,23 @@ export async function residual({ pass, hookPoint, row }) {
   const projection = planeFor([stream, update], stream);
   const [before, after] = [stream, added(stream, update)].map(projection.project);
   const [who, tone] =
-    hookPoint.step.role === "MLP residual" ? ["The MLP", "mlp"] : ["Attention", "accent"];
+    hookPoint.step.role === "MLP residual" ? [tr`The MLP`, "mlp"] : [tr`Attention`, "accent"];
   const [long, short] = [stream, update].map((each) => number(magnitude(each)));
   return {
-    headline: `${who} adds its update to the stream`,
-    words: say`The stream is ${token(pass.tokens[row], "q")}'s vector so far. It is nudged, never replaced. ${effectOf(meaning, "This lifts")}`,
+    headline: tr`${who} adds its update to the stream`,
+    words: say`The stream is ${token(pass.tokens[row], "q")}'s vector so far. It is nudged, never replaced. ${effectOf(meaning, tr`This lifts`)}`,
     draw(pen, room, t) {
       const [left, right] = panes(pen, room, 2, 1);
       const plane = new Plane(pen, left, [before, after], projection);
       pen.faded(0.45, () => plane.arrow(ORIGIN, before, "soft", 5));
       plane.arrow(before, after, tone, 6, phase(t, 0, 0.5));
       plane.arrow(ORIGIN, after, "q", 4, phase(t, 0.45, 0.85));
-      plane.labelSide(`the stream: ${long} long`, ORIGIN, before, {}, -1);
+      plane.labelSide(tr`the stream: ${long} long`, ORIGIN, before, {}, -1);
       pen.faded(phase(t, 0.2, 0.5), () =>
-        plane.labelSide(`+ update: ${short}`, before, after, { bold: true, colour: tone }, -1),
+        plane.labelSide(tr`+ update: ${short}`, before, after, { bold: true, colour: tone }, -1),
       );
       pen.faded(phase(t, 0.7, 1), () =>
-        plane.labelSide("the new stream", ORIGIN, after, { bold: true, colour: "q" }),
+        plane.labelSide(tr`the new stream`, ORIGIN, after, { bold: true, colour: "q" }),
       );
       drawShifts(pen, right, meaning.shifts, phase(t, 0.3, 1));
     },

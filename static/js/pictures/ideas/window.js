@@ -1,5 +1,6 @@
 /** The idea of a sliding window: a mask that also hides what lies too far back. */
 
+import { tr } from "../../core/language.js";
 import { around, isMasking, length, range } from "../../core/numbers.js";
 import { counted, label, say, strong, token } from "../../core/words.js";
 import { phase } from "../../draw/motion.js";
@@ -30,12 +31,12 @@ export async function sliding({ pass, hookPoint, head, row }) {
     ? say`cannot see the first ${strong(counted(lost, "token"), "k")}`
     : say`still sees the whole past`;
   return {
-    headline: "A sliding window hides the far past too",
+    headline: tr`A sliding window hides the far past too`,
     words: say`Here a token sees only the latest ${strong(String(size), "accent")}, so ${token(pass.tokens[row], "q")} ${fate}. Older news must hop from block to block.`,
     draw(pen, room, t) {
       const box = heading(
         pen,
-        say`What each token can see: ${strong("in the window", "accent")}, ${strong("too far back", "k")}, ${strong("still to come", "soft")}`,
+        say`What each token can see: ${strong(tr`in the window`, "accent")}, ${strong(tr`too far back`, "k")}, ${strong(tr`still to come`, "soft")}`,
         panes(pen, room, 1)[0],
       );
       const [first, stop] = around(row - span[0] + 0.5, Math.floor(box.h / 19), length(span));
@@ -77,7 +78,7 @@ export async function sliding({ pass, hookPoint, head, row }) {
               max: cell.w,
             });
         }
-        pen.link({ ...box, y, h }, `Select ${label(pass.tokens[at])}`, { row: at, col: null });
+        pen.link({ ...box, y, h }, tr`Select ${label(pass.tokens[at])}`, { row: at, col: null });
       }
     },
   };

@@ -1,10 +1,12 @@
 /** The KV cache: one written token, line by line, and what it costs. */
 
+import { locale, tr } from "../../core/language.js";
 import { percentile, range } from "../../core/numbers.js";
 import {
   count,
   counted,
   digits,
+  fixed,
   label,
   number,
   roughly,
@@ -20,7 +22,7 @@ import { drawKey } from "./kit.js";
 /** @import { Pen } from "../../draw/pen.js" */
 
 const LINES = ["new", "keys", "values", "scores", "weights", "mixed", "logits"];
-const compact = new Intl.NumberFormat("en-US", {
+const compact = new Intl.NumberFormat(locale, {
   notation: "compact",
   compactDisplay: "long",
   maximumSignificantDigits: 3,
@@ -28,8 +30,8 @@ const compact = new Intl.NumberFormat("en-US", {
 
 /** @param {number} bytes */
 function sized(bytes) {
-  if (bytes < 1e3) return `${bytes} bytes`;
-  return bytes < 1e6 ? `${number(bytes / 1e3)} kB` : `${number(bytes / 1e6)} MB`;
+  if (bytes < 1e3) return tr`${bytes} bytes`;
+  return bytes < 1e6 ? tr`${number(bytes / 1e3)} kB` : tr`${number(bytes / 1e6)} MB`;
 }
 
 /** @param {Growing} found @param {State} state @returns {Taught} */
@@ -44,32 +46,32 @@ export function growing(found, state) {
   /** @type {[string, Word[]][]} */
   const captions = [
     [
-      "Only the newest token goes in",
+      tr`Only the newest token goes in`,
       say`To write token ${found.number}, the model reads just ${own}. The KV cache holds the keys and values of the ${old}, which the mask keeps from changing.`,
     ],
     [
-      "Its key joins the cache",
+      tr`Its key joins the cache`,
       say`${own} makes its own query, key and value. The key is added under those of the ${old}.`,
     ],
     [
-      "And so does its value",
-      say`The KV cache grows by one row in every head of every block, to ${strong(sized(cached.bytes), "v")}. ${shared < cached.bytes ? copies : "Old queries are never needed again."}`,
+      tr`And so does its value`,
+      say`The KV cache grows by one row in every head of every block, to ${strong(sized(cached.bytes), "v")}. ${shared < cached.bytes ? copies : tr`Old queries are never needed again.`}`,
     ],
     [
-      "One query meets every key",
+      tr`One query meets every key`,
       say`That is one row of ${plain.rows} scores, in place of a square of ${plain.rows} by ${plain.rows}. It needs no mask, since the cache holds no future.`,
     ],
     [
-      "The scores become shares",
+      tr`The scores become shares`,
       say`Softmax works as ever. ${own} gives ${strong(roughly(weights[best]), "accent")} of this head's attention to ${token(tokens[best])}.`,
     ],
     [
-      "The cached values are blended",
+      tr`The cached values are blended`,
       say`Each value is scaled by its share, and they add up to one row, which goes on through the block alone.`,
     ],
     [
-      "The same token, for less work",
-      say`The model writes ${token(found.written, "accent")}. With no cache it takes ${strong(`${times.toFixed(1)} times`, "k")} the multiplications, and no logit differs by more than ${found.gap}.`,
+      tr`The same token, for less work`,
+      say`The model writes ${token(found.written, "accent")}. With no cache it takes ${strong(tr`${fixed(times, 1)} times`, "k")} the multiplications, and no logit differs by more than ${found.gap}.`,
     ],
   ];
   return {
@@ -78,7 +80,7 @@ export function growing(found, state) {
     facts: { plain: plain.rows, cached: cached.rows, times },
     lit: LINES[at],
     lines: LINES,
-    sliders: [{ label: "written token", low: 2, high: most, step: 1, value: found.number }],
+    sliders: [{ label: tr`written token`, low: 2, high: most, step: 1, value: found.number }],
     stepped(by) {
       if (LINES[at + by]) return { line: LINES[at + by] };
       const next = found.number + by;
@@ -89,7 +91,7 @@ export function growing(found, state) {
       /** How far a line has run. @param {string} name */
       const run = (name) =>
         LINES[at] === name ? phase(t, 0, 1) : Number(LINES.indexOf(name) < at);
-      drawCache(pen, found, table, run, `block ${state.layer}, head ${state.head}`);
+      drawCache(pen, found, table, run, tr`block ${state.layer}, head ${state.head}`);
       drawCosts(pen, found, costs, run("new"));
     },
   };
@@ -135,7 +137,8 @@ function drawCache(pen, found, box, run, place) {
     ["values", valuesX, "v"],
   ])) {
     const rows = found[name].slice(first);
-    pen.text(pen.narrow ? name : `cached ${name}`, x, box.y + 11, { ...title, colour });
+    const titles = { keys: [tr`keys`, tr`cached keys`], values: [tr`values`, tr`cached values`] };
+    pen.text(titles[name][pen.narrow ? 0 : 1], x, box.y + 11, { ...title, colour });
     for (const [n, values] of rows.slice(0, -1).entries()) strip(values, cell(x, lines[n]));
     const h = mix(newest.y, newest.y + newest.h, run(name)) - lines[0].y;
     pen.outline({ x: x - 3, y: lines[0].y - 1, w: 3 * unit + 1, h: h + 2 }, colour, 2, 5);
@@ -179,7 +182,7 @@ function drawCache(pen, found, box, run, place) {
   const scan = run("scores");
   pen.faded(run("keys") && phase(run("keys"), 0.6, 1), () => {
     strip(q, cell(keysX, foot), "q");
-    pen.text("query", keysX - 10, foot.mid, { ...title, colour: "q", align: "right" });
+    pen.text(tr`query`, keysX - 10, foot.mid, { ...title, colour: "q", align: "right" });
   });
   if (scan && scan < 1)
     pen.outline(mixBox(cell(keysX, lines[0]), cell(keysX, newest), scan), "q", 3);
@@ -196,7 +199,7 @@ function drawCache(pen, found, box, run, place) {
     pen.text(number(-limit, 2), x, y + 9);
     pen.text(number(limit, 2), x + w, y + 9, { align: "right" });
   }
-  const note = `${q.length} channels of ${place}${hidden ? `; ${count(hidden)} more rows above` : ""}`;
+  const note = tr`${q.length} channels of ${place}${hidden ? tr`; ${count(hidden)} more rows above` : ""}`;
   pen.text(note, box.x, y + 27, { max: box.w });
 }
 
@@ -206,15 +209,15 @@ function drawCosts(pen, { plain, cached }, box, t) {
     pen,
     [box.x, box.y + 11],
     [
-      ["no cache", "soft"],
-      ["with the cache", "accent"],
+      [tr`no cache`, "soft"],
+      [tr`with the cache`, "accent"],
     ],
   );
   /** @type {[string, keyof Work, (value: number) => string][]} */
   const measures = [
-    ["Rows through the blocks", "rows", count],
-    ["Multiplications", "multiplications", (n) => (n < 1e6 ? count(n) : compact.format(n))],
-    ["Memory kept", "bytes", (bytes) => (bytes ? sized(bytes) : "none")],
+    [tr`Rows through the blocks`, "rows", count],
+    [tr`Multiplications`, "multiplications", (n) => (n < 1e6 ? count(n) : compact.format(n))],
+    [tr`Memory kept`, "bytes", (bytes) => (bytes ? sized(bytes) : tr`none`)],
   ];
   for (const [n, line] of rowsOf(below(box, box.y + 26), 3, 104).entries()) {
     const [title, key, written] = measures[n];

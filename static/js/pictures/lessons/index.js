@@ -1,5 +1,6 @@
 /** The lessons by their tab: each one's picture, and what it reads of the state. */
 
+import { tr } from "../../core/language.js";
 import { growing } from "./growing.js";
 import { learning } from "./learning.js";
 import { arithmetic, neighbours } from "./meaning.js";
@@ -25,24 +26,34 @@ const LESSONS = {
   learning: {
     picture: learning,
     reads: ["words"],
-    fields: ["Your text, up to 2,000 characters"],
+    fields: [tr`Your text, up to 2,000 characters`],
     promptless: true,
   },
-  letters: { picture: letters, reads: ["row", "words"], fields: ["Letter to count"] },
-  languages: { picture: languages, reads: ["words"], fields: ["Your sentence"], promptless: true },
+  letters: { picture: letters, reads: ["row", "words"], fields: [tr`Letter to count`] },
+  languages: {
+    picture: languages,
+    reads: ["words"],
+    fields: [tr`Your sentence`],
+    promptless: true,
+  },
   neighbours: {
     picture: neighbours,
     reads: ["row", "token", "words"],
-    fields: ["Word"],
+    fields: [tr`Word`],
     onSelect: { token: null, words: [] },
   },
   arithmetic: {
     picture: arithmetic,
     reads: ["words"],
-    fields: ["Take", "minus", "plus"],
+    fields: [tr`Take`, tr`minus`, tr`plus`],
     promptless: true,
   },
-  parting: { picture: parting, reads: ["row", "words"], fields: ["Second sentence"], edited: true },
+  parting: {
+    picture: parting,
+    reads: ["row", "words"],
+    fields: [tr`Second sentence`],
+    edited: true,
+  },
   growing: { picture: growing, reads: ["layer", "head", "numbers", ...SAMPLER] },
 };
 

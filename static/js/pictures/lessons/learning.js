@@ -1,5 +1,6 @@
 /** BPE's merges, learned from a text one at a time. */
 
+import { tr } from "../../core/language.js";
 import { sum } from "../../core/numbers.js";
 import { count, counted, say, strong, visible } from "../../core/words.js";
 import { mix, phase } from "../../draw/motion.js";
@@ -10,7 +11,7 @@ import { counter, spelled } from "./kit.js";
 
 /** @param {Learning} found @param {State} state @returns {Taught} */
 export function learning({ words, closed, merges, counts }, state) {
-  const { value: made, stepped, sliders } = counter(state, "merges learned", merges.length);
+  const { value: made, stepped, sliders } = counter(state, tr`merges learned`, merges.length);
   /** Where each piece starts and stops after `n` merges. @param {number} n @returns {Span[]} */
   const spansAt = (n) => {
     const starts = closed.flatMap((by, at) => (by === null || by >= n ? at : []));
@@ -22,10 +23,10 @@ export function learning({ words, closed, merges, counts }, state) {
     say`${spelled(left, "accent")} + ${spelled(right, "accent")}`;
   const next = merges[made]
     ? say`The commonest pair is ${pair(merges[made])}, seen ${rivals[0][1]} times.`
-    : [counts[made] ? "No pair repeats, so learning ends." : "This lesson stops here."];
+    : [counts[made] ? tr`No pair repeats, so learning ends.` : tr`This lesson stops here.`];
   const size = strong(counted(spans.length, "piece"));
   return {
-    headline: "The commonest pair becomes a token",
+    headline: tr`The commonest pair becomes a token`,
     words: made
       ? say`Merge ${made} made ${spelled(merges[made - 1].join(""), "q")}, and ${closed.length} characters are now ${size}. ${next}`
       : say`BPE learns its list from a text, which starts as ${size} of one character. ${next}`,
@@ -72,7 +73,7 @@ export function learning({ words, closed, merges, counts }, state) {
         }
       }
       const more = closed.length - cells.length;
-      if (more) pen.text(`and ${counted(more, "more character")}`, page.x, page.y + page.h - 8);
+      if (more) pen.text(tr`and ${counted(more, "more character")}`, page.x, page.y + page.h - 8);
       const bars = rivals.map(([two, times], n) => ({
         name: two.map(visible).join("+"),
         share: times / rivals[0][1],
@@ -80,7 +81,7 @@ export function learning({ words, closed, merges, counts }, state) {
         lit: !n && made < merges.length,
       }));
       if (bars.length)
-        drawBars(pen, heading(pen, ["The commonest pairs"], list), bars, phase(t, 0.5, 1));
+        drawBars(pen, heading(pen, [tr`The commonest pairs`], list), bars, phase(t, 0.5, 1));
     },
   };
 }

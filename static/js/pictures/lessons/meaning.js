@@ -1,5 +1,6 @@
 /** The token table as a space: a word's neighbours, and arithmetic on words. */
 
+import { tr } from "../../core/language.js";
 import { digits, label, roughly, say, strong, token } from "../../core/words.js";
 import { boxAt, grown } from "../../draw/boxes.js";
 import { during, mix, mixPoint, phase, stagger } from "../../draw/motion.js";
@@ -34,15 +35,15 @@ export function neighbours({ centre, near, kept, width }) {
     : [];
   const mean = averaged([centre]);
   return {
-    headline: "Tokens that are used alike lie close",
-    words: say`${mean.length ? "" : say`A token's embedding is ${width} learned numbers. `}${nearest}${mean.length ? mean : " Click a neighbour."}`,
+    headline: tr`Tokens that are used alike lie close`,
+    words: say`${mean.length ? "" : say`A token's embedding is ${width} learned numbers. `}${nearest}${mean.length ? mean : tr` Click a neighbour.`}`,
     facts: { cosine: first?.cosine ?? 0 },
     lit: "cosines",
     usual: [typed(centre)],
     draw(pen, t) {
       const [card, list] = panes(pen, pen.whole, 2.4, 1);
       drawCard(pen, card);
-      const note = `Places are projected (PCA), and keep ${roughly(kept)} of the spread`;
+      const note = tr`Places are projected (PCA), and keep ${roughly(kept)} of the spread`;
       pen.text(note, card.x + 10, card.y + card.h - 13, { max: card.w - 20 });
       const room = { ...grown(card, -4), h: card.h - 30 };
       const shown = near.slice(0, room.w * room.h > 150000 ? 20 : 14);
@@ -92,7 +93,7 @@ export function neighbours({ centre, near, kept, width }) {
         lit: n < 3,
         go: go(piece),
       }));
-      if (first) drawBars(pen, heading(pen, ["Exact cosines"], list), bars, phase(t, 0.3, 1));
+      if (first) drawBars(pen, heading(pen, [tr`Exact cosines`], list), bars, phase(t, 0.3, 1));
     },
   };
 }
@@ -108,7 +109,7 @@ export function arithmetic({ words, point, near }) {
   const rest = fresh ? say` Leave those out, and it is ${scored(fresh, "accent")}.` : [];
   const [first, second, third] = words.map((word) => spelled(textOf(word), "q"));
   return {
-    headline: "A step between words can be taken again",
+    headline: tr`A step between words can be taken again`,
     words: say`${first} − ${second} + ${third} is nearest to ${wentIn(near[0]) ? say`${scored(near[0], "q")}, which went in.${rest}` : say`${scored(near[0], "accent")}.`}${averaged(words)}`,
     facts: { cosine: near[0].cosine },
     lit: "vector",
@@ -117,8 +118,8 @@ export function arithmetic({ words, point, near }) {
       const [card, list] = panes(pen, pen.whole, 1.7, 1);
       const all = [a.point, b.point, c.point, point, ...(fresh ? [fresh.point] : [])];
       const plane = new Plane(pen, { ...card, h: card.h - 22 }, all, { kept: 1 });
-      const note = "The words and their sum are exact. The ring is projected";
-      pen.text(pen.narrow ? "Only the ring is projected" : note, card.x, card.y + card.h - 9, {
+      const note = tr`The words and their sum are exact. The ring is projected`;
+      pen.text(pen.narrow ? tr`Only the ring is projected` : note, card.x, card.y + card.h - 9, {
         max: card.w,
       });
       const slid = phase(t, 0.3, 0.75);
@@ -135,7 +136,7 @@ export function arithmetic({ words, point, near }) {
       }
       pen.faded(phase(t, 0.75, 1), () => {
         pen.dot(plane.at(point), 6, "k");
-        plane.labelTip("the sum", point, { bold: true, colour: "k" });
+        plane.labelTip(tr`the sum`, point, { bold: true, colour: "k" });
         if (!fresh) return;
         pen.ring(plane.at(fresh.point), 6, "accent", 2.5);
         plane.labelTip(
@@ -145,13 +146,13 @@ export function arithmetic({ words, point, near }) {
           12,
         );
       });
-      const key = heading(pen, ["Nearest to the sum, by cosine"], list);
+      const key = heading(pen, [tr`Nearest to the sum, by cosine`], list);
       drawKey(
         pen,
         [key.x, key.y + 4],
         [
-          ["went in", "q"],
-          ["did not", "accent"],
+          [tr`went in`, "q"],
+          [tr`did not`, "accent"],
         ],
       );
       const bars = near.map((each) => ({

@@ -1,5 +1,6 @@
 /** BPE on one word, a merge at a time. */
 
+import { tr } from "../../core/language.js";
 import { count, counted, say, strong, visible } from "../../core/words.js";
 import { boxAt, middle } from "../../draw/boxes.js";
 import { mixBox, phase, stagger } from "../../draw/motion.js";
@@ -14,7 +15,7 @@ const HISTORY = 96;
 /** @param {Merging} found @param {State} state @returns {Taught} */
 export function merges(found, state) {
   const { stages, joined, listed, shortcut, cut } = found;
-  const { value: made, stepped, sliders } = counter(state, "merges made", joined.length);
+  const { value: made, stepped, sliders } = counter(state, tr`merges made`, joined.length);
   const { pieces, ranks } = stages[made];
   const done = made === joined.length;
   /** @param {number} n @param {Tone} tone */
@@ -22,19 +23,20 @@ export function merges(found, state) {
     const [left, right] = stages[n].pieces.slice(joined[n]);
     return say`${spelled(left.text, tone)} + ${spelled(right.text, tone)}`;
   };
-  const word = say`${cut ? "This part of a long word, " : ""}${spelled(found.word, "q")}${cut ? "," : ""}`;
+  const word = say`${cut ? tr`This part of a long word, ` : ""}${spelled(found.word, "q")}${cut ? "," : ""}`;
   const bytes = pieces.some(({ text }) => /\\x[89a-f]/.test(text))
-    ? " Each \\x and two digits is one byte of a character."
+    ? tr` Each \\x and two digits is one byte of a character.`
     : "";
   const ids = strong(counted(pieces.length, "token"), "accent");
   const next = done ? [] : say`${pairOf(made, "accent")}, with rank ${ranks[joined[made]] ?? 0}`;
-  const whole = shortcut === "added" ? "is cut out of the text before BPE" : "is in the vocabulary";
+  const whole =
+    shortcut === "added" ? tr`is cut out of the text before BPE` : tr`is in the vocabulary`;
   return {
     headline: shortcut
-      ? "Some tokens are taken whole"
+      ? tr`Some tokens are taken whole`
       : done
-        ? "What is left are the tokens"
-        : "BPE joins the pair of lowest rank",
+        ? tr`What is left are the tokens`
+        : tr`BPE joins the pair of lowest rank`,
     words: shortcut
       ? say`${word} ${whole}, so this tokenizer makes no merge. Select another word.`
       : done
@@ -158,7 +160,9 @@ function drawHistory(pen, { stages, joined }, made, y, t) {
   const { x: left, w, h } = pen.whole;
   const centred = /** @type {const} */ ({ align: "center", max: w });
   if (!joined.length || y + (made ? 76 : 20) > h) return;
-  const note = made ? "Merges so far, with their ranks" : "Over each pair, its rank in the list";
+  const note = made
+    ? tr`Merges so far, with their ranks`
+    : tr`Over each pair, its rank in the list`;
   pen.text(note, left + w / 2, y + 8, { size: 15, ...centred });
   const past = joined.slice(0, made).map((at, n) => {
     const text = visible(stages[n + 1].pieces[at].text);

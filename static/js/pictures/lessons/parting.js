@@ -1,5 +1,6 @@
 /** One word in two sentences: two paths from one row of the table. */
 
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { digits, label, say, strong, token } from "../../core/words.js";
 import { boxAt } from "../../draw/boxes.js";
@@ -23,7 +24,7 @@ export function parting({ texts, row, cosines: sent }) {
     ? say`${strong(digits(cosines[least]), "accent")} after block ${least - 1}, `
     : [];
   return {
-    headline: "Context pulls one word two ways",
+    headline: tr`Context pulls one word two ways`,
     words: say`${token(own)} is one row of the table in both sentences. Its residual streams have a cosine of ${strong(digits(first))} entering the blocks, ${dip}and ${strong(digits(last), dips ? "ink" : "accent")} at the end.`,
     facts: { first, last },
     lit: "cosines",
@@ -82,7 +83,7 @@ export function parting({ texts, row, cosines: sent }) {
         if (inside) pen.text(digits(cosines[n]), x, at, { ...style, align: "center" });
         else if (lit) pen.label(digits(cosines[n]), [x, high - 8], -2, card, style);
         if (pen.isFree(boxAt([x, bottom + 26], 30, 12), card))
-          pen.text(n ? String(n - 1) : "in", x, bottom + 26, { align: "center" });
+          pen.text(n ? String(n - 1) : tr`in`, x, bottom + 26, { align: "center" });
       }
       for (const [side, path] of paths.entries()) {
         const whole = Math.floor(reached);
@@ -93,10 +94,10 @@ export function parting({ texts, row, cosines: sent }) {
         drawSentence(pen, texts[side], TONES[side], card, side ? bottom : top);
       }
       drawChip(pen, label(own), boxAt([start - wide / 2, y], wide, 32), 18);
-      pen.text("block", card.x + 12, bottom + 26);
-      const note = pen.narrow ? "" : ", and the figures are its cosine. Only the gap is measured";
+      pen.text(tr`block`, card.x + 12, bottom + 26);
+      const note = pen.narrow ? "" : tr`, and the figures are its cosine. Only the gap is measured`;
       pen.text(
-        `The gap is the angle between the two vectors${note}`,
+        tr`The gap is the angle between the two vectors${note}`,
         card.x + 12,
         card.y + card.h - 15,
         { max: card.w - 24 },

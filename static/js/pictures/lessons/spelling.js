@@ -1,6 +1,7 @@
 /** What tokens hide and what they cost: a word's letters, and other languages. */
 
-import { count, counted, label, say, strong, visible } from "../../core/words.js";
+import { tr, translated } from "../../core/language.js";
+import { count, counted, fixed, label, say, strong, visible } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
 import { during, mix, phase, stagger } from "../../draw/motion.js";
 import { BODY, heading, rowsOf, TOKEN } from "../ideas/kit.js";
@@ -13,7 +14,7 @@ export function letters({ word, letter, count: times, spellings }) {
   const [all, own] = [[...word], spellings[0].pieces];
   const ids = own.map(({ id }) => id).join(" ");
   return {
-    headline: "The model never sees the letters",
+    headline: tr`The model never sees the letters`,
     words: say`You can count ${strong(count(times), "k")} of ${spelled(letter, "k")} in ${spelled(word, "q")}. The model gets ${strong(counted(own.length, "id"), "accent")}, and must have learned how each is spelled. Write the word another way, and it gets other ids.`,
     facts: { letters: all.length, pieces: own.length },
     lit: "ids",
@@ -27,12 +28,12 @@ export function letters({ word, letter, count: times, spellings }) {
         const fits = (40 * half.w) / pen.measure(text, { size: 40, mono: true });
         return { size: Math.max(13, Math.min(40, fits - 1)), mono: true, max: half.w };
       };
-      heading(pen, [`You see ${counted(all.length, "letter")}`], half);
+      heading(pen, [tr`You see ${counted(all.length, "letter")}`], half);
       const marked = all.map((each) =>
         each.toLowerCase() === letter ? spelled(each, "k") : visible(each),
       );
       pen.words(marked, half.x, half.y + 48, { ...big(visible(word)), colour: "ink" });
-      heading(pen, [`The model sees ${counted(own.length, "id")}`], other);
+      heading(pen, [tr`The model sees ${counted(own.length, "id")}`], other);
       const moved = phase(t, 0, 0.55);
       const [x, y] = [mix(half.x, other.x, moved), mix(half.y, other.y, moved) + 48];
       pen.faded(moved ** 3, () =>
@@ -42,7 +43,9 @@ export function letters({ word, letter, count: times, spellings }) {
       for (const [n, line] of rows.entries()) {
         pen.faded(stagger(during(t, 0.4, 1), n, rows.length), () => {
           pen.fill({ ...line, h: 1 }, "line");
-          pen.text(spellings[n].name, line.x, narrow ? line.y + 13 : line.mid, { size: 15 });
+          pen.text(translated(spellings[n].name), line.x, narrow ? line.y + 13 : line.mid, {
+            size: 15,
+          });
           const room = narrow ? below(line, line.y + 20) : { ...line, x: 112, w: line.w - 112 };
           drawTokens(pen, spellings[n].pieces, room);
         });
@@ -84,8 +87,8 @@ export function languages({ costs }) {
   const times = Math.round(dearest.times * 10) / 10;
   const yours = own ? say` Yours takes ${strong(count(own.pieces.length), "q")}.` : [];
   return {
-    headline: "The same sentence, at another price",
-    words: say`“${costs[0].text}” takes ${strong(counted(costs[0].pieces.length, "token"), "accent")}. In ${dearest.language ?? ""} it takes ${strong(count(dearest.pieces.length), "k")}, or ${times} times as many, since few merges were learned for it.${yours}`,
+    headline: tr`The same sentence, at another price`,
+    words: say`“${costs[0].text}” takes ${strong(counted(costs[0].pieces.length, "token"), "accent")}. In ${translated(dearest.language ?? "")} it takes ${strong(count(dearest.pieces.length), "k")}, or ${times} times as many, since few merges were learned for it.${yours}`,
     facts: { times: dearest.times },
     lit: "times",
     draw(pen, t) {
@@ -94,11 +97,11 @@ export function languages({ costs }) {
         pen,
         [whole.x, whole.y + 9],
         [
-          ["a token", "accent"],
-          ["a token with part of a character", "k"],
+          [tr`a token`, "accent"],
+          [tr`a token with part of a character`, "k"],
         ],
       );
-      const note = "The translations are model-written";
+      const note = tr`The translations are model-written`;
       if (!narrow) pen.text(note, whole.x + whole.w, whole.y + 9, { align: "right" });
       const most = Math.max(...shown.map(({ pieces }) => pieces.length));
       const left = whole.x + 76;
@@ -108,15 +111,15 @@ export function languages({ costs }) {
         const worded = line.h >= 42;
         const [h, y] = [Math.min(20, line.h - 8), worded ? line.mid + 9 : line.mid];
         const style = { ...BODY, bold: shown[n] === dearest || !language };
-        pen.text(language ?? "Yours", line.x, y, { ...style, colour: language ? "ink" : "q" });
+        pen.text(language ? translated(language) : tr`Yours`, line.x, y, { ...style, colour: language ? "ink" : "q" });
         if (worded) pen.text(text, left, y - 20, { max: whole.w - 96 });
         const reached = Math.min(pieces.length, Math.round(phase(t, 0, 1) * most));
         for (const [at, piece] of pieces.slice(0, reached).entries()) {
           const box = { x: left + at * unit, y: y - h / 2, w: unit * 0.8, h };
           pen.fill(box, piece.part_of ? "k" : "accent", unit > 5 ? 2 : 0);
-          pen.region(box, { tip: `${label(piece)} · id ${piece.id}` });
+          pen.region(box, { tip: tr`${label(piece)} · id ${piece.id}` });
         }
-        const ratio = reached === pieces.length ? `  ${times.toFixed(1)}×` : "";
+        const ratio = reached === pieces.length ? `  ${fixed(times, 1)}×` : "";
         pen.words([strong(count(reached)), ratio], left + reached * unit + 6, y, { size: 16 });
       }
     },

@@ -1,5 +1,6 @@
 /** A block on the Map: ribbons for what attention moved, and a mark for what each MLP added. */
 
+import { tr } from "../../core/language.js";
 import { label, number, roughly } from "../../core/words.js";
 import { boxAt, grown } from "../../draw/boxes.js";
 import { alongRibbon, mix, mixPoint, phase } from "../../draw/motion.js";
@@ -53,12 +54,12 @@ export function drawClosed(pen, layout, mapped, block) {
   if (pen.isFree(name, pen.whole))
     pen.text(`${block}`, box.x + box.w / 2, box.y - 14, { align: "center" });
   const go = { step: pass.at("blend", block).step.name, layer: block };
-  pen.link(layout.framed(block), `Open block ${block}`, go);
+  pen.link(layout.framed(block), tr`Open block ${block}`, go);
 }
 
 /** A step of attention, without that word. @param {Step} step */
 const doing = (step) =>
-  step.role === "attention weights" ? "shares" : step.label.replace("attention's ", "");
+  step.role === "attention weights" ? tr`shares` : step.label.replace("attention's ", "");
 
 /** @param {Pen} pen @param {Layout} layout @param {Mapped} mapped @param {number} block
  * @param {number} t */
@@ -72,22 +73,27 @@ export function drawOpen(pen, layout, mapped, block, t) {
     const { y } = layout.framed(block);
     pen.link(
       { ...attention, y, h: 28 },
-      `Go into block ${block}'s attention`,
+      tr`Go into block ${block}'s attention`,
       into(pass.at("scores", block)),
     );
-    pen.link({ ...mlp, y, h: 28 }, `Go into block ${block}'s MLP`, into(mlpOf(pass, block)));
+    pen.link({ ...mlp, y, h: 28 }, tr`Go into block ${block}'s MLP`, into(mlpOf(pass, block)));
     const here = running ? hookPoint : null;
     pen.region(attention, {
       go: into((stretch === "attention" && here) || pass.at("blend", block)),
     });
     pen.region(mlp, { go: into((stretch === "MLP" && here) || mlpOf(pass, block)) });
     const style = { size: 15, bold: true, colour: "accent", max: attention.w - 14 };
-    const names = [`block ${block} · attention`, `${block} · attention`, "attention", `${block}`];
+    const names = [
+      tr`block ${block} · attention`,
+      tr`${block} · attention`,
+      "attention",
+      `${block}`,
+    ];
     if (running && stretch === "attention" && attention.w > 300)
       names.unshift(`${names[0]}: ${doing(hookPoint.step)}`);
     const name = names.find((each) => pen.measure(each, style) <= style.max) ?? "";
     pen.text(name, attention.x + 10, y + 16, style);
-    pen.text("MLP", mlp.x + mlp.w / 2, y + 16, {
+    pen.text(tr`MLP`, mlp.x + mlp.w / 2, y + 16, {
       size: mlp.w > 34 ? 15 : 13,
       bold: true,
       colour: "mlp",
@@ -130,7 +136,7 @@ function drawRibbons(pen, layout, mapped, block, t) {
       pen.faded(isOwn ? 1 : 0.5, () => pen.dot(parcel, width / 2 + 2, "v"));
     }
     const [source, target] = [each.source, each.to].map((n) => label(pass.tokens[n]));
-    const tip = `${source} to ${target}: a vector of length ${number(each.length)}, ${roughly(each.share)} of the one that it joins. Head ${each.head} did most.`;
+    const tip = tr`${source} to ${target}: a vector of length ${number(each.length)}, ${roughly(each.share)} of the one that it joins. Head ${each.head} did most.`;
     const go = into(blend, { row: each.to, head: each.head });
     for (const at of [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]) {
       pen.region(boxAt(alongRibbon(...ends(each), at), Math.max(width, 14)), { tip, go });
@@ -145,7 +151,7 @@ function drawRibbons(pen, layout, mapped, block, t) {
     ({ share, head }, n) => share * scale > 5 && (!n || (n === 1 && head !== own[0].head)),
   );
   for (const each of named) {
-    const [text, style] = [`head ${each.head}`, { bold: true, colour: "accent" }];
+    const [text, style] = [tr`head ${each.head}`, { bold: true, colour: "accent" }];
     const pill = [0.45, 0.3, 0.6, 0.15]
       .map((at) => boxAt(alongRibbon(...ends(each), at), pen.measure(text, style) + 14, 21))
       .find((box) => pen.isFree(grown(box, 5), layout.zone("attention", block)));
@@ -153,7 +159,7 @@ function drawRibbons(pen, layout, mapped, block, t) {
     pen.fill(pill, "panel", 10);
     pen.outline(pill, "accent", 1, 10);
     pen.text(text, pill.x + 7, pill.y + 11, style);
-    pen.link(pill, `Go into ${text}`, into(pass.at("scores", block), { head: each.head }));
+    pen.link(pill, tr`Go into ${text}`, into(pass.at("scores", block), { head: each.head }));
   }
 }
 
@@ -204,7 +210,7 @@ function drawArches(pen, layout, mapped, block, t) {
       pen.faded(begun ? 1 : 0.45, () =>
         drawPlus(pen, join, (n === row ? 7 : 5.5) + 4 * Math.sin(Math.PI * added), "mlp"),
       );
-    const tip = `${label(pass.tokens[n])}: the MLP's update is ${roughly(marks[n])} as long as the vector that it joins.`;
+    const tip = tr`${label(pass.tokens[n])}: the MLP's update is ${roughly(marks[n])} as long as the vector that it joins.`;
     pen.region(boxAt([mlp, ys[n] - rise / 2], 2 * reach, pitch), {
       tip,
       go: into(update, { row: n }),

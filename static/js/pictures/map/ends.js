@@ -1,5 +1,6 @@
 /** What lies around the Map's blocks: the tokens and their lanes, the legend, and the next token. */
 
+import { tr } from "../../core/language.js";
 import { clamp, sum } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { count, label, roughly } from "../../core/words.js";
@@ -68,11 +69,11 @@ export function drawTokens(pen, layout, mapped, t) {
         0,
         ys.findLastIndex((each) => each <= y + layout.thin / 2),
       );
-      return { tip: `${label(pass.tokens[n])}, at position ${count(n)}`, go: { row: n } };
+      return { tip: tr`${label(pass.tokens[n])}, at position ${count(n)}`, go: { row: n } };
     });
   }
   const crowded = named.length < ys.length && !pen.narrow;
-  pen.text(crowded ? `${count(ys.length)} tokens` : "text", left, top - 14, { align: "right" });
+  pen.text(crowded ? tr`${count(ys.length)} tokens` : tr`text`, left, top - 14, { align: "right" });
   for (const n of named) {
     const text = label(pass.tokens[n]);
     const box = chipBox(pen, layout, text, ys[n]);
@@ -82,7 +83,7 @@ export function drawTokens(pen, layout, mapped, t) {
     const at = { ...box, y: mix(top, box.y, arriving) };
     pen.faded(arriving, () => drawChip(pen, text, at, layout.type, { edge: colour, colour }));
     const go = n === row ? into(pass.at(pass.layers ? "token embedding" : "logits")) : { row: n };
-    pen.link(box, `${n === row ? "Go into" : "Select"} ${text}`, go);
+    pen.link(box, `${n === row ? tr`Go into` : tr`Select`} ${text}`, go);
   }
 }
 
@@ -97,15 +98,15 @@ export function drawLegend(pen, layout, { pass, blocks, layer }) {
   /** @type {[string, (y: number) => void][]} */
   const entries = [
     [
-      `a token's vector, ${count(pass.trace.config.width ?? 0)} numbers`,
+      tr`a token's vector, ${count(pass.trace.config.width ?? 0)} numbers`,
       (y) => pen.faded(0.5, () => pen.fill(boxAt([x, y], 26, 2), "soft")),
     ],
     [
-      `attention copied ${roughly(share)} of its length`,
+      tr`attention copied ${roughly(share)} of its length`,
       (y) => pen.ribbon([x - 13, y - 8], [x + 13, y + 8], "accent", share * scale),
     ],
     [
-      "the MLP added 20% of its length",
+      tr`the MLP added 20% of its length`,
       (y) => pen.dot([x, y], markSize(0.2, archMark(layout)), "glow"),
     ],
   ];
@@ -145,7 +146,7 @@ export function drawEnd(pen, layout, { pass, stretch, hookPoint, state }, t) {
   pen.arrow(way[3], [whole.x + 20, lane], "tint", 1.5);
   if (!pen.narrow) {
     const note = known && !pass.broken ? roughly(chances[stepOf("logits")]) : "";
-    pen.text("next token", x + 10, home.y + 46);
+    pen.text(tr`next token`, x + 10, home.y + 46);
     pen.text(note, x + 10, home.y + 67, { size: 17, bold: true, colour: "accent" });
   }
   const look = drawn
@@ -155,7 +156,7 @@ export function drawEnd(pen, layout, { pass, stretch, hookPoint, state }, t) {
     drawChip(pen, text, home, size, look);
     return pen.link(
       home,
-      "Go into the guess",
+      tr`Go into the guess`,
       into(pass.isSampled(hookPoint) ? hookPoint : pass.at("logits"), { row: null }),
     );
   }
@@ -169,7 +170,7 @@ export function drawEnd(pen, layout, { pass, stretch, hookPoint, state }, t) {
   );
   drawChip(pen, text, chip, Math.round(mix(size, layout.type, flown)), look);
   const generated = [...state.generated, token.id];
-  pen.link(chip, "Go round again", {
+  pen.link(chip, tr`Go round again`, {
     step: stepOf("window"),
     generated,
     ahead: state.ahead.slice(1),

@@ -1,5 +1,6 @@
 /** Under each block of the Map: what the model would say if it stopped there. */
 
+import { catalogue, tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { label, roughly } from "../../core/words.js";
 import { mix, phase } from "../../draw/motion.js";
@@ -15,7 +16,12 @@ export function drawGuesses(pen, layout, mapped, t) {
   if (!blocks.length || isAhead(mapped, 0)) return;
   const y = layout.bottom + 8;
   if (!pen.narrow)
-    pen.paragraph("guess, if we stopped here", { x: 16, y: y + 14, w: layout.left - 12, h: 0 });
+    pen.paragraph(tr`guess, if we stopped here`, {
+      x: 16,
+      y: y + (catalogue ? 2 : 14),
+      w: layout.left - 12,
+      h: 0,
+    });
   let lastNamed = -Infinity;
   for (const [block, { x, w }] of layout.columns.entries()) {
     const { token, probability } = blocks[block].guesses[1];
@@ -26,7 +32,7 @@ export function drawGuesses(pen, layout, mapped, t) {
     pen.fill({ x, y, w, h: 5 }, "masked", 2);
     pen.fill({ x, y, w: w * probability, h: 5 }, "accent", 2);
     const [text, centre] = [label(token), x + w / 2];
-    const tip = `If the model stopped after block ${block}, it would say ${text}, at ${roughly(probability)}.`;
+    const tip = tr`If the model stopped after block ${block}, it would say ${text}, at ${roughly(probability)}.`;
     pen.region({ x, y, w, h: 60 }, { tip, go: into(pass.endOf(block, true)) });
     if (centre - lastNamed < (layout.slanted ? 21 : text.length * 9 + 4)) continue;
     lastNamed = centre;

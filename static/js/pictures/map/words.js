@@ -1,5 +1,7 @@
 /** The Map's headline and sentence, for each stretch of the pass. */
 
+import { isFigure } from "../../core/address.js";
+import { tr } from "../../core/language.js";
 import { stepOf } from "../../core/steps.js";
 import { counted, roughly, say, strong, token } from "../../core/words.js";
 
@@ -18,7 +20,7 @@ function change({ token: piece, before, probability }) {
   if (Number.isNaN(probability))
     return say`An edit has turned the stream to ${strong("NaN", "v")}.`;
   const [was, is] = [before, probability].map(roughly);
-  const verb = probability > before ? "climbs" : "falls";
+  const verb = probability > before ? tr`climbs` : tr`falls`;
   const how = was === is ? say`stays at` : say`${verb} from ${was} to`;
   return say`The chance of ${token(piece)} ${how} ${strong(is, "accent")}.`;
 }
@@ -32,28 +34,29 @@ export function captionOf(mapped) {
   const best = pass.broken
     ? say`nothing, since an edit has turned it to ${strong("NaN", "v")}`
     : say`${token(candidates[0].token, "accent")}, at ${strong(roughly(candidates[0].chances[stepOf("logits")]), "accent")}`;
-  const where = pass.layers > 1 ? `In block ${layer}, ` : "Here ";
+  const where = pass.layers > 1 ? tr`In block ${layer}, ` : tr`Here `;
   switch (stretch) {
     case "whole": {
-      const hint = state.talk || state.present ? "" : " Press Play, or click anything.";
+      const hint =
+        state.talk || state.present || isFigure ? "" : tr` Press Play, or click anything.`;
       const through = pass.layers
         ? counted(pass.layers, "block")
         : pass.trace.config.architecture === "bigram"
-          ? "one table"
-          : "the model";
+          ? tr`one table`
+          : tr`the model`;
       return {
-        headline: "A GPT guesses the next token",
+        headline: tr`A GPT guesses the next token`,
         words: say`Each token, or piece of text, runs along its lane through ${through}. The last lane then guesses ${best}.${hint}`,
       };
     }
     case "text":
       return {
-        headline: "Every token gets a lane",
+        headline: tr`Every token gets a lane`,
         words: say`All ${strong(counted(pass.tokens.length, "lane"))} run side by side. The one that ends the text, ${last}, will guess what comes next.`,
       };
     case "embed":
       return {
-        headline: "Each token sets off as a vector",
+        headline: tr`Each token sets off as a vector`,
         words: say`${own} becomes ${pass.trace.config.width ?? 0} numbers, which know nothing yet of the other tokens. Each block will add to them.`,
       };
     case "attention": {
@@ -63,23 +66,23 @@ export function captionOf(mapped) {
         ? say`takes most from ${first}${second ? say` and ${second}` : []}`
         : say`takes nothing from the other tokens`;
       return {
-        headline: "Attention copies from earlier tokens",
+        headline: tr`Attention copies from earlier tokens`,
         words: say`${where}${own} ${takes}. ${change(blocks[layer].guesses[0])}`,
       };
     }
     case "MLP":
       return {
-        headline: "The MLP works on each token alone",
+        headline: tr`The MLP works on each token alone`,
         words: say`${where}it adds ${strong(roughly(blocks[layer].marks[row]), "mlp")} of the length of ${own}'s vector. ${change(blocks[layer].guesses[1])}`,
       };
     case "logits":
       return {
-        headline: "The last lane makes the guess",
+        headline: tr`The last lane makes the guess`,
         words: say`The vector of ${last} scores all ${pass.trace.config.vocab_size} tokens that could follow. Its best guess is ${best}.`,
       };
     case "sample":
       return {
-        headline: "One token is drawn, by its chance",
+        headline: tr`One token is drawn, by its chance`,
         words:
           hookPoint.step.kind === "draw" && !pass.broken
             ? say`The best guess was ${best}, and the draw falls on ${token(chosen.token, "accent")}.`
@@ -87,7 +90,7 @@ export function captionOf(mapped) {
       };
     default:
       return {
-        headline: "The new token becomes a lane",
+        headline: tr`The new token becomes a lane`,
         words: pass.broken
           ? say`The model can draw ${best}.`
           : say`${token(chosen.token, "accent")} joins the text, and the whole pass runs again for the token after it.`,

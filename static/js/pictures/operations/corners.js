@@ -1,5 +1,6 @@
 /** An operation's operands above its result, each as the corner of its tensor. */
 
+import { tr } from "../../core/language.js";
 import { exact, label } from "../../core/words.js";
 import { Tile } from "../../data/tile.js";
 import { below } from "../../draw/boxes.js";
@@ -39,8 +40,8 @@ function drawCorner(pen, place, { name, shape, index, by_token, values }, tokens
   const cols = Math.min(values[0]?.length ?? 0, Math.floor((place.w - left) / (digits ? 46 : 12)));
   const rows = Math.min(values.length, Math.max(1, Math.floor((place.h - HEAD) / 18)));
   const whole = rows * cols === shape.reduce((a, b) => a * b, 1);
-  const part = whole ? "" : `, of which ${rows}×${cols} from ${index}`;
-  const size = shape.join("×") || "one number";
+  const part = whole ? "" : tr`, of which ${rows}×${cols} from ${index}`;
+  const size = shape.join("×") || tr`one number`;
   pen.text(pen.measure(size + part) > place.w ? size : size + part, place.x, place.y + 30, {
     max: place.w,
   });
@@ -58,7 +59,7 @@ function drawCorner(pen, place, { name, shape, index, by_token, values }, tokens
   }
   pen.region(box, (x, y) => {
     const [row, col] = [((y - box.y) / box.h) * rows, ((x - box.x) / box.w) * cols].map(Math.floor);
-    return { tip: `${name}, row ${row}, column ${col}: ${exact(values[row][col])}` };
+    return { tip: tr`${name}, row ${row}, column ${col}: ${exact(values[row][col])}` };
   });
   return (moved = (/** @type {Box} */ at) => at) => {
     if (kept.length) map.paint(pen, moved(box));

@@ -1,5 +1,6 @@
 /** Any operation of a model whose code is not ours, if no other picture is true of it. */
 
+import { tr } from "../../core/language.js";
 import { roughly, say, strong } from "../../core/words.js";
 import { drawCorners } from "./corners.js";
 import { drawMove } from "./moves.js";
@@ -7,7 +8,7 @@ import { drawMove } from "./moves.js";
 const LONGEST_CODE = 60;
 
 /** @param {number[]} shape */
-export const shapeText = (shape) => shape.join("×") || "one number";
+export const shapeText = (shape) => shape.join("×") || tr`one number`;
 
 /** @param {string} text @returns {Word} */
 const mono = (text) => ({ text, tone: "ink", mono: true });
@@ -16,7 +17,7 @@ const mono = (text) => ({ text, tone: "ink", mono: true });
 export function wordsOf({ code, operands, more, result }) {
   const shapes = operands.map(({ shape }) => shapeText(shape));
   const listed =
-    shapes.join(shapes.length > 2 || more ? ", " : " and ") + (more ? " and more" : "");
+    shapes.join(shapes.length > 2 || more ? ", " : tr` and `) + (more ? tr` and more` : "");
   const own = mono(code.length > LONGEST_CODE ? `${code.slice(0, LONGEST_CODE - 1)}…` : code);
   const made = strong(shapeText(result.shape), "accent");
   return listed ? say`${own} turns ${strong(listed)} into ${made}.` : say`${own} makes ${made}.`;
@@ -42,7 +43,9 @@ export async function operationIdea({ pass, hookPoint, head }) {
     ? say` ${strong(roughly(move.misplaced), "k")} of the numbers land in another token's place.`
     : say` No number changes, and each stays with its token.`;
   return {
-    headline: move?.misplaced ? "This puts values in other tokens' rows" : hookPoint.step.headline,
+    headline: move?.misplaced
+      ? tr`This puts values in other tokens' rows`
+      : hookPoint.step.headline,
     words: [...wordsOf(operation), ...(move ? fate : [])],
     draw(pen, room, t) {
       if (move) drawMove(pen, room, operation, move, pass.tokens, t);

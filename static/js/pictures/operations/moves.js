@@ -1,5 +1,6 @@
 /** A reshape or a transpose: bars coloured by their token travel to their new places. */
 
+import { tr } from "../../core/language.js";
 import { label } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
 import { mixBox, stagger } from "../../draw/motion.js";
@@ -42,15 +43,20 @@ function layOut(pen, place, arrangement, { name, shape }, when, tokens) {
   const w = (place.w - left - GAP * (boxes - 1)) / boxes;
   const pitch = Math.min(TALLEST, (place.h - HEAD) / rows);
   const [groups, each] = [shape.slice(0, -2).reduce((a, b) => a * b, 1), shape[shape.length - 2]];
-  const part = groups > boxes || each > rows ? ", in part" : "";
-  const what = `${groups > 1 ? `${groups} groups of ` : ""}${each} ${each > 1 ? "rows" : "row"}`;
+  const part = groups > boxes || each > rows ? tr`, in part` : "";
+  const what = `${groups > 1 ? tr`${groups} groups of ` : ""}${each} ${each > 1 ? tr`rows` : tr`row`}`;
   /** @type {Word[]} */
   const title = [{ text: name, tone: when === "after" ? "accent" : "ink", mono: true }];
-  pen.words([...title, ` ${when}: ${shape.join("×")}, or ${what}${part}`], place.x, place.y + 11, {
-    size: 15,
-    colour: "ink",
-    max: place.w,
-  });
+  pen.words(
+    [...title, tr` ${when}: ${shape.join("×")}, or ${what}${part}`],
+    place.x,
+    place.y + 11,
+    {
+      size: 15,
+      colour: "ink",
+      max: place.w,
+    },
+  );
   const top = place.y + HEAD;
   for (const [n, piece] of tokens.slice(0, left ? rows : 0).entries()) {
     const style = /** @type {const} */ ({ mono: true, align: "right", max: NAMES - 10 });
@@ -69,7 +75,7 @@ function layOut(pen, place, arrangement, { name, shape }, when, tokens) {
 function drawBar(pen, box, { token, owner }, tokens, atRest) {
   if (!box) return;
   const name = label(tokens[token]);
-  const fault = owner === null || owner === token ? "" : token > owner ? "future" : "wrong row";
+  const fault = owner === null || owner === token ? "" : token > owner ? "future" : tr`wrong row`;
   pen.fill(box, COLOURS[token % COLOURS.length], 4);
   if (!atRest) return;
   const y = box.y + box.h / 2;
@@ -77,11 +83,11 @@ function drawBar(pen, box, { token, owner }, tokens, atRest) {
   const fits = pen.measure(name, style) + 8 <= box.w;
   const used = fits ? pen.text(name, box.x + Math.min(8, box.w / 5), y, style) : box.w;
   if (fault === "future") pen.outline(box, "positive", 2, 4);
-  const warning = [fault === "future" ? "from the future" : fault, fault].find(
+  const warning = [fault === "future" ? tr`from the future` : fault, fault].find(
     (text) => pen.measure(text, { bold: true }) + used + 22 <= box.w,
   );
   const loud = /** @type {const} */ ({ bold: fault === "future", align: "right" });
   if (warning) pen.text(warning, box.x + box.w - 7, y, { ...loud, colour: WRONG_ON_COLOUR });
-  const place = fault && owner !== null ? `, in the place of ${label(tokens[owner])}` : "";
-  pen.region(box, { tip: `Numbers of ${name}${place}` });
+  const place = fault && owner !== null ? tr`, in the place of ${label(tokens[owner])}` : "";
+  pen.region(box, { tip: tr`Numbers of ${name}${place}` });
 }

@@ -1,6 +1,7 @@
 /** A student's values beside the right ones. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 
 /** @param {Comparison | null | undefined} comparison */
 export function showComparison(comparison) {
@@ -10,8 +11,8 @@ export function showComparison(comparison) {
   byId("comparison-caption").replaceChildren(...withCode(caption));
   byId("comparison").style.setProperty("--columns", String(comparison.columns.length));
   byId("comparison-tables").replaceChildren(
-    ...(yours ? [table("Yours", yours, comparison)] : []),
-    table(yours ? "Right" : "What it should give", right, comparison),
+    ...(yours ? [table(tr`Yours`, yours, comparison)] : []),
+    table(yours ? tr`Right` : tr`What it should give`, right, comparison),
   );
 }
 

@@ -2,20 +2,20 @@
  * For an exercise: the line, and its values beside the right ones. */
 
 import { byId, element, indexAt, indexed, wordNodes } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { same } from "../../core/url.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
 import { Code } from "../../frame/code.js";
-import { clearNotice } from "../../frame/notice.js";
 import { drawCorners } from "../../pictures/operations/corners.js";
 import { shapeText, wordsOf } from "../../pictures/operations/index.js";
 import { showComparison, withCode } from "./comparison.js";
 
 const ADVICE = {
-  right: "Your model is starting, and will open here.",
-  unwritten: "Each time you save the file, your values appear here beside the right ones.",
-  other: "Save the file to try again.",
+  right: tr`Your model is starting, and will open here.`,
+  unwritten: tr`Each time you save the file, your values appear here beside the right ones.`,
+  other: tr`Save the file to try again.`,
 };
 
 export class FailureView {
@@ -34,11 +34,6 @@ export class FailureView {
     byId("failure-back").onclick = this.keys.ArrowLeft;
     byId("failure-forward").onclick = this.keys.ArrowRight;
     byId("failure-walk").onclick = () => this.current()?.exercise?.walk();
-    // A verdict can come before its model has loaded, and the notice of that must not cover it.
-    new MutationObserver(() => {
-      const isLoading = byId("notice").querySelector("progress:indeterminate");
-      if (isLoading && this.current() && !byId("failure").hidden) clearNotice();
-    }).observe(byId("notice"), { childList: true });
     this.#code.root.onclick = (event) => this.#go(indexAt(event) ?? this.#at);
   }
 
@@ -62,7 +57,7 @@ export class FailureView {
     advice.textContent = ADVICE[state === "right" || state === "unwritten" ? state : "other"];
     advice.hidden = state === "right" && exercise?.model === "ready";
     byId("failure-walk").hidden = exercise?.model !== "ready";
-    byId("failure-walk").textContent = state === "right" ? "Walk your model" : "Walk it anyway";
+    byId("failure-walk").textContent = state === "right" ? tr`Walk your model` : tr`Walk it anyway`;
     showComparison(exercise?.comparison);
     byId("failure-shapes").replaceChildren(
       ...shapes.map(([name, shape]) =>
@@ -93,7 +88,7 @@ export class FailureView {
     this.#code.light({ ...place, variable: "" }, shape);
     byId("failure-file").textContent = `${place.listing}:${place.line}`;
     if (!shown) return;
-    const opening = this.#at === ran.length ? "Just before, on line" : "Line";
+    const opening = this.#at === ran.length ? tr`Just before, on line` : tr`Line`;
     byId("failure-headline").textContent = `${opening} ${shown.place.line}: ${shown.headline}`;
     byId("failure-words").replaceChildren(...wordNodes(wordsOf(shown.operation)));
     this.#stage.paint((pen) => drawCorners(pen, pen.whole, shown.operation, [], 1, true));

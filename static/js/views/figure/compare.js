@@ -1,5 +1,6 @@
 /** Two listings side by side. A stage shows one of their differences at a time. */
 
+import { tr } from "../../core/language.js";
 import { codeIn } from "../../frame/code.js";
 
 /** What a line computes, whatever it calls the result. @param {Element} line */
@@ -12,7 +13,7 @@ export function markDifferences(root, listings, shown) {
   const blocks = /** @type {HTMLElement[]} */ ([...root.children]);
   // Lines belong to one difference if as many shared lines come before them.
   const placed = blocks.flatMap((block, n) => {
-    block.dataset.file = listings[n].file;
+    Object.assign(block.dataset, { file: listings[n].file, lacking: tr`has no such lines` });
     const others = [...blocks[1 - n].children].map(workOf);
     let shared = 0;
     return [...block.children].map((line) => {

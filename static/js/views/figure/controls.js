@@ -1,6 +1,7 @@
 /** A figure's sliders and text fields. Both are reused, so that one stays under the finger. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { number } from "../../core/words.js";
 import { bundle } from "../../data/embedded.js";
 
@@ -75,7 +76,7 @@ export class Controls {
         spellcheck: false,
         autocapitalize: "off",
         disabled: Boolean(bundle),
-        title: bundle ? "This needs the live model." : "",
+        title: bundle ? tr`This needs the live model.` : "",
       }),
     ];
     for (const [n, [name, node]] of labels(this.#fields, names.length, parts)) {

@@ -1,5 +1,6 @@
 /** A lesson as a figure: ask for its values, and hand them to its picture. */
 
+import { tr } from "../../core/language.js";
 import { ServerError } from "../../data/http.js";
 
 /** @import { Pass } from "../../data/pass.js" */
@@ -29,7 +30,7 @@ export async function loadLesson({ picture, reads, fields }, pass, asked) {
     // The fields stay on screen, so that the text can be mended.
     if (!(error instanceof ServerError && fields && error.param === "words")) throw error;
     return {
-      headline: "Try other words",
+      headline: tr`Try other words`,
       words: [error.message],
       facts: {},
       fields,

@@ -1,5 +1,6 @@
 /** Where a model's parameters live. */
 
+import { tr } from "../../core/language.js";
 import { sum } from "../../core/numbers.js";
 import { count, percent, say, strong } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
@@ -17,13 +18,13 @@ export function parameters({ trace, hookPoints }, layer) {
     const shared = step.role === "logits" && trace.config.tied;
     const own = Object.entries(shapes).filter(([key]) => !(shared && key === "weight"));
     const size = copies * sum(own.map(([, shape]) => shape.reduce((a, b) => a * b, 1)));
-    const made = shared ? "shares the token table" : `${copies} of ${shapes.weight?.join("×")}`;
+    const made = shared ? tr`shares the token table` : tr`${copies} of ${shapes.weight?.join("×")}`;
     return shapes.weight ? [{ step, name, size, made }] : [];
   });
   const inMlp = sum(parts.filter(({ name }) => name.startsWith("mlp_")).map(({ size }) => size));
   const most = Math.max(...parts.map(({ size }) => size));
   return {
-    headline: "Where the parameters live",
+    headline: tr`Where the parameters live`,
     words: say`All ${strong(count(trace.parameters))} learned numbers, by the name that the listing gives them. The MLPs hold ${strong(percent(inMlp / trace.parameters), "accent")}. Click a bar to see its line.`,
     facts: { mlp: inMlp / trace.parameters },
     draw(pen) {

@@ -1,6 +1,7 @@
 /** Figures: the lessons, small experiments that the server runs, and where the parameters live. */
 
 import { byId, indexAt, indexed, RECORDER, untilIdle } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp, range } from "../../core/numbers.js";
 import { captionNodes } from "../../core/terms.js";
 import { strong } from "../../core/words.js";
@@ -125,7 +126,7 @@ export class FigureView {
     const aside = state.edits.length && ignoresEdits(state);
     byId("figure-headline").textContent = headline;
     byId("figure-sentence").replaceChildren(
-      ...captionNodes([...words, aside ? strong(" Edits do not apply here.", "k") : ""]),
+      ...captionNodes([...words, aside ? strong(tr` Edits do not apply here.`, "k") : ""]),
     );
     this.controls.showSliders(sliders);
     this.controls.showFields(fields, state.words, figure.usual ?? []);
@@ -188,7 +189,7 @@ export class FigureView {
     this.#lines = range(0, total).map((n) => [String(n), 0]);
     byId("figure-file").textContent = "";
     if (state.present)
-      byId("figure-sentence").textContent = `Difference ${this.#lit(state) + 1} of ${total}`;
+      byId("figure-sentence").textContent = tr`Difference ${this.#lit(state) + 1} of ${total}`;
   }
 
   /** @param {State} state */

@@ -1,8 +1,9 @@
 /** One head: as a matrix, as arcs, and painted on the running text. */
 
 import { byId, element, indexAt, indexed, reveal } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { captionNodes } from "../../core/terms.js";
-import { exact, runningText } from "../../core/words.js";
+import { exact, fixed, runningText } from "../../core/words.js";
 import { Stage } from "../../draw/stage.js";
 import { paintAttention } from "../../frame/painting.js";
 import { Looks } from "../../pictures/looks.js";
@@ -47,9 +48,9 @@ export class HeadDetail {
   show({ subject, map, weights }, preview, kinds) {
     const { pass, state, hookPoint, head, row, cell } = subject;
     const looks = new Looks(pass.tokens, row, weights, state.hide_first);
-    const title = `Block ${hookPoint.layer}, head ${head}`;
+    const title = tr`Block ${hookPoint.layer}, head ${head}`;
     const kind = kinds && kindOf(kinds, { layer: hookPoint.layer ?? 0, head });
-    const about = [kind && `${kind.title} ${kind.score.toFixed(2)}`, preview && "click to lock"];
+    const about = [kind && `${kind.title} ${fixed(kind.score, 2)}`, preview && tr`click to lock`];
     const hint = element(
       "span",
       { className: "tone-soft" },
@@ -61,7 +62,7 @@ export class HeadDetail {
     byId("head-readout").replaceChildren(`weights[${row}, ${cell.col}] = `, value);
     this.strip.show(pass, row, weights, state.hide_first);
     this.#paintText(pass, row, weights, state.hide_first);
-    this.stage.canvas.ariaLabel = `The attention of block ${hookPoint.layer}, head ${head}`;
+    this.stage.canvas.ariaLabel = tr`The attention of block ${hookPoint.layer}, head ${head}`;
     this.stage.paint((pen) => {
       const view = pass.window(hookPoint.step, state);
       const grid = placeSquare(pen, pen.main, map, pass.tokens, view, cell, "weights");

@@ -1,6 +1,7 @@
 /** Kinds of head: labelling, sorting and filtering by the scores that the server measures. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { withPrompt } from "../../core/url.js";
 import { counted } from "../../core/words.js";
 import { ServerError } from "../../data/http.js";
@@ -14,28 +15,28 @@ const FEWEST_LISTED = 4;
 /** A head gets the first that fits. @type {Record<string, { title: string, letter: string, colour: string, does: string }>} */
 const KINDS = {
   induction: {
-    title: "Induction",
+    title: tr`Induction`,
     letter: "I",
     colour: "v",
-    does: "finds the last time that this token came, and looks at what came next",
+    does: tr`finds the last time that this token came, and looks at what came next`,
   },
   duplicate: {
-    title: "Duplicate",
+    title: tr`Duplicate`,
     letter: "D",
     colour: "k",
-    does: "looks at earlier copies of the same token",
+    does: tr`looks at earlier copies of the same token`,
   },
   previous: {
-    title: "Previous token",
+    title: tr`Previous token`,
     letter: "P",
     colour: "q",
-    does: "looks one token back, whatever the text says",
+    does: tr`looks one token back, whatever the text says`,
   },
   sink: {
-    title: "Sink",
+    title: tr`Sink`,
     letter: "s",
     colour: "soft",
-    does: "parks its attention on the first token when it has nothing to fetch",
+    does: tr`parks its attention on the first token when it has nothing to fetch`,
   },
 };
 
@@ -61,7 +62,7 @@ export class KindControls {
         const [best] = this.ranked(kind) ?? [];
         store.set({ kind, ...(best && { layer: best.layer, head: best.head, col: null }) });
       };
-      const { title = "All", letter = "", colour = "" } = kind ? KINDS[kind] : {};
+      const { title = tr`All`, letter = "", colour = "" } = kind ? KINDS[kind] : {};
       const badge =
         letter && element("b", { className: `tone-${colour}`, ariaHidden: "true" }, `${letter} `);
       return element("button", { name: kind ?? "", onclick }, badge, title);
@@ -105,12 +106,12 @@ export class KindControls {
     byId("kind-example").hidden = !this.measured?.[kind]?.example;
     const total = counted(pass.layers * pass.heads, "head");
     const found = ranked?.filter(({ score }) => score >= LABELLED).length;
-    byId("heads-title").textContent = ranked ? `${found} of ${total}` : `All ${total}`;
+    byId("heads-title").textContent = ranked ? tr`${found} of ${total}` : tr`All ${total}`;
     const colours = this.store.state.hide_first
-      ? " Each is coloured up to its own largest weight."
+      ? tr` Each is coloured up to its own largest weight.`
       : "";
     byId("heads-note").textContent = ranked
-      ? `Such a head ${KINDS[kind].does}. ${found ? "Its score is" : "These come nearest. A score is"} the share of attention that does so, on random tokens said twice.`
-      : `${matchMedia("(hover: none)").matches ? "Tap a head to see it below" : "Point to preview, click to lock"}. A letter marks a measured habit.${colours}`;
+      ? tr`Such a head ${KINDS[kind].does}. ${found ? tr`Its score is` : tr`These come nearest. A score is`} the share of attention that does so, on random tokens said twice.`
+      : tr`${matchMedia("(hover: none)").matches ? tr`Tap a head to see it below` : tr`Point to preview, click to lock`}. A letter marks a measured habit.${colours}`;
   }
 }

@@ -1,6 +1,8 @@
 /** Every head of every block as a thumbnail. Blocks that have not come yet are left empty. */
 
+import { tr } from "../../core/language.js";
 import { range } from "../../core/numbers.js";
+import { fixed } from "../../core/words.js";
 import { grown } from "../../draw/boxes.js";
 import { kindOf } from "./kinds.js";
 
@@ -33,12 +35,12 @@ export function drawOverview(pen, [layers, heads], maps, locked, previewed, kind
   });
   const style = (/** @type {boolean} */ bold) => ({ bold, colour: bold ? "accent" : "soft" });
   pen.turned([x + 7, y + TOP + (deep * pitch - gap) / 2], -Math.PI / 2, () =>
-    pen.text("block", 0, 0, { align: "center" }),
+    pen.text(tr`block`, 0, 0, { align: "center" }),
   );
   for (const layer of range(0, layers)) {
     const first = place({ layer, head: 0 });
     if (layer % deep === 0) {
-      pen.text("head", first.x + (heads * pitch - gap) / 2, y + 8, { align: "center" });
+      pen.text(tr`head`, first.x + (heads * pitch - gap) / 2, y + 8, { align: "center" });
       for (const head of range(0, heads)) {
         const centre = first.x + head * pitch + first.w / 2;
         pen.text(`${head}`, centre, y + TOP - 11, {
@@ -87,16 +89,16 @@ export function drawRanked(pen, ranked, maps, locked) {
       bold: true,
       colour: chosen ? "accent" : "ink",
     });
-    pen.text(head.score.toFixed(2), box.x + box.w, under, { align: "right" });
+    pen.text(fixed(head.score, 2), box.x + box.w, under, { align: "right" });
   }
   if (ranked.length <= fits) return;
   const left = ranked.length - first - fits;
-  const words = left > 0 ? `and ${left} more →` : "← back to the highest";
+  const words = left > 0 ? tr`and ${left} more →` : tr`← back to the highest`;
   const { layer, head } = ranked[left > 0 ? first + fits : 0];
   const used = pen.text(words, x, y + h - 8, { colour: "accent", bold: true });
   pen.link(
     { x, y: y + h - 18, w: used, h: 18 },
-    left > 0 ? `Show ${left} more heads` : "Back to the highest",
+    left > 0 ? tr`Show ${left} more heads` : tr`Back to the highest`,
     { layer, head, col: null },
   );
 }

@@ -1,6 +1,7 @@
 /** The Heads view: all the heads at once, and one of them in full. */
 
 import { byId } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp, range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { attachPointer } from "../../draw/pointer.js";
@@ -41,7 +42,7 @@ export class HeadsView {
     this.detail = new HeadDetail(strip, select);
     const { stage } = this.detail;
     this.matrix = new MatrixControls(byId("heads"), stage, store, () => this.subject);
-    this.#grid.canvas.ariaLabel = "Every head's attention, in miniature";
+    this.#grid.canvas.ariaLabel = tr`Every head's attention, in miniature`;
     const go = (/** @type {Partial<State>} */ changes) => store.set(changes);
     attachPointer(stage, store, { go });
     attachPointer(this.#grid, store, {

@@ -1,5 +1,6 @@
 /** The batch: windows cut from the text, their targets, and the guess at each position. */
 
+import { tr } from "../../core/language.js";
 import { range } from "../../core/numbers.js";
 import { count, counted, label, percent, say, strong, token } from "../../core/words.js";
 import { below, grown } from "../../draw/boxes.js";
@@ -137,14 +138,14 @@ export function predict(subject) {
   const size = subject.trace.config.vocab_size;
   return {
     shape: `${batch.shape}×${size}`,
-    words: say`This is the same ${strong("forward")} that Walk steps through, giving ${size} logits at each position. Its best guess is right in ${strong(count(right), "v")} of ${batch.places.length} places.`,
+    words: say`This is the same ${strong(tr`forward`)} that Walk steps through, giving ${size} logits at each position. Its best guess is right in ${strong(count(right), "v")} of ${batch.places.length} places.`,
     draw(pen, t) {
       const { main, side } = pen;
       const h = main.h / 2 - 30;
       const [top, lower] = [main.y + 24, main.y + h + 58].map((y) => ({ ...main, y, h }));
       pen.title(say`x`, main);
       pen.title(
-        say`The best guess at what comes next, ${strong("green", "v")} if it is right`,
+        say`The best guess at what comes next, ${strong(tr`green`, "v")} if it is right`,
         below(main, lower.y - 24),
       );
       for (const place of batch.places) drawChip(pen, label(place.x), batch.box(top, place), 13);

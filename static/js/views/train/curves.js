@@ -1,5 +1,6 @@
 /** The loss on the training batches and on unseen text, against two simple ways to guess. */
 
+import { tr } from "../../core/language.js";
 import { count, number, say, strong } from "../../core/words.js";
 import { Plot } from "../../draw/plot.js";
 
@@ -28,7 +29,7 @@ export function describeLoss(history, snapshot) {
     return say`Untrained, its loss is ${now}. A blind guess among ${vocab_size} characters scores ln ${vocab_size} = ${strong(number(uniform_loss))}.`;
   }
   if (loss > best.loss + OVERFITTED) {
-    return say`It is ${strong("overfitting")}: learning the training text by heart. On unseen text the loss was lowest at step ${best.step}, ${strong(number(best.loss))}, and has climbed to ${now}.`;
+    return say`It is ${strong(tr`overfitting`)}: learning the training text by heart. On unseen text the loss was lowest at step ${best.step}, ${strong(number(best.loss))}, and has climbed to ${now}.`;
   }
   const verdict =
     loss < bigram_loss
@@ -43,7 +44,8 @@ export function drawCurves(pen, history, snapshot, versus) {
   const { whole } = pen;
   if (!history?.began || !history.asked) {
     pen.outline(whole, "line", 1, 12);
-    const words = history?.asked && !history.ended ? "Starting…" : "Choose a text and press Train";
+    const words =
+      history?.asked && !history.ended ? tr`Starting…` : tr`Choose a text and press Train`;
     const centre = /** @type {Point} */ ([whole.x + whole.w / 2, whole.y + whole.h / 2]);
     return void pen.text(words, ...centre, { size: 18, align: "center" });
   }
@@ -59,10 +61,10 @@ export function drawCurves(pen, history, snapshot, versus) {
   const high = Math.max(uniform_loss, ...losses) + 0.25;
   const plot = new Plot(whole, [0, steps], [low, high]);
   const { box } = plot;
-  plot.drawAxes(pen, "steps of training");
+  plot.drawAxes(pen, tr`steps of training`);
   for (const [name, loss] of /** @type {[string, number][]} */ ([
-    [`uniform guess: ln ${vocab_size} =`, uniform_loss],
-    ["bigram:", bigram_loss],
+    [tr`uniform guess: ln ${vocab_size} =`, uniform_loss],
+    [tr`bigram:`, bigram_loss],
   ])) {
     const [, y] = plot.at(0, loss);
     for (let x = 0; x < box.w - 6; x += 11) pen.fill({ x: box.x + x, y, w: 6, h: 1.5 }, "soft");
@@ -74,9 +76,9 @@ export function drawCurves(pen, history, snapshot, versus) {
   pen.line(theirs.map(place), "v", 3);
   pen.line(checks.map(place), "accent", 3);
   for (const [n, [name, colour]] of [
-    ["validation: unseen text", "accent"],
-    ["train: each batch", "k"],
-    ...(versus ? [[`validation of ${versus.name}`, "v"]] : []),
+    [tr`validation: unseen text`, "accent"],
+    [tr`train: each batch`, "k"],
+    ...(versus ? [[tr`validation of ${versus.name}`, "v"]] : []),
   ].entries()) {
     const y = box.y + box.h - (versus ? 54 : 34) + n * 20;
     pen.fill({ x: box.x + 10, y: y - 1.5, w: 18, h: 3 }, colour);
@@ -101,8 +103,8 @@ export function drawCurves(pen, history, snapshot, versus) {
     const [nearest] = history.snapshots.toSorted((a, b) => away(a) - away(b));
     if (!nearest) return null;
     const { step, train_loss, validation_loss } = history.steps[nearest.step];
-    const train = train_loss === null ? "" : `, train ${number(train_loss, 4)}`;
-    const tip = `step ${count(step)}: validation ${number(validation_loss ?? NaN, 4)}${train}`;
+    const train = train_loss === null ? "" : tr`, train ${number(train_loss, 4)}`;
+    const tip = tr`step ${count(step)}: validation ${number(validation_loss ?? NaN, 4)}${train}`;
     return { tip, go: { snapshot: step } };
   });
 }

@@ -2,6 +2,7 @@
 
 import { byId } from "../../core/dom.js";
 import { Kept } from "../../core/kept.js";
+import { tr } from "../../core/language.js";
 import { counted } from "../../core/words.js";
 import { textOf } from "../../frame/files.js";
 
@@ -73,7 +74,7 @@ export class TrainForm {
     try {
       if (files.reduce((total, file) => total + file.size, 0) > MOST_BYTES) {
         throw new Error(
-          `The page takes up to ${MOST_BYTES / 1e6} MB. For more, use gptwalk train.`,
+          tr`The page takes up to ${MOST_BYTES / 1e6} MB. For more, use gptwalk train.`,
         );
       }
       const texts = await Promise.all(files.map(textOf));
@@ -88,7 +89,7 @@ export class TrainForm {
     const { value } = this.#own;
     const lost = this.#kept.set(value)
       ? ""
-      : ". That is more than the browser keeps over a reload.";
+      : tr`. That is more than the browser keeps over a reload.`;
     byId("own-note").textContent = counted([...value].length, "character") + lost;
   }
 }

@@ -1,5 +1,6 @@
 /** The gradients: flowing from the loss back to the embeddings, and being wiped. */
 
+import { tr } from "../../core/language.js";
 import { clamp, largest, magnitude, percentile, range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { count, exact, label, number, say, strong } from "../../core/words.js";
@@ -9,7 +10,7 @@ import { Batch } from "./batch.js";
 /** @import { Pen } from "../../draw/pen.js" */
 
 /** @param {LearnedMatrix} matrix */
-export const matrixName = ({ name, layer }) => (layer === null ? name : `block ${layer} ${name}`);
+export const matrixName = ({ name, layer }) => (layer === null ? name : tr`block ${layer} ${name}`);
 
 /** @param {Lesson} lesson */
 export function steepestOf({ matrices }) {
@@ -31,7 +32,7 @@ export function backward(subject) {
 export function reset(subject) {
   return {
     shape: "",
-    words: say`${strong("backward")} adds to whatever is there, so the old gradients must go: ${strong(count(subject.gradients_left))} are left. The weights keep what they learned. Training is these eight lines, thousands of times over.`,
+    words: say`${strong(tr`backward`)} adds to whatever is there, so the old gradients must go: ${strong(count(subject.gradients_left))} are left. The weights keep what they learned. Training is these eight lines, thousands of times over.`,
     draw: (pen, t) => drawGradients(pen, subject, 1, 1 - phase(t, 0.1, 0.9)),
   };
 }
@@ -51,7 +52,7 @@ function drawGradients(pen, subject, t, left) {
   const limits = flow.map((column) => percentile(column, 1));
   const reached = (flow.length - 1) * (1 - phase(t, 0, 0.9));
   pen.title(say`← The gradient's size at each token of row ${batch.row}`, whole);
-  pen.text("before each block; under each column is its largest", whole.x, whole.y + 28, {
+  pen.text(tr`before each block; under each column is its largest`, whole.x, whole.y + 28, {
     max: whole.w,
   });
   const cell = (/** @type {number} */ stage, /** @type {number} */ col) => ({
@@ -66,7 +67,8 @@ function drawGradients(pen, subject, t, left) {
   }
   const bottom = top + places.length * rowPitch;
   for (const [stage, column] of [...flow.entries()].reverse()) {
-    const name = [pitch > 44 ? "logits" : "out", "end"][flow.length - 1 - stage] ?? String(stage);
+    const name =
+      [pitch > 44 ? tr`logits` : tr`out`, tr`end`][flow.length - 1 - stage] ?? String(stage);
     const centre = cell(stage, 0).x + cell(stage, 0).w / 2;
     if (pitch > 18) pen.text(name, centre, top - 11, { align: "center" });
     const arrived = clamp(stage + 1 - reached, 0, 1);
@@ -76,7 +78,7 @@ function drawGradients(pen, subject, t, left) {
       const box = mixBox(cell(stage + 1, col), cell(stage, col), arrived);
       pen.outline(cell(stage, col), "line");
       pen.faded(left * Math.min(1, arrived * 4), () => pen.fill(box, css, 3));
-      if (left === 1) pen.region(box, { tip: `${name}, position ${col}: ${exact(value)}` });
+      if (left === 1) pen.region(box, { tip: tr`${name}, position ${col}: ${exact(value)}` });
     }
     const size = number(limits[stage], 1);
     if (pen.measure(size) < pitch)
@@ -87,8 +89,8 @@ function drawGradients(pen, subject, t, left) {
   const norms = matrices.map((matrix) => matrix.gradient_norm);
   pen.title(say`The gradient's size in each learned matrix`, { ...whole, y: bottom + 26 });
   const total = left
-    ? `${number(magnitude(norms))} in all; click one to see its update`
-    : "all wiped";
+    ? tr`${number(magnitude(norms))} in all; click one to see its update`
+    : tr`all wiped`;
   pen.text(total, whole.x, bottom + 54, { max: whole.w });
   // A table can be far steeper than any block. Its bar is then cut off, and says its length.
   const inBlocks = norms.filter((_, n) => matrices[n].layer !== null);
@@ -99,7 +101,7 @@ function drawGradients(pen, subject, t, left) {
   const blocks = Math.max(0, flow.length - 2);
   for (const layer of range(0, pitch > 18 ? blocks : 0)) {
     pen.text(
-      pitch > 56 ? `block ${layer}` : `${layer}`,
+      pitch > 56 ? tr`block ${layer}` : `${layer}`,
       x + (layer + 0.5) * pitch,
       bars.y + bars.h + 12,
       { align: "center" },
@@ -108,7 +110,7 @@ function drawGradients(pen, subject, t, left) {
   // The tables come before the blocks, and an output matrix of its own after them.
   const stageOf = (/** @type {LearnedMatrix} */ { name, layer }) =>
     layer ?? (name.endsWith("table") ? -1 : blocks);
-  pen.text("tables", x - 8, bars.y + bars.h + 12, { align: "right" });
+  pen.text(tr`tables`, x - 8, bars.y + bars.h + 12, { align: "right" });
   for (const [n, matrix] of matrices.entries()) {
     const stage = stageOf(matrix);
     const kin = matrices.filter((other) => stageOf(other) === stage);

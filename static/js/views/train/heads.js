@@ -1,5 +1,6 @@
 /** Attention at one snapshot of a run: one head in full, and the others to choose from. */
 
+import { tr } from "../../core/language.js";
 import { sum } from "../../core/numbers.js";
 import { label, percent, say, strong } from "../../core/words.js";
 import { Tile } from "../../data/tile.js";
@@ -53,13 +54,13 @@ export function drawHeads(pen, tokens, { attention }, chosen) {
   const x = grid.box.x + side + 18;
   const room = below({ ...whole, x, w: whole.x + whole.w - x }, grid.box.y);
   const pitch = Math.min(room.w / attention[0].length, (room.h - 44) / attention.length);
-  pen.text("all the heads", x, room.y - 10, { max: room.w });
+  pen.text(tr`all the heads`, x, room.y - 10, { max: room.w });
   for (const [layer, heads] of attention.entries()) {
     for (const [head, weights] of heads.entries()) {
       const box = { x: x + head * pitch, y: room.y + layer * pitch, w: pitch - 5, h: pitch - 5 };
       mapOf(weights).paint(pen, box);
       if (weights === rows) pen.outline(grown(box, 1.5), "accent", 2);
-      pen.link(box, `Block ${layer}, head ${head}`, { layer, head, col: 0 });
+      pen.link(box, tr`Block ${layer}, head ${head}`, { layer, head, col: 0 });
     }
   }
   grid.map.legend(pen, { x, y: room.y + pitch * attention.length + 10, w: room.w - 5, h: 6 });

@@ -1,6 +1,7 @@
 /** One step of training, a line at a time, with the prompt as the text. */
 
 import { byId, element, indexAt, indexed, reveal, slideTo } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { captionNodes } from "../../core/terms.js";
@@ -102,7 +103,7 @@ export class LessonTab {
     [boosts.value, matrices.value] = [String(state.boost), String(matrix)];
     byId("lesson-headline").textContent = step.headline;
     byId("lesson-sentence").replaceChildren(...captionNodes(picture.words));
-    this.#stage.canvas.ariaLabel = `Picture of the ${step.label}`;
+    this.#stage.canvas.ariaLabel = tr`Picture of the ${step.label}`;
     this.#draw = (t) => {
       this.#stage.paint((pen) => picture.draw(pen, t), t < 1);
       slideTo(byId("lesson-progress"), t);

@@ -1,7 +1,19 @@
 /** The loss at each position of the batch, and their mean. */
 
+import { tr } from "../../core/language.js";
 import { range, sum } from "../../core/numbers.js";
-import { count, exact, label, number, percent, say, strong, token } from "../../core/words.js";
+import {
+  count,
+  exact,
+  fixed,
+  inPercent,
+  label,
+  number,
+  percent,
+  say,
+  strong,
+  token,
+} from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
 import { mix, mixBox, phase, stagger } from "../../draw/motion.js";
 import { Plot, ticks } from "../../draw/plot.js";
@@ -22,7 +34,7 @@ function drawLoss(pen, { y, loss }, box, most, turned = 1) {
   const style = /** @type {const} */ ({ align: "center", mono: true, max: box.w - 2 });
   const [x, middle, apart] = [box.x + box.w / 2, box.y + box.h / 2, Math.min(10, box.h / 4)];
   pen.text(label(y), x, middle - apart, { ...style, colour: shade.text });
-  const text = turned < 0.5 ? percent(Math.exp(-loss)) : loss.toFixed(2);
+  const text = turned < 0.5 ? percent(Math.exp(-loss)) : fixed(loss, 2);
   pen.text(text, x, middle + apart, { ...style, colour: shade.text, bold: true });
 }
 
@@ -36,7 +48,10 @@ export function losses(subject) {
     words: say`Only the chance given to the true token counts. Here ${token(y, "accent")} got ${strong(percent(Math.exp(-loss)))}, which costs ${strong(number(loss), "accent")}. Being sure and right costs nothing; being sure and wrong costs a lot.`,
     draw(pen, t) {
       const { main, side } = pen;
-      pen.title(say`The true token, and ${t < 0.4 ? "the chance that it got" : "its loss"}`, main);
+      pen.title(
+        say`The true token, and ${t < 0.4 ? tr`the chance that it got` : tr`its loss`}`,
+        main,
+      );
       const room = below(main, main.y + 26);
       for (const [n, place] of batch.places.entries()) {
         const box = batch.box(room, place);
@@ -45,16 +60,16 @@ export function losses(subject) {
       batch.sense(pen, room);
       const last = batch.box(room, { row: batch.rows, col: 0 });
       if (!pen.narrow)
-        pen.text(`No colour is a loss of 0, and full red is ${most}.`, main.x, last.y + 10);
+        pen.text(tr`No colour is a loss of 0, and full red is ${most}.`, main.x, last.y + 10);
 
-      const chance = { text: number(Math.exp(-loss), 4), name: "its chance" };
-      const result = { text: number(loss, 4), name: "loss", result: true };
+      const chance = { text: number(Math.exp(-loss), 4), name: tr`its chance` };
+      const result = { text: number(loss, 4), name: tr`loss`, result: true };
       const terms = ["−ln(", chance, ")", "=", result];
-      const top = drawFormula(pen, { note: "Cross-entropy", terms }, side);
+      const top = drawFormula(pen, { note: tr`Cross-entropy`, terms }, side);
       pen.title(say`Loss against chance`, side);
       const plot = new Plot({ ...side, y: side.y + 20, h: top - side.y - 26 }, [0, 1], [0, most]);
-      plot.drawAxes(pen, "the true token's chance", {
-        write: (share) => `${share * 100}%`,
+      plot.drawAxes(pen, tr`the true token's chance`, {
+        write: (share) => inPercent(share),
         marks: [0, 0.5, 1],
       });
       const curve = range(0, 61).map((n) => plot.at(Math.exp((-n * most) / 60), (n * most) / 60));
@@ -93,13 +108,13 @@ export function mean(subject) {
     draw(pen, t) {
       const { whole } = pen;
       const terms = [
-        { text: number(sum(all), 4), name: "their sum" },
+        { text: number(sum(all), 4), name: tr`their sum` },
         "÷",
-        { text: count(all.length), name: "places" },
+        { text: count(all.length), name: tr`places` },
         "=",
-        { text: exact(subject.loss), name: "loss", result: true },
+        { text: exact(subject.loss), name: tr`loss`, result: true },
       ];
-      const top = drawFormula(pen, { note: "The mean", terms }, whole);
+      const top = drawFormula(pen, { note: tr`The mean`, terms }, whole);
       const room = { ...whole, h: (top - whole.y) * 0.52 };
       const line = { ...whole, y: room.y + room.h + 30, h: top - room.y - room.h - 62 };
       const x = drawLossLine(pen, line, most);
@@ -119,12 +134,12 @@ export function mean(subject) {
       const blind = x(Math.log(size));
       pen.fill({ x: blind, y: line.y, w: 1, h: line.h }, "soft");
       if (Math.abs(blind - x(subject.loss)) > 110)
-        pen.text("blind guess", blind + 4, line.y - 12, { align: "right" });
+        pen.text(tr`blind guess`, blind + 4, line.y - 12, { align: "right" });
       const at = x(mix(0, subject.loss, phase(t, 0.6, 1)));
       pen.faded(phase(t, 0.6, 0.8), () => {
         pen.fill({ x: at - 1.5, y: line.y, w: 3, h: line.h }, "accent");
         const style = { size: 15, bold: true, colour: "accent" };
-        pen.text(`mean ${number(subject.loss)}`, Math.max(at, whole.x + 40), line.y - 12, {
+        pen.text(tr`mean ${number(subject.loss)}`, Math.max(at, whole.x + 40), line.y - 12, {
           ...style,
           align: "center",
         });

@@ -2,6 +2,7 @@
 
 import { byId, element, indexAt, indexed } from "../../core/dom.js";
 import { Kept } from "../../core/kept.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { captionNodes } from "../../core/terms.js";
@@ -42,8 +43,8 @@ export class RunTab {
     this.store = store;
     this.api = api;
     this.form = new TrainForm(store, () => this.#trainOrStop());
-    this.#curves.canvas.ariaLabel = "The loss at each step of training";
-    this.#heads.canvas.ariaLabel = "Attention at this snapshot";
+    this.#curves.canvas.ariaLabel = tr`The loss at each step of training`;
+    this.#heads.canvas.ariaLabel = tr`Attention at this snapshot`;
     for (const stage of [this.#curves, this.#heads]) {
       attachPointer(stage, store, { go: (to) => store.set(to), swipe: (by) => this.#move(by) });
     }
@@ -85,7 +86,7 @@ export class RunTab {
     const others = this.#runs.runs.filter(({ name }) => ![run, this.#runs.running].includes(name));
     const chosen = others.find(({ name }) => name === versus)?.name ?? "";
     const options = others.map((each) => new Option(titleOf(each), each.name));
-    byId("versus").replaceChildren(new Option("Compare with…", ""), ...options);
+    byId("versus").replaceChildren(new Option(tr`Compare with…`, ""), ...options);
     Object.assign(byId("versus"), { value: chosen, hidden: !run || !others.length });
     if (chosen === (this.#versus?.name ?? "")) return;
     const history = chosen ? new History(chosen) : null;
@@ -122,7 +123,7 @@ export class RunTab {
   async #list() {
     this.#runs = await this.api.send("api/training");
     const options = this.#runs.runs.map((run) => new Option(titleOf(run), run.name));
-    this.#picker.replaceChildren(new Option("Earlier runs", ""), ...options);
+    this.#picker.replaceChildren(new Option(tr`Earlier runs`, ""), ...options);
     this.#picker.hidden = !options.length;
   }
 
@@ -130,14 +131,14 @@ export class RunTab {
     const [history, { state }] = [this.#history, this.store];
     const snapshot = history?.snapshot(state.snapshot);
     const live = history !== null && !history.ended && history.name === this.#runs.running;
-    byId("train-button").textContent = live ? "Stop" : "Train";
+    byId("train-button").textContent = live ? tr`Stop` : tr`Train`;
     byId("run-delete").hidden = !history || live;
     byId("snapshot-to-walk").hidden = !snapshot;
     this.#picker.value = history?.name ?? "";
     byId("run-status").textContent = status(history);
     byId("run-sentence").replaceChildren(...captionNodes(describeLoss(history, snapshot)));
     byId("sample-title").textContent =
-      `What it writes${snapshot ? ` after ${count(snapshot.step)} steps` : ""}`;
+      tr`What it writes${snapshot ? tr` after ${count(snapshot.step)} steps` : ""}`;
     byId("sample").textContent = snapshot?.sample ?? "";
     this.#curves.paint((pen) => drawCurves(pen, history, snapshot, this.#versus));
     const head = snapshot && this.#head();
@@ -166,7 +167,7 @@ export class RunTab {
       button.ariaCurrent = step === chosen?.step ? "location" : null;
       if (button.textContent === `step ${step}${loss}`) continue;
       button.replaceChildren(
-        element("span", { className: "tone-soft" }, `step ${step}`),
+        element("span", { className: "tone-soft" }, tr`step ${step}`),
         element("span", { className: "mono" }, loss),
       );
     }
@@ -231,8 +232,8 @@ export class RunTab {
         },
         (error) => this.#complain(error),
       );
-    const question = `Delete ${name}, with its model and its snapshots? This cannot be undone.`;
-    showNotice([question], { Keep: clearNotice, Delete: remove }, false);
+    const question = tr`Delete ${name}, with its model and its snapshots? This cannot be undone.`;
+    showNotice([question], { [tr`Keep`]: clearNotice, [tr`Delete`]: remove }, false);
   }
 
   /** @param {string | null} run */
@@ -250,12 +251,12 @@ export class RunTab {
     };
     /** @type {Record<string, Record<string, () => void>>} */
     const waysOut = {
-      download_failed: { "Use Python's documentation": usePython },
+      download_failed: { [tr`Use Python's documentation`]: usePython },
       training: {
-        "Show that run": () => this.#list().then(() => this.#open(this.#runs.running)),
-        "Stop it and train": () => this.#trainOrStop(true),
+        [tr`Show that run`]: () => this.#list().then(() => this.#open(this.#runs.running)),
+        [tr`Stop it and train`]: () => this.#trainOrStop(true),
       },
     };
-    showNotice([error.message], { ...waysOut[error.code], OK: clearNotice }, false);
+    showNotice([error.message], { ...waysOut[error.code], [tr`OK`]: clearNotice }, false);
   }
 }

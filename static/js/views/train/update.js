@@ -1,5 +1,6 @@
 /** The optimiser's step: a patch of weights before and after, and the loss on the same batch. */
 
+import { tr } from "../../core/language.js";
 import { largest, percentile } from "../../core/numbers.js";
 import { exact, number, say, strong } from "../../core/words.js";
 import { Tile } from "../../data/tile.js";
@@ -45,10 +46,10 @@ export function update(subject) {
     words: say`Each weight moves by its gradient times a learning rate of ${strong(number(rate, 1))}: ${change}. ${verdict}`,
     draw(pen, t) {
       const { whole } = pen;
-      const place = `rows ${corner[0]} to ${corner[0] + height - 1}, columns ${corner[1]} to ${corner[1] + width - 1}`;
+      const place = tr`rows ${corner[0]} to ${corner[0] + height - 1}, columns ${corner[1]} to ${corner[1] + width - 1}`;
       const used = pen.title([matrixName(matrix)], whole);
       pen.text(
-        `${pen.narrow ? "a patch" : `${place},`} of ${matrix.shape.join("×")}`,
+        tr`${pen.narrow ? tr`a patch` : `${place},`} of ${matrix.shape.join("×")}`,
         whole.x + used + 10,
         whole.y + 9,
         {
@@ -61,7 +62,7 @@ export function update(subject) {
       const grids = maps.map(
         (map, n) => new Grid(map, { x: whole.x + n * (w + gap), y: whole.y + 46, w, h }),
       );
-      for (const [n, name] of ["before", "gradient", "after"].entries()) {
+      for (const [n, name] of [tr`before`, tr`gradient`, tr`after`].entries()) {
         const grid = grids[n];
         pen.text(name, grid.box.x, grid.box.y - 11, { colour: "ink", size: 14 });
         if (n < 2 || t >= 1) grid.paint(pen);
@@ -70,7 +71,7 @@ export function update(subject) {
           tip: `${name}[${corner[0] + row}, ${corner[1] + col}] = ${exact([before, gradient, after][n][row][col])}`,
           go: { row, col },
         }));
-        const sign = [pen.narrow ? "−" : "− rate ×", "=", ""][n];
+        const sign = [pen.narrow ? "−" : tr`− rate ×`, "=", ""][n];
         pen.text(sign, grid.box.x + w + gap / 2, grid.box.y + h / 2, {
           size: 15,
           colour: "ink",
@@ -90,19 +91,19 @@ export function update(subject) {
       const [from, by, to] = [before, gradient, after].map((rows) => rows[row][col]);
       const terms = [
         ...[
-          { text: number(from, 7), name: "before" },
+          { text: number(from, 7), name: tr`before` },
           "−",
-          { text: number(rate, 1), name: "rate" },
+          { text: number(rate, 1), name: tr`rate` },
         ],
         ...["×", { text: number(by, 4), name: "gradient" }, "="],
-        { text: number(to, 7), name: "after", result: true },
+        { text: number(to, 7), name: tr`after`, result: true },
       ];
-      const top = drawFormula(pen, { note: "Plain gradient descent", terms }, whole);
+      const top = drawFormula(pen, { note: tr`Plain gradient descent`, terms }, whole);
 
       const y = old.box.y + h + 38;
       const moved = phase(t, 0.55, 1);
       pen.title(
-        say`Each ${pen.narrow ? "loss" : "position's loss slides to its dot"}, and their mean: ${was} → ${is}`,
+        say`Each ${pen.narrow ? tr`loss` : tr`position's loss slides to its dot`}, and their mean: ${was} → ${is}`,
         {
           ...whole,
           y,

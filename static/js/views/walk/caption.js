@@ -1,6 +1,7 @@
 /** The words around Walk's picture: its headline, its sentence and the selected cell's value. */
 
 import { byId } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { captionNodes } from "../../core/terms.js";
 import { exact } from "../../core/words.js";
 import { isMasked } from "../../frame/edits/changes.js";
@@ -16,10 +17,11 @@ export function showCaption({ focus, subject, picture: { words, headline }, weig
   const { step, layer } = hookPoint;
   byId("headline").textContent = headline ?? step.headline;
   byId("sentence").replaceChildren(...captionNodes(words));
-  const place = layer === null ? "" : `Block ${layer}${step.has_heads ? `, head ${head}` : ""}. `;
+  const place =
+    layer === null ? "" : tr`Block ${layer}${step.has_heads ? tr`, head ${head}` : ""}. `;
   const spoken = `${place}${headline ?? step.headline}. ${byId("sentence").textContent}`;
   if (byId("announcement").textContent !== spoken) byId("announcement").textContent = spoken;
-  canvas.ariaLabel = subject ? `Picture of the ${step.label}` : "Map of the whole pass";
+  canvas.ariaLabel = subject ? tr`Picture of the ${step.label}` : tr`Map of the whole pass`;
   const cell = state.detail === "numbers" && !state.backward && subject?.cell;
   byId("drag-score").hidden =
     !cell ||
@@ -29,7 +31,7 @@ export function showCaption({ focus, subject, picture: { words, headline }, weig
     state.edits.some(({ op }) => op === "set");
   const offered = cell && step.kind === "softmax" && weights && weights.length > 1;
   byId("hide-first").hidden = !(offered && (state.hide_first || weights[0] > PARKED));
-  byId("hide-first").textContent = state.hide_first ? "Show that column" : "Hide that column";
+  byId("hide-first").textContent = state.hide_first ? tr`Show that column` : tr`Hide that column`;
   showPlace(focus);
 }
 
@@ -37,9 +39,9 @@ export function showCaption({ focus, subject, picture: { words, headline }, weig
 function showPlace({ pass, state, hookPoint: { step, layer }, head }) {
   const parts = [
     pass.trace.model.split("/").at(-1),
-    layer !== null && pass.layers > 1 && `block ${layer}`,
-    step.has_heads && `head ${head}`,
-    state.backward && "backward",
+    layer !== null && pass.layers > 1 && tr`block ${layer}`,
+    step.has_heads && tr`head ${head}`,
+    state.backward && tr`backward`,
   ];
   byId("place").textContent = parts.filter(Boolean).join(" · ");
 }

@@ -1,6 +1,7 @@
 /** The mistakes found in the user's code: a mark at each line, and a card with the evidence. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { counted, number } from "../../core/words.js";
 import { Code } from "../../frame/code.js";
 
@@ -8,7 +9,7 @@ import { Code } from "../../frame/code.js";
 const sameLine = (a, b) => a.listing === b.listing && a.line === b.line;
 
 /** @type {Record<string, string>} */
-const VERDICTS = { right: "Right", wrong: "Not right yet" };
+const VERDICTS = { right: tr`Right`, wrong: tr`Not right yet` };
 
 export class Findings {
   /** @type {Mistake[]} */
@@ -51,7 +52,9 @@ export class Findings {
     const verdict = all.length === 1 && all[0].open ? all[0].kind : "";
     byId("findings").dataset.state = verdict;
     byId("findings").textContent = VERDICTS[verdict] ?? counted(all.length, "finding");
-    byId("findings").title = verdict ? "Show the verdict" : "Go to the next mistake that was found";
+    byId("findings").title = verdict
+      ? tr`Show the verdict`
+      : tr`Go to the next mistake that was found`;
     const isHere = (/** @type {Mistake} */ each) => !each.open && isAt(each, hookPoint);
     const here = state.detail === "map" ? undefined : all.find(isHere);
     const shown = state.present ? undefined : (this.#asked ?? here);

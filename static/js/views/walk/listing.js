@@ -2,6 +2,7 @@
 
 import { byId, indexAt, indexed, offerNumbers } from "../../core/dom.js";
 import { codeOf, reaches } from "../../core/edits.js";
+import { tr } from "../../core/language.js";
 import { hideTip, showTip } from "../../core/tooltip.js";
 import { count, number, say, strong, token, toneOf } from "../../core/words.js";
 import { Code, isAssigned } from "../../frame/code.js";
@@ -64,7 +65,7 @@ export class ListingPanel {
     byId("file").textContent = `${file}:${step.line}`;
     byId("round").textContent =
       layer === null && !focus.state.backward
-        ? `guessing token ${count(pass.trace.tokens.length + 1)}`
+        ? tr`guessing token ${count(pass.trace.tokens.length + 1)}`
         : "";
     /** @type {[string, number, number | null][]} */
     const choices = [
@@ -155,7 +156,9 @@ function aboutModule({ name, type, shapes, gpt2_name, llama_name }) {
   const total = all.reduce((sum, [, shape]) => sum + shape.reduce((a, b) => a * b, 1), 0);
   const listed = all.map(([key, shape]) => `${key} ${shape.join("×")}`).join(", ");
   const size = total ? say`${total} parameters: ${listed}` : say`No parameters`;
-  const [who, text] = gpt2_name ? ["GPT-2 and nanoGPT", gpt2_name] : ["Llama's files", llama_name];
+  const [who, text] = gpt2_name
+    ? [tr`GPT-2 and nanoGPT`, gpt2_name]
+    : [tr`Llama's files`, llama_name];
   const theirs = text ? say`\n${who} call it ${{ text, tone: "ink", mono: true }}` : [];
   return say`${{ text: name, tone: "ink", mono: true }}, a ${type}\n${size}${theirs}`;
 }
@@ -174,7 +177,7 @@ async function aboutValue({ pass, head, row }, hookPoint, variable, oneRow) {
   );
   const whose = pass.isSampled(hookPoint)
     ? []
-    : say`${token(pass.tokens[row], "q")}${has_heads ? `, head ${head}` : ""}: `;
+    : say`${token(pass.tokens[row], "q")}${has_heads ? tr`, head ${head}` : ""}: `;
   const preview = first.join(", ") + (values.length > PREVIEWED ? ", …" : "");
   const size = shape.length ? say`, of shape ${strong(shape.slice(oneRow ? 1 : 0).join("×"))}` : [];
   return say`${{ text: variable, tone: toneOf(variable), mono: true }}: ${label}${size}\n${whose}${preview}`;

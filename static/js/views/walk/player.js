@@ -1,6 +1,7 @@
 /** Time: runs `t` through a step, and while playing, moves on to the next. */
 
 import { byId, reducedMotion } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { isLandmark, stepped } from "./route.js";
 
@@ -129,6 +130,6 @@ export class Player {
   /** @param {number} direction */
   #steer(direction) {
     this.direction = direction;
-    byId("play").textContent = direction ? "Pause" : "Play";
+    byId("play").textContent = direction ? tr`Pause` : tr`Play`;
   }
 }

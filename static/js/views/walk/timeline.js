@@ -1,6 +1,7 @@
 /** The timeline, which is also the architecture: each block shows what the model would say there. */
 
 import { byId, element, indexAt, indexed, slideTo } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { hideTip, showTip } from "../../core/tooltip.js";
 import { count, guessed, label, percent, say, strong, token } from "../../core/words.js";
 import { partsOf } from "./route.js";
@@ -51,7 +52,7 @@ export class Timeline {
     const drawn = !pass.broken && hookPoint.index >= pass.at("drawn token").index;
     const chosen = drawn ? label(pass.trace.draw.chosen.token) : "?";
     this.#root.lastChild?.lastChild?.replaceWith(element("span", { className: "mono" }, chosen));
-    this.#scrubber.ariaValueText = `Step ${hookPoint.index + 1} of ${pass.hookPoints.length}`;
+    this.#scrubber.ariaValueText = tr`Step ${hookPoint.index + 1} of ${pass.hookPoints.length}`;
   }
 
   /** @param {HookPoint} hookPoint @param {number} t */
@@ -82,11 +83,14 @@ export class Timeline {
       const { name, layer } = this.#parts[n];
       const guess = layer === null ? null : lens[layer];
       const title = guess
-        ? [element("span", { className: "optional" }, "block "), `${layer}`]
-        : [name];
+        ? [element("span", { className: "optional" }, tr`block `), `${layer}`]
+        : [
+            { text: tr`text`, embed: tr`embed`, logits: tr`logits`, sample: tr`sample` }[name] ??
+              name,
+          ];
       button.style.setProperty("--chance", `${100 * (guess?.probability || 0)}%`);
       const says = guess ? guessed(guess) : (sizes[name] ?? "");
-      const verb = guess && says.length === 1 ? element("small", {}, "guesses ") : "";
+      const verb = guess && says.length === 1 ? element("small", {}, tr`guesses `) : "";
       button.classList.toggle("wordy", guess !== null && says.length > 2);
       button.replaceChildren(
         element("span", { className: "tone-soft" }, ...title),

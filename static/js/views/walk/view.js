@@ -1,5 +1,6 @@
 /** The Walk view: one line of the pass at a time, beside the picture of what it did. */
 
+import { isFigure } from "../../core/address.js";
 import { byId, slideTo } from "../../core/dom.js";
 import { phase } from "../../draw/motion.js";
 import { attachPointer } from "../../draw/pointer.js";
@@ -160,7 +161,7 @@ export class WalkView {
       this.player.begin(pass);
     });
     this.matrix.refresh();
-    this.#prefetch(pass, state, stale).catch(() => {}); // a failure shows if the step is reached
+    if (!isFigure) this.#prefetch(pass, state, stale).catch(() => {}); // a failure shows if the step is reached
   }
 
   preload = load;

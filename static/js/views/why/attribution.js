@@ -1,5 +1,6 @@
 /** Attribution: what each part adds directly to the logit, or to its lead over the rival. */
 
+import { tr } from "../../core/language.js";
 import { range, sum } from "../../core/numbers.js";
 import { number, say, signed, strong, token as word } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
@@ -11,8 +12,8 @@ import { drawFormula } from "../../pictures/card.js";
 
 /** @param {Part} part */
 function nameOf({ step, layer, head }) {
-  if (layer === null) return `${step.split(".")[1]} row`;
-  return head === null ? `MLP ${layer}` : `head ${layer}.${head}`;
+  if (layer === null) return tr`${step.split(".")[1]} row`;
+  return head === null ? tr`MLP ${layer}` : tr`head ${layer}.${head}`;
 }
 
 /** @param {Question} question @returns {Promise<Answer>} */
@@ -31,7 +32,7 @@ export async function attribution({ pass, row, token, rival }) {
       ...(part.layer === null ? {} : { layer: part.layer }),
       ...(part.head === null ? {} : { head: part.head }),
     },
-    words: say`${subject} The stream is a sum, so that splits into parts${part.head === null ? ", and" : `. In block ${part.layer},`} ${strong(nameOf(part))} adds ${strong(signed(part.value))}.${part.layer === pass.layers - 1 ? "" : " What it does by way of later blocks counts as theirs."}`,
+    words: say`${subject} The stream is a sum, so that splits into parts${part.head === null ? tr`, and` : tr`. In block ${part.layer},`} ${strong(nameOf(part))} adds ${strong(signed(part.value))}.${part.layer === pass.layers - 1 ? "" : tr` What it does by way of later blocks counts as theirs.`}`,
   }));
   const findings = [null, ...range(0, pass.layers)].map((layer) =>
     all.filter((part) => part.layer === layer),
@@ -43,17 +44,17 @@ export async function attribution({ pass, row, token, rival }) {
     name,
   });
   const terms = [
-    group("embed", ({ layer }) => layer === null),
-    group("heads", ({ head }) => head !== null),
-    group("MLPs", ({ layer, head }) => layer !== null && head === null),
-    { text: signed(biases), name: "biases" },
-    ...(edits === null ? [] : [{ text: signed(edits), name: "edits" }]),
+    group(tr`embed`, ({ layer }) => layer === null),
+    group(tr`heads`, ({ head }) => head !== null),
+    group(tr`MLPs`, ({ layer, head }) => layer !== null && head === null),
+    { text: signed(biases), name: tr`biases` },
+    ...(edits === null ? [] : [{ text: signed(edits), name: tr`edits` }]),
     "=",
-    { text: number(whole), name: rival ? "the lead" : "the logit", result: true },
+    { text: number(whole), name: rival ? tr`the lead` : tr`the logit`, result: true },
   ];
 
   return {
-    headline: "Every head and MLP casts a vote",
+    headline: tr`Every head and MLP casts a vote`,
     findings,
     notable: all.reduce((a, b) => (b.value > a.value ? b : a)),
     draw(pen, selected) {
@@ -65,7 +66,7 @@ export async function attribution({ pass, row, token, rival }) {
         26,
       ]);
       for (const table of [rows, blocks]) table.draw(pen, scale, selected);
-      rows.nameRows(pen, ["embed"]);
+      rows.nameRows(pen, [tr`embed`]);
       const after = rows.cell(0, findings[0].length).x + 6;
       pen.text(
         all
@@ -78,9 +79,9 @@ export async function attribution({ pass, row, token, rival }) {
       );
       blocks.nameRows(
         pen,
-        range(0, pass.layers).map((layer) => `block ${layer}`),
+        range(0, pass.layers).map((layer) => tr`block ${layer}`),
       );
-      const heads = range(0, pass.heads).map((head) => `${blocks.w >= 50 ? "head " : ""}${head}`);
+      const heads = range(0, pass.heads).map((head) => `${blocks.w >= 50 ? tr`head ` : ""}${head}`);
       blocks.nameColumns(
         pen,
         [...heads, pen.narrow ? "M" : "MLP"].map((text) => ({ text })),
@@ -88,7 +89,7 @@ export async function attribution({ pass, row, token, rival }) {
       const y = blocks.cell(pass.layers, 0).y + 4;
       drawLegend(pen, scale, { x: left.x, y, w: 120, h: 6 });
       pen.words(
-        say`red is for ${word(token)}${pen.narrow ? "" : ", blue is against"}`,
+        say`red is for ${word(token)}${pen.narrow ? "" : tr`, blue is against`}`,
         left.x + 130,
         y + 5,
         {
@@ -97,7 +98,7 @@ export async function attribution({ pass, row, token, rival }) {
       );
 
       const side = { ...pen.side, h: pen.side.h + 24 };
-      const top = drawFormula(pen, { note: "The parts sum to the whole", terms }, side);
+      const top = drawFormula(pen, { note: tr`The parts sum to the whole`, terms }, side);
       pen.title(say`The loudest`, side);
       const list = { ...below(side, side.y + 24), h: top - side.y - 32 };
       drawLoudest(pen, list, ranked.slice(0, Math.floor(list.h / 24)), scale.limit, selected);

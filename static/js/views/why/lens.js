@@ -1,7 +1,17 @@
 /** The logit lens: the best guess after every block at every position, and one token's rise. */
 
+import { tr } from "../../core/language.js";
 import { around, range } from "../../core/numbers.js";
-import { count, guessed, label, percent, say, strong, token as word } from "../../core/words.js";
+import {
+  count,
+  guessed,
+  inPercent,
+  label,
+  percent,
+  say,
+  strong,
+  token as word,
+} from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
 import { drawLegend, streamAfter, Table } from "../../draw/cells.js";
 import { Plot } from "../../draw/plot.js";
@@ -16,13 +26,13 @@ export async function lens({ pass, row, token, rival }) {
   const rows = around(row, POSITIONS, pass.tokens.length);
   /** @type {{ best: Guess[][], token: Standing[], rival: Standing[] | null }} */
   const found = await pass.question("lens", { row, rows, token: token.id, rival: rival?.id });
-  const stages = found.best.map((_, n) => (n ? `block ${n - 1}` : "embed"));
+  const stages = found.best.map((_, n) => (n ? tr`block ${n - 1}` : tr`embed`));
   const leads = found.token.findLastIndex(({ rank }) => rank > 1) + 1;
   /** @type {Finding[][]} */
   const findings = found.best.map((guesses, stage) =>
     guesses.map((guess, n) => {
       const { rank, probability } = found.token[stage];
-      const when = stage ? `after ${stages[stage]}` : "straight after the embeddings";
+      const when = stage ? tr`after ${stages[stage]}` : tr`straight after the embeddings`;
       const standing =
         guess.token.id === token.id
           ? stage === leads
@@ -39,7 +49,7 @@ export async function lens({ pass, row, token, rival }) {
   const column = findings.map((line) => line[row - rows[0]]);
 
   return {
-    headline: "The guess takes shape block by block",
+    headline: tr`The guess takes shape block by block`,
     findings,
     notable: column[Math.min(leads, pass.layers)],
     draw(pen, selected) {
@@ -72,9 +82,9 @@ export async function lens({ pass, row, token, rival }) {
       drawLegend(pen, SHARE, { x: room.x, y, w: 120, h: 6 });
       const echo =
         pass.trace.config.tied && room.w > 480
-          ? "; early rows often just echo their own token"
+          ? tr`; early rows often just echo their own token`
           : "";
-      pen.text(`the guess's chance${echo}`, room.x + 130, y + 5, { max: room.w - 130 });
+      pen.text(tr`the guess's chance${echo}`, room.x + 130, y + 5, { max: room.w - 130 });
 
       const curves = [{ piece: token, standings: found.token, colour: "accent" }];
       if (rival && found.rival)
@@ -113,9 +123,9 @@ function drawRise(pen, room, curves, stage, column, height, unit) {
   const blocks = range(0, last + 1).filter((n) => n % Math.ceil((last + 1) / 12) === 0);
   const levels =
     unit === "%"
-      ? { write: (/** @type {number} */ n) => `${n}%` }
+      ? { write: (/** @type {number} */ n) => inPercent(n / 100) }
       : { write: (/** @type {number} */ n) => count(10 ** -n), marks: range(Math.ceil(up[0]), 1) };
-  plot.drawAxes(pen, "after block", { marks: blocks }, levels);
+  plot.drawAxes(pen, tr`after block`, { marks: blocks }, levels);
   if (stage >= 0) pen.fill({ ...plot.box, x: plot.at(stage - 1, 0)[0] - 0.5, w: 1 }, "soft");
   for (const { standings, colour } of curves) {
     const points = standings.map((standing, n) => plot.at(n - 1, height(standing)));
@@ -125,7 +135,8 @@ function drawRise(pen, room, curves, stage, column, height, unit) {
   pen.region(plot.box, (x) => {
     const at = Math.round(plot.valueAt(x)) + 1;
     const facts = curves.map(
-      ({ standings }) => `${percent(standings[at].probability)}, rank ${count(standings[at].rank)}`,
+      ({ standings }) =>
+        tr`${percent(standings[at].probability)}, rank ${count(standings[at].rank)}`,
     );
     return { tip: facts.reverse().join(" · "), go: column[at].go };
   });

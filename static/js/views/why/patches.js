@@ -1,6 +1,7 @@
 /** The second prompt, and the stream of patches that it starts. */
 
 import { byId } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { isAbort, ServerError } from "../../data/http.js";
 
 /** @import { Editor } from "../../frame/editor.js" */
@@ -8,8 +9,7 @@ import { isAbort, ServerError } from "../../data/http.js";
 /** @typedef {{ source: Piece[], own: number, other: number, total: number }} Began */
 /** @typedef {{ key: string, began: Began | null, patched: Patched[], running: boolean, problem: string }} Run */
 
-const INVITATION =
-  "Change a token or two in the second prompt, so that the answer changes, and press Patch. Each activation is then swapped in from it, one at a time.";
+const INVITATION = tr`Change a token or two in the second prompt, so that the answer changes, and press Patch. Each activation is then swapped in from it, one at a time.`;
 
 export class Patches {
   source = "";
@@ -21,7 +21,7 @@ export class Patches {
   /** @type {(run: Run) => void} */
   #changed = () => {};
 
-  /** @param {Store} store @param {Editor} editor */
+  /** @param {Store} store @param {Pick<Editor, "contrast">} editor */
   constructor(store, editor) {
     this.editor = editor;
     byId("second").onsubmit = (event) => {
@@ -68,7 +68,7 @@ export class Patches {
       }
       if (run.patched.length !== run.began?.total) {
         throw new ServerError({
-          message: "The server stopped before it had finished.",
+          message: tr`The server stopped before it had finished.`,
           code: "cut",
         });
       }
@@ -85,7 +85,7 @@ export class Patches {
     if (run !== this.#run) return;
     const value = run.patched.length / (run.began?.total ?? 1);
     Object.assign(byId("patching-progress"), { hidden: !run.running, value });
-    byId("patch-button").textContent = run.running ? "Cancel" : "Patch";
+    byId("patch-button").textContent = run.running ? tr`Cancel` : tr`Patch`;
     this.#changed(run);
   }
 }

@@ -1,5 +1,6 @@
 /** Patching: how far the prediction moves when one activation comes from the second prompt. */
 
+import { tr } from "../../core/language.js";
 import { range } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { label, number, say, strong, token as word } from "../../core/words.js";
@@ -31,7 +32,7 @@ export function patchingAnswer({ pass, token, rival }, { source, own, other }, p
     pass.tokens.map((piece, row) =>
       finding(
         { ...streamAfter(layer, pass), row },
-        say`the stream of ${word(piece, "q")} as it enters ${strong(`block ${layer}`)}`,
+        say`the stream of ${word(piece, "q")} as it enters ${strong(tr`block ${layer}`)}`,
         scores.get(`${layer} null ${row}`),
       ),
     ),
@@ -40,7 +41,7 @@ export function patchingAnswer({ pass, token, rival }, { source, own, other }, p
     range(0, pass.heads).map((head) =>
       finding(
         { step: stepOf("blend"), layer, head },
-        say`the output of ${strong(`head ${layer}.${head}`)}`,
+        say`the output of ${strong(tr`head ${layer}.${head}`)}`,
         scores.get(`${layer} ${head} null`),
       ),
     ),
@@ -48,7 +49,7 @@ export function patchingAnswer({ pass, token, rival }, { source, own, other }, p
   const moved = (/** @type {Finding} */ { value }) => (value ?? 0) * Math.sign(other - own);
 
   return {
-    headline: "Swap one activation, and see what carries the difference",
+    headline: tr`Swap one activation, and see what carries the difference`,
     findings: layers.map((layer) => [...byPosition[layer], ...byHead[layer]]),
     notable: byHead.flat().reduce((a, b) => (moved(b) > moved(a) ? b : a)),
     draw(pen, selected) {
@@ -62,7 +63,9 @@ export function patchingAnswer({ pass, token, rival }, { source, own, other }, p
       for (const [n, findings] of [byPosition, byHead].entries()) {
         const box = { x: whole.x + (narrow ? 0 : n * w), y: whole.y + (narrow ? n * h : 0), w, h };
         pen.title(
-          n ? say`By head` : say`By position, in the stream; ${strong("these tokens", "k")} differ`,
+          n
+            ? say`By head`
+            : say`By position, in the stream; ${strong(tr`these tokens`, "k")} differ`,
           box,
         );
         const room = { x: box.x + 60, y: box.y + 66, w: w - (narrow ? 62 : 84), h: h - 96 };
@@ -70,12 +73,12 @@ export function patchingAnswer({ pass, token, rival }, { source, own, other }, p
         table.draw(pen, scale, selected);
         table.nameRows(
           pen,
-          layers.map((layer) => `block ${layer}`),
+          layers.map((layer) => tr`block ${layer}`),
         );
         table.nameColumns(pen, n ? heads : tokens, !n);
         const y = table.cell(pass.layers, 0).y + 4;
         drawLegend(pen, scale, { x: room.x, y, w: 120, h: 6 });
-        pen.text(`change in the ${rival ? "lead" : "log-probability"}`, room.x + 130, y + 5);
+        pen.text(tr`change in the ${rival ? tr`lead` : tr`log-probability`}`, room.x + 130, y + 5);
       }
     },
   };

@@ -1,6 +1,7 @@
 /** The two pickers: the token to explain, and its rival. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { label, percent } from "../../core/words.js";
 import { askForText } from "../../frame/notice.js";
 
@@ -50,9 +51,9 @@ export class QuestionControls {
       .filter(({ id }) => !candidates.some(({ token }) => token.id === id))
       .map((piece) => new Option(label(piece), `${piece.id}`));
     select.replaceChildren(
-      ...(key === "rival" ? [new Option("no rival", `${NONE}`)] : []),
-      element("optgroup", { label: "Likeliest" }, ...likely),
-      element("optgroup", { label: "Others" }, ...others, new Option("Type a token…", TYPED)),
+      ...(key === "rival" ? [new Option(tr`no rival`, `${NONE}`)] : []),
+      element("optgroup", { label: tr`Likeliest` }, ...likely),
+      element("optgroup", { label: tr`Others` }, ...others, new Option(tr`Type a token…`, TYPED)),
     );
     const shown = String(chosen?.id ?? NONE);
     select.value = shown;
@@ -65,11 +66,11 @@ export class QuestionControls {
 
   /** @param {Pass} pass @param {"token" | "rival"} key */
   #askFor(pass, key) {
-    const question = "Type one token. A word in mid-sentence starts with a space.";
-    askForText({ question, label: "Token", verb: "Use" }, async (prompt) => {
+    const question = tr`Type one token. A word in mid-sentence starts with a space.`;
+    askForText({ question, label: tr`Token`, verb: tr`Use` }, async (prompt) => {
       const { tokens } = await pass.api.send("tokenize", { model: pass.ask.model, prompt });
       if (tokens.length === 1) return void this.store.set({ [key]: tokens[0] });
-      return `That is ${tokens.length} tokens for this model. Try just its beginning.`;
+      return tr`That is ${tokens.length} tokens for this model. Try just its beginning.`;
     });
   }
 }

@@ -1,6 +1,7 @@
 /** The Why view: which parts of the pass lie behind one predicted token. */
 
 import { byId } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { captionNodes } from "../../core/terms.js";
 import { same } from "../../core/url.js";
@@ -28,7 +29,7 @@ export class WhyView {
    * @type {{ ask: Pass["ask"], pins: Partial<State> } | null} */
   #asked = null;
 
-  /** @param {Store} store @param {Strip} strip @param {Editor} editor */
+  /** @param {Store} store @param {Strip} strip @param {Pick<Editor, "contrast">} editor */
   constructor(store, strip, editor) {
     this.store = store;
     this.strip = strip;
@@ -78,7 +79,7 @@ export class WhyView {
     byId("no-blocks").hidden = pass.layers > 0;
     if (!pass.layers) return;
     if (pass.broken)
-      return this.#say("An edit has made the logits NaN, so there is no prediction to explain.");
+      return this.#say(tr`An edit has made the logits NaN, so there is no prediction to explain.`);
     // An edit may change which tokens lead, and the question must not follow them unasked.
     const { ask, pins } = this.#asked ?? {};
     const edited = !same(ask, pass.ask) && same({ ...ask, edits: pass.ask.edits }, pass.ask);

@@ -1,6 +1,7 @@
 /** One continuation of the prompt: a column of text that grows as tokens come. */
 
 import { element, indexed, reveal } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { runningText, withLineEnds } from "../../core/words.js";
 import { samplingOf } from "../../data/pass.js";
 import { paintAttention } from "../../frame/painting.js";
@@ -38,9 +39,9 @@ export class BranchColumn {
       return node;
     });
     const { seed, temperature, top_k, top_p } = branch;
-    const settings = `seed ${seed} · temperature ${temperature} · top-k ${top_k || "off"} · top-p ${top_p < 1 ? top_p : "off"}`;
-    this.more = element("button", { title: "Carry on writing this branch" }, "More");
-    this.remove = element("button", { ariaLabel: "Remove this branch" }, "×");
+    const settings = tr`seed ${seed} · temperature ${temperature} · top-k ${top_k || tr`off`} · top-p ${top_p < 1 ? top_p : tr`off`}`;
+    this.more = element("button", { title: tr`Carry on writing this branch` }, tr`More`);
+    this.remove = element("button", { ariaLabel: tr`Remove this branch` }, "×");
     const look = {
       className: "running mono",
       dir: "auto",
@@ -49,6 +50,10 @@ export class BranchColumn {
       ariaLabel: settings,
     };
     this.text = element("div", look, ...(turns.length ? bubbles(this.given, turns) : this.given));
+    Object.assign(this.text.dataset, {
+      unfinished: tr`The model has not finished.`,
+      more: tr`More carries on.`,
+    });
     /** Where written tokens go. */
     this.reply = turns.length
       ? this.text.appendChild(element("div", { className: "turn assistant", dir: "auto" }))
@@ -97,7 +102,7 @@ export class BranchColumn {
         onToken();
       }
       if (!done && !stream.signal.aborted)
-        throw new Error("The server stopped before it had finished.");
+        throw new Error(tr`The server stopped before it had finished.`);
       // Read to its end, it must not be aborted: an export may still be copying it.
       if (this.#stream === stream) this.#stream = null;
       return done;

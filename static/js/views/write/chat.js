@@ -1,6 +1,7 @@
 /** A prompt as a conversation: its turns, the words about it, and the next question. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { sum } from "../../core/numbers.js";
 import { captionNodes } from "../../core/terms.js";
 import { withPrompt } from "../../core/url.js";
@@ -37,7 +38,7 @@ export function bubbles(nodes, turns) {
   return [
     ...said.flatMap(({ role, start, stop }) => [
       block("markers", start),
-      block(`turn ${role}`, stop),
+      block(tr`turn ${role}`, stop),
     ]),
     block("markers", nodes.length),
   ];
@@ -60,7 +61,7 @@ export class Chat {
     byId("chat").onsubmit = (event) => {
       event.preventDefault();
       this.#ask(event.submitter === byId("chat-new")).catch((error) =>
-        showNotice([error.message], { OK: clearNotice }, false),
+        showNotice([error.message], { [tr`OK`]: clearNotice }, false),
       );
     };
   }
@@ -84,7 +85,7 @@ export class Chat {
     byId("chat-twin").hidden = !isChat || !(base ?? state.twin);
     byId("chat-markers").ariaPressed = String(state.markers);
     byId("chat-twin").ariaPressed = String(state.twin !== null);
-    this.#field.placeholder = isChat ? "Ask the next question" : "This is a chat model. Ask it";
+    this.#field.placeholder = isChat ? tr`Ask the next question` : tr`This is a chat model. Ask it`;
     const [headline, sentence] = isChat
       ? wordsFor(pass, state, conversation)
       : [PLAIN.headline, null];
@@ -119,22 +120,22 @@ function wordsFor({ trace }, { markers, twin }, { turns, base }) {
   const all = trace.tokens.length;
   const said = turns.filter(({ role }) => role !== "system");
   const hidden = all - sum(said.map(({ start, stop }) => stop - start));
-  const lost = trace.cropped ? ` Its context has no room for the first ${trace.cropped}.` : "";
+  const lost = trace.cropped ? tr` Its context has no room for the first ${trace.cropped}.` : "";
   const whole = strong(counted(all, "token"));
   if (twin && twin === base) {
     return [
-      "Tuning teaches a model to take turns",
+      tr`Tuning teaches a model to take turns`,
       say`The tuned model learned to reply and then stop. The base model learned only to carry a text on.`,
     ];
   }
   if (markers) {
     return [
-      "Hidden tokens say whose turn it is",
+      tr`Hidden tokens say whose turn it is`,
       say`The template wrote ${strong(String(hidden), "v")} of these ${whole}. The model's turn ends when it writes an end token.${lost}`,
     ];
   }
   return [
-    "A chat is one long text",
+    tr`A chat is one long text`,
     say`The model keeps no memory: it is given the whole conversation, ${whole}, and continues it.${lost}`,
   ];
 }

@@ -1,6 +1,7 @@
 /** The card under a written token: what else it could have been, and what its pass attended to. */
 
 import { byId, element, wordNodes } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp, largest } from "../../core/numbers.js";
 import { bothChances, label, percent, say, strong, token } from "../../core/words.js";
 
@@ -46,7 +47,7 @@ export class Inspector {
       return button;
     });
     byId("alternatives").replaceChildren(...buttons);
-    byId("attended").textContent = column.pass.heads ? "Finding what it looked at…" : "";
+    byId("attended").textContent = column.pass.heads ? tr`Finding what it looked at…` : "";
     byId("token-to-cache").hidden = NO_CACHE_LESSON.includes(column.pass.trace.config.architecture);
     column.look(index, null);
     this.root.hidden = false;
@@ -72,8 +73,8 @@ export class Inspector {
     if (this.place !== place) return;
     column.look(index, weights);
     const key = weights.length > 1 ? largest(weights.subarray(1), 1)[0] + 1 : 0;
-    const aside = key ? ", the first token aside" : "";
-    const words = say`${strong("Violet", "accent")} is what it looked at, over all heads${aside}: most of all ${token(pass.tokens[key])}, with ${percent(weights[key])}.`;
+    const aside = key ? tr`, the first token aside` : "";
+    const words = say`${strong(tr`Violet`, "accent")} is what it looked at, over all heads${aside}: most of all ${token(pass.tokens[key])}, with ${percent(weights[key])}.`;
     byId("attended").replaceChildren(...wordNodes(words));
     this.#position(column.nodes[index]);
   }

@@ -1,6 +1,7 @@
 /** The base model's column: it gets the last question as plain text, with no template. */
 
 import { byId, element } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { same } from "../../core/url.js";
 import { count } from "../../core/words.js";
 import { isAbort } from "../../data/http.js";
@@ -44,13 +45,13 @@ export class Twin {
     this.column = null;
     if (!ask) return void this.#root.replaceChildren();
     if (ask.model === this.#downloading) return;
-    this.#say(`Loading ${ask.model}…`);
+    this.#say(tr`Loading ${ask.model}…`);
     try {
       const { pass, remote } = await this.open(state, conversation);
       if (stale()) return;
       if (!pass) return void (remote && this.#offer(remote));
-      const kind = ask.model === conversation.base ? "base, " : "";
-      const about = `${kind}given the last question as plain text`;
+      const kind = ask.model === conversation.base ? tr`base, ` : "";
+      const about = tr`${kind}given the last question as plain text`;
       this.column = new BranchColumn(pass, { ...settingsOf(state), ids: state.twin_ids }, about);
       this.#root.replaceChildren(this.column.root);
       return this.column;
@@ -66,7 +67,7 @@ export class Twin {
   #offer({ name, download_mb }) {
     const onclick = async () => {
       this.#downloading = name;
-      this.#say(`Loading ${name}…`);
+      this.#say(tr`Loading ${name}…`);
       const failure = await this.models
         .download(name, (progress) => this.#say(...progress))
         .catch((error) => error.message);
@@ -74,9 +75,9 @@ export class Twin {
       if (failure) this.#say(failure, button);
       else this.redraw();
     };
-    const size = download_mb ? ` ${count(download_mb)} MB` : "";
-    const button = element("button", { onclick, className: "primary" }, `Download${size}`);
-    this.#say(`${name} is not on this machine yet. The download happens once.`, button);
+    const size = download_mb ? tr` ${count(download_mb)} MB` : "";
+    const button = element("button", { onclick, className: "primary" }, tr`Download${size}`);
+    this.#say(tr`${name} is not on this machine yet. The download happens once.`, button);
   }
 
   /** @param {(Node | string)[]} parts */

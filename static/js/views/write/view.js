@@ -1,6 +1,7 @@
 /** The Write view: the model's text as it comes, in branches that the URL records. */
 
 import { byId, indexAt } from "../../core/dom.js";
+import { tr } from "../../core/language.js";
 import { clamp } from "../../core/numbers.js";
 import { stepOf } from "../../core/steps.js";
 import { NEW_TEXT, same } from "../../core/url.js";
@@ -207,7 +208,11 @@ export class WriteView {
     this.#label();
     await written.catch((error) => {
       if (!isAbort(error))
-        showNotice([`The writing was cut short. ${error.message}`], { OK: clearNotice }, false);
+        showNotice(
+          [tr`The writing was cut short. ${error.message}`],
+          { [tr`OK`]: clearNotice },
+          false,
+        );
     });
     this.#label();
   }
@@ -215,7 +220,7 @@ export class WriteView {
   /** @param {Pass} pass @param {Branch} branch */
   #column(pass, branch) {
     const { turns } = this.chat.conversation;
-    const about = turns.length ? "tuned, given the whole templated chat" : "";
+    const about = turns.length ? tr`tuned, given the whole templated chat` : "";
     const column = new BranchColumn(pass, branch, about, turns);
     column.more.onclick = () => this.#write(column);
     column.remove.onclick = () => {
@@ -261,8 +266,8 @@ export class WriteView {
   }
 
   #label() {
-    const idle = this.#columns.length ? "Write another" : "Write";
-    byId("write-button").textContent = this.#all.some((column) => column.writing) ? "Stop" : idle;
+    const idle = this.#columns.length ? tr`Write another` : tr`Write`;
+    byId("write-button").textContent = this.#all.some((column) => column.writing) ? tr`Stop` : idle;
   }
 
   /** @param {Place} place */
