@@ -107,6 +107,8 @@ def main(arguments: "list[str]") -> None:
     elif task == "bench" and rest:
         # The peers hold `transformers` back, so they get an environment of their own.
         with_browser(Environment(".venv-bench", "bench")).run(f"bench.{rest[0]}", *rest[1:])
+    elif task == "catalogue":
+        Environment(".venv").run("docs.catalogue")
     elif task == "pictures":
         with_browser(for_testing()).run("docs.pictures.record")
     else:

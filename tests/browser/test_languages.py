@@ -35,7 +35,7 @@ WRITTEN = """() => {
         ],
         cut: prose.filter((e) => own(e).join("").trim() && e.clientWidth > 1 && isCut(e))
             .map((each) => each.textContent),
-        labels: drawn.filter(({ solid }) => solid).length,
+        drawn: drawn.filter(({ mono }) => !mono).map(({ text }) => text),
     };
 }"""
 NAMES = re.compile(r"shakespeare\S*|pocket|bigram|gptwalk|Python|Infinity|NaN|GELU|SiLU|ReLU")
@@ -44,6 +44,7 @@ NAMES = re.compile(r"shakespeare\S*|pocket|bigram|gptwalk|Python|Infinity|NaN|GE
 DATA = {
     *load("pocket", "cpu").tokenizer.words,
     *re.findall(r"\w+", " ".join(SENTENCES.values())),
+    *("Mio", "Millionen"),  # from Intl
     *("Good", "mor", "orrow", "court", "king", "man", "woman"),
     *("qkv", "exp", "sin", "cos", "mixed", "wide", "mlp", "self", "active", "scores", "topk"),
 }
@@ -85,7 +86,11 @@ def screens(server):
     for step in ("attn.k", "attn.k_turned", "attn.masked", "mlp.hidden", "mlp.chosen"):
         yield from (moe | {"step": step, "detail": each} for each in ("idea", "numbers"))
     for tab in ("merges", "learning", "letters", "languages", "neighbours", "arithmetic"):
-        yield moe | {"view": "figure", "tab": tab}
+        yield moe | {
+            "view": "figure",
+            "tab": tab,
+            "words": json.dumps(["the cow"] * (tab == "learning")),
+        }
     yield from ({"view": "figure", "tab": tab} for tab in (*FIGURES, "parameters", "growing"))
     yield from ({"view": "why", "tab": tab} for tab in ("lens", "attribution", "patching"))
     yield from ({"view": view} for view in ("heads", "write", "train"))
@@ -98,7 +103,7 @@ def faults_of(tab):
     seen = tab.page.evaluate(WRITTEN)
     words = (w for text in seen["texts"] for w in re.findall(r"[^\W\d_]{3,}", NAMES.sub("", text)))
     english = {word for word in words if word.isascii() and not word.isupper()} - DATA
-    ended = [text for text in seen["texts"] if re.search(r"\w…$", text) and len(text) > 24]
+    ended = [text for text in seen["drawn"] if re.search(r"\w…$", text)]
     collisions = [each for each in tab.page.evaluate(COLLISIONS) if each != "nothing is written"]
     return [*english, *seen["cut"], *ended, *collisions]
 

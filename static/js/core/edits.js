@@ -12,8 +12,11 @@ export function reaches(edit, { step, layer }, head) {
 
 /** @param {Edit} edit */
 function where({ layer, head }) {
-  const named = Object.entries({ block: layer, head }).filter(([, at]) => Number.isInteger(at));
-  return named.map((pair) => pair.join(" ")).join(", ");
+  const named = [
+    Number.isInteger(layer) && tr`block ${layer}`,
+    Number.isInteger(head) && tr`head ${head}`,
+  ];
+  return named.filter(Boolean).join(", ");
 }
 
 /** @param {Edit} edit @param {Step} step */

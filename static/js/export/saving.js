@@ -12,7 +12,11 @@ import { JOBS } from "./jobs.js";
 /** @param {string} format @param {Pick<Job, "state" | "span" | "shape">} wanted */
 export async function save(format, wanted) {
   if (byId("exporting"))
-    return showNotice([tr`Another export is under way. Wait for it.`], { OK: clearNotice }, false);
+    return showNotice(
+      [tr`Another export is under way. Wait for it.`],
+      { [tr`OK`]: clearNotice },
+      false,
+    );
   const stop = new AbortController();
   const bar = element("progress", { ariaLabel: tr`Exporting` });
   const cancel = element("button", { onclick: () => stop.abort() }, tr`Cancel`);
@@ -23,7 +27,7 @@ export async function save(format, wanted) {
     download(file, `${wanted.span === "talk" ? wanted.state.talk : "gptwalk"}.${format}`);
   } catch (error) {
     if (!isAbort(error))
-      showNotice([/** @type {Error} */ (error).message], { OK: clearNotice }, false);
+      showNotice([/** @type {Error} */ (error).message], { [tr`OK`]: clearNotice }, false);
   } finally {
     busy.remove();
   }

@@ -1,5 +1,6 @@
 /** Sliders in an export, which has no model: they move between stops that were recorded. */
 
+import { tr } from "../core/language.js";
 import { range } from "../core/numbers.js";
 import { same } from "../core/url.js";
 
@@ -72,7 +73,7 @@ export function replaySliders(store, stops) {
   return () => {
     for (const slider of [...sliders(), ...document.querySelectorAll("#write-sampler input")]) {
       const disabled = !stopsFor(slider);
-      Object.assign(slider, { disabled, title: disabled ? "This needs the live model." : "" });
+      Object.assign(slider, { disabled, title: disabled ? tr`This needs the live model.` : "" });
     }
   };
 }

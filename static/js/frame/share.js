@@ -2,6 +2,7 @@
 
 import { byId } from "../core/dom.js";
 import { hasKey } from "../core/key.js";
+import { tr } from "../core/language.js";
 import { toFragment } from "../core/url.js";
 import { showToCopy } from "./notice.js";
 
@@ -27,8 +28,8 @@ async function copy(text) {
   byId("share-menu").hidePopover();
   try {
     await navigator.clipboard.writeText(text);
-    byId("share").textContent = "Copied";
-    setTimeout(() => byId("share").replaceChildren("Share"), 1500);
+    byId("share").textContent = tr`Copied`;
+    setTimeout(() => byId("share").replaceChildren(tr`Share`), 1500);
   } catch {
     showToCopy(text); // plain HTTP on a local network has no clipboard
   }

@@ -1,6 +1,7 @@
 /** The dialog in which moments become scenes, and scenes a talk. Every change is saved at once. */
 
 import { byId, indexAt, indexed } from "../core/dom.js";
+import { tr } from "../core/language.js";
 import { DEFAULTS, same } from "../core/url.js";
 import { download, textOf } from "../frame/files.js";
 import { draftOf, sameWords } from "./drafts.js";
@@ -48,7 +49,7 @@ export class TalksDialog {
       });
     };
     this.#names.onchange = () => this.#then(() => this.#take("open", { name: this.#names.value }));
-    byId("talk-new").onclick = () => this.#then(() => this.#take("new", { title: "My talk" }));
+    byId("talk-new").onclick = () => this.#then(() => this.#take("new", { title: tr`My talk` }));
     byId("talk-copy").onclick = () =>
       this.#then(() => this.#take("add", { text: this.#opened?.text }));
     /** @type {HTMLInputElement} */
@@ -112,7 +113,7 @@ export class TalksDialog {
     const unsaved = draft?.revision === opened.revision;
     if (draft && !unsaved && !sameWords(draft.talk, opened.talk)) {
       // The file changed meanwhile. Neither version may be lost, so this one becomes a copy.
-      await this.#take("new", { ...draft.talk, title: `${draft.talk.title} (unsaved changes)` });
+      await this.#take("new", { ...draft.talk, title: tr`${draft.talk.title} (unsaved changes)` });
       return void kept.set(null);
     }
     if (draft && unsaved) opened.talk = draft.talk;
@@ -126,7 +127,7 @@ export class TalksDialog {
 
   async #delete() {
     const { name, talk } = /** @type {OpenedTalk} */ (this.#opened);
-    if (!confirm(`Delete “${talk.title}”, with its notes? This cannot be undone.`)) return;
+    if (!confirm(tr`Delete “${talk.title}”, with its notes? This cannot be undone.`)) return;
     await this.api.send("api/talks/delete", { name });
     draftOf(name).set(null);
     if (this.store.state.talk === name)
@@ -146,8 +147,8 @@ export class TalksDialog {
     Object.assign(byId("talk-fields"), { disabled: fixed });
     Object.assign(byId("talk-title"), { value: opened?.talk.title ?? "" });
     byId("talk-status").textContent = fixed
-      ? "This talk is built in. Make a copy to change it."
-      : "Set the page up as you want it, then add it as a scene. Changes are saved as you go.";
+      ? tr`This talk is built in. Make a copy to change it.`
+      : tr`Set the page up as you want it, then add it as a scene. Changes are saved as you go.`;
     const rows = (opened?.talk.scene ?? []).map((scene, n) => indexed(rowOf(scene), n));
     byId("scenes").replaceChildren(...rows);
   }
@@ -155,7 +156,7 @@ export class TalksDialog {
   /** @param {(talk: Talk) => unknown} change */
   #change(change) {
     this.#then(async () => {
-      if (!this.#opened) await this.#take("new", { title: "My talk" });
+      if (!this.#opened) await this.#take("new", { title: tr`My talk` });
       const opened = /** @type {OpenedTalk} */ (this.#opened);
       await change(opened.talk);
       this.#show(opened);
@@ -188,7 +189,7 @@ export class TalksDialog {
     this.#unsaved.delete(talk);
     draftOf(name).set(null);
     await this.#list();
-    byId("talk-status").textContent = `Saved as ${name}.toml.`;
+    byId("talk-status").textContent = tr`Saved as ${name}.toml.`;
   }
 
   /** @returns {Partial<State>} */
@@ -231,7 +232,7 @@ export class TalksDialog {
       const others = talk.scene.filter((each) => each !== scene);
       if (JSON.stringify(others).length + image.length > MOST_BYTES)
         throw new Error(
-          `With ${file.name} the talk would pass ${MOST_BYTES / 1e6} MB. Use a simpler image, or split the talk.`,
+          tr`With ${file.name} the talk would pass ${MOST_BYTES / 1e6} MB. Use a simpler image, or split the talk.`,
         );
       scene.image = image;
     });
@@ -256,7 +257,7 @@ export class TalksDialog {
       up: move(-1),
       down: move(1),
     };
-    if (target.name !== "remove" || confirm("Remove this scene and its notes?"))
+    if (target.name !== "remove" || confirm(tr`Remove this scene and its notes?`))
       this.#change(changes[target.name]);
   }
 

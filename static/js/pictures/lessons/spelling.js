@@ -111,7 +111,10 @@ export function languages({ costs }) {
         const worded = line.h >= 42;
         const [h, y] = [Math.min(20, line.h - 8), worded ? line.mid + 9 : line.mid];
         const style = { ...BODY, bold: shown[n] === dearest || !language };
-        pen.text(language ? translated(language) : tr`Yours`, line.x, y, { ...style, colour: language ? "ink" : "q" });
+        pen.text(language ? translated(language) : tr`Yours`, line.x, y, {
+          ...style,
+          colour: language ? "ink" : "q",
+        });
         if (worded) pen.text(text, left, y - 20, { max: whole.w - 96 });
         const reached = Math.min(pieces.length, Math.round(phase(t, 0, 1) * most));
         for (const [at, piece] of pieces.slice(0, reached).entries()) {

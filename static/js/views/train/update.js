@@ -95,7 +95,7 @@ export function update(subject) {
           "−",
           { text: number(rate, 1), name: tr`rate` },
         ],
-        ...["×", { text: number(by, 4), name: "gradient" }, "="],
+        ...["×", { text: number(by, 4), name: tr`gradient` }, "="],
         { text: number(to, 7), name: tr`after`, result: true },
       ];
       const top = drawFormula(pen, { note: tr`Plain gradient descent`, terms }, whole);

@@ -2,6 +2,7 @@
 
 import { tr } from "../../core/language.js";
 import { range, sum } from "../../core/numbers.js";
+import { stepOf } from "../../core/steps.js";
 import { number, say, signed, strong, token as word } from "../../core/words.js";
 import { below } from "../../draw/boxes.js";
 import { drawLegend, scaleOf, Table } from "../../draw/cells.js";
@@ -12,7 +13,8 @@ import { drawFormula } from "../../pictures/card.js";
 
 /** @param {Part} part */
 function nameOf({ step, layer, head }) {
-  if (layer === null) return tr`${step.split(".")[1]} row`;
+  if (layer === null)
+    return step === stepOf("position embedding") ? tr`position row` : tr`token row`;
   return head === null ? tr`MLP ${layer}` : tr`head ${layer}.${head}`;
 }
 
