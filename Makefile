@@ -1,7 +1,7 @@
 # Short forms of `python run.py`, as in: make run ARGS="--model gpt2", make bench BENCH=tracing
 
 PYTHON ?= python3
-BENCH ?= page tracing why completions harness models own_code exports training classroom fairness sweep
+BENCH ?= page tracing why completions harness models own_code lessons exports training classroom fairness sweep
 
 .PHONY: run test lint bench pictures
 

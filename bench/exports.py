@@ -15,6 +15,7 @@ import av
 
 from bench.figures import finish, machine, miss, report
 from bench.prompts import Prompts
+from tests.support.browsers import chromium, opened_tab
 from tests.support.servers import GPTWALK
 
 HEAD = {"model": "gpt2", "step": "attn.weights", "layer": 9, "head": 6, "detail": "idea"}
@@ -76,6 +77,17 @@ def video(prompt: str, length: int, detail: str, path: Path) -> None:
             miss(f"{what} is shorter than {VIDEO_SECONDS} s")
 
 
+def static_tour(folder: Path) -> None:
+    export("the Tour as a site", folder, "--talk", "tour")
+    with chromium() as browser, opened_tab(browser, ("file:", "data:")) as tab:
+        asked: set[str] = set()
+        tab.page.on("request", lambda request: asked.add(request.url))
+        tab.page.goto((folder / "index.html").as_uri())
+        tab.drawn().page.wait_for_timeout(2000)  # for what it loads ahead
+    size = sum(Path.from_uri(url).stat().st_size for url in asked if url.startswith("file:"))
+    report("the Tour as a site: its first scene", size / 1e3, "KB", 1000)
+
+
 def main() -> None:
     print(machine())
     prompts = Prompts(random.Random(0))
@@ -85,6 +97,7 @@ def main() -> None:
             for detail in ("idea", "map"):
                 video(prompt, length, detail, Path(name) / f"{detail}{length}.mp4")
             every_format(prompt, length, Path(name))
+        static_tour(Path(name) / "tour")
     finish()
 
 

@@ -22,8 +22,8 @@ _TEXT = re.compile(r"((?:\\.|[^\\`])*?)(`|\$\{)", re.DOTALL)
 _IN_CODE = re.compile(r'[{}`]|"(?:\\.|[^"\\])*"')
 # For each maker, the arguments that a reader sees.
 _SHOWN = {
-    "Step": (4, 5), "Example": (0,), "Spelling": (0,), "Figure": (0, 1), "panel": (0,), "slider": (0,),
-    "Finding": (2, 3), "_finding": (2, 3),
+    "Step": (4, 5), "Example": (0,), "Spelling": (0,), "Figure": (0, 1), "panel": (0,),
+    "slider": (0,), "Finding": (2, 3), "_finding": (2, 3),
 }  # fmt: skip
 
 

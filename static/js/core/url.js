@@ -100,6 +100,7 @@ export function withPrompt(state, prompt) {
 /** A change of any of these keys puts the other key back to its default, unless it is set too. */
 const RESETS = /** @type {const} */ ({
   t: ["view", "model", "prompt", "step", "layer", "head", "line", "detail", "backward"],
+  backward: ["view"],
   ahead: ["model", "prompt", "generated", "temperature", "top_k", "top_p", "seed"],
 });
 
