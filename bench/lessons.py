@@ -48,7 +48,8 @@ def main() -> None:
         for length in (14, 14, 128, 1000):  # the first warms both up
             backward(server, peer, prompt := prompts.fresh(length)[0], length)
             for lesson in LESSONS:
-                ask = partial(server.json, "/api/lesson", model="gpt2", prompt=prompt, lesson=lesson)
+                body = {"model": "gpt2", "prompt": prompt, "lesson": lesson}
+                ask = partial(server.json, "/api/lesson", **body)
                 report(f"{length} tokens: the lesson {lesson}", milliseconds(ask), "ms")
     finish()
 
