@@ -61,8 +61,11 @@ def test_a_slide_is_made_in_the_dialog_and_goes_into_an_export(new_tab, tmp_path
     Image.new("RGB", (4000, 3000), "teal").save(tmp_path / "photo.png")
     tab = watched(new_tab()).open()
     page = tab.page
-    for button in ("#talks-open", "#talk-new", "#slide-add"):
-        page.click(button)
+    page.click("#talks-open")
+    page.wait_for_selector("#scenes li")
+    page.click("#talk-new")
+    page.wait_for_selector("#scenes li", state="detached")  # the dialog then changes its size
+    page.click("#slide-add")
     page.fill("#scenes [name=text]", "First <b>line</b>\nSecond line")
     page.fill("#scenes [name=formula]", r"\frac{q \cdot k}{\sqrt{d}}")
     page.set_input_files("#scenes [name=image]", tmp_path / "photo.png")

@@ -97,7 +97,7 @@ def test_a_talk_exports_whole_and_without_the_speakers_notes(new_tab, tmp_path):
             tab.page.wait_for_timeout(100)
             tab.drawn().page.wait_for_selector("#patching-progress", state="hidden")
         shown = [
-            tab.page.locator(".sentence:visible, #scene-text").all_text_contents()
+            tab.page.locator(".sentence:visible, #scene-text").all_inner_texts()
             for tab in (copy, live)
         ]
         assert shown[0] == shown[1]

@@ -36,7 +36,7 @@ def test_a_click_while_the_server_is_away_lands_once_it_is_back(tab):
     tab.open(talk=save_talk('advance = 2\nmoment = { view = "walk", step = "attn.scores" }'))
     tab.page.route("**/api/**", lambda route: route.abort())
     tab.page.evaluate("location.hash += '&present=1&prompt=Away'")
-    tab.page.get_by_text("does not answer").wait_for()
+    tab.page.get_by_text("server does not answer").wait_for()
     tab.press("PageDown")
     tab.page.unroute("**/api/**")
     tab.page.wait_for_selector("#notice", state="hidden")

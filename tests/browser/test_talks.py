@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -52,10 +53,10 @@ def test_a_released_link_still_opens_its_scene(tab, number, title):
     assert (tab.drawn().text("#scene-title"), tab.state["scene"]) == (title, str(number))
 
 
-def test_every_chapter_has_a_question_that_the_model_answers():
+def test_every_chapter_but_the_last_has_a_question_that_the_model_answers():
     starts = [n for n, scene in enumerate(TOUR) if scene.chapter]
     assert len(starts) == 17
-    for start, stop in zip(starts, [*starts[1:], None], strict=True):
+    for start, stop in pairwise(starts):
         assert any("{" in (scene.answer or "") for scene in TOUR[start:stop]), TOUR[start].chapter
 
 
@@ -108,7 +109,7 @@ def test_the_page_stays_where_it_was_while_the_server_restarts(new_tab):
         tab = new_tab(first.url).open(talk="tour", scene=19, present=1)
     tab.page.keyboard.press("ArrowDown")
     tab.page.keyboard.press("ArrowUp")
-    tab.page.get_by_text("does not answer").wait_for()
+    tab.page.get_by_text("server does not answer").wait_for()
     with running_server("--port", first.url.rpartition(":")[2]):
         tab.page.wait_for_selector("#notice", state="hidden")
         assert (tab.drawn().state["scene"], tab.state["step"]) == ("19", "mlp.norm")

@@ -103,7 +103,7 @@ def test_a_download_that_fails_says_why_and_can_be_tried_again(new_tab, tmp_path
         hub.status, hub.headers = 403, {"X-Error-Code": "GatedRepo"}
         tab = new_tab(server.url).open(model="distilgpt2", prompt="a")
         tab.page.get_by_role("button", name="Download").click()
-        tab.page.get_by_text("gated").wait_for()
+        tab.page.locator("#notice").get_by_text("gated").wait_for()
         hub.status, hub.headers = 200, {}
         tab.page.get_by_role("button", name="Try again").click()
         tab.page.wait_for_selector("#chips .chip")

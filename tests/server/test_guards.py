@@ -76,7 +76,8 @@ def test_only_the_pages_own_files_are_served(path, toy_server):
 
 
 def test_the_pages_files_come_packed_or_plain_and_are_asked_about_before_reuse(toy_server):
-    path, own = "/static/js/core/dom.js", (assets.STATIC / "js/core/dom.js").read_bytes()
+    path = "/static/js/core/dom.js"
+    own = assets.lean((assets.STATIC / "js/core/dom.js").read_text("utf-8")).encode()
     packed, plain = (
         toy_server.http.get(path, headers={"Accept-Encoding": each})
         for each in ("gzip", "identity")

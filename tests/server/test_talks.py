@@ -127,7 +127,7 @@ def test_several_processes_that_save_at_once_lose_no_talk(tmp_path, monkeypatch)
     script = f"from gptwalk.server.talks.library import add\nfor _ in range(20): add({HEAD!r}, '')"
     writers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
-    assert len(library.files()) == 1 + 60
+    assert len(library.files()) == 2 + 60  # with the two that are shipped
 
 
 def test_a_talk_opens_whatever_the_bytes_and_the_case_of_its_name(tmp_path, monkeypatch):
