@@ -19,6 +19,7 @@ Measure = Callable[[int, Iterator[tuple[slice, Tensor]], Tensor], Mapping[str, T
 # Takes a named step's value, with its batch axis, and gives the value to carry on with. Where
 # each head is a module of its own, it is called for each.
 Watch = Callable[[HookPoint, Tensor], Tensor]
+_OUTLINES = ("outline", "gradients")  # each takes a whole pass to compute again
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,13 @@ class ForwardPass(ABC):
     def remember[Key, Value: Held](
         self, part: Hashable, compute: Callable[[], Mapping[Key, Value]]
     ) -> Mapping[Key, Value]:
-        return self.cache.get(self.key(part), compute)
+        def and_refresh() -> Mapping[Key, Value]:
+            found = compute()
+            for outline in _OUTLINES:  # so that the room for `found` is made elsewhere
+                self.cache.peek(self.key(outline))
+            return found
+
+        return self.cache.get(self.key(part), and_refresh)
 
     def on(self, window: Sequence[int]) -> Self:
         """The pass that a patch borrows from: other tokens, and every edit but the patches."""

@@ -71,7 +71,12 @@ class Gradients:
     def handed_back(self, layer: int) -> tuple[Tensor, Tensor]:
         """At [i, j]: the length of the gradient that token i hands to token j's keys and values,
         and the head that takes most of it."""
-        return self._outline()["lengths", layer], self._outline()["heads", layer]
+        sent = self.forward.remember("handed back", lambda: self._summarise("handed back"))
+        return sent["lengths", layer], sent["heads", layer]
+
+    def of_score(self, score: Callable[[Tensor], Tensor]) -> Tensors:
+        """At every step, for a number made from the last row of logits in place of the loss."""
+        return self._run(range(self.forward.program.layers), slice(-1, None), LOGITS, score)[1]
 
     def _loss(self, logits: Tensor, rows: slice) -> Tensor:
         """What `rows` add to the mean. The last token has nothing to predict."""
@@ -82,21 +87,25 @@ class Gradients:
 
     def _outline(self) -> Mapping[_Key, Tensor]:
         """Of a long pass, only what lies outside the blocks and between them."""
+        return self.forward.remember("gradients", lambda: self._summarise("gradients"))
+
+    def _summarise(self, wanted: str) -> dict[_Key, Tensor]:
+        """One sweep gives both parts. They are remembered apart, since only the Map needs both."""
         forward, program = self.forward, self.forward.program
-
-        def compute() -> dict[_Key, Tensor]:
-            size = program.values_in_blocks(len(forward.window)) * torch.float32.itemsize
-            kept: dict[_Key, Tensor] = {}
-            for layers, values, found in self._sweep():
-                for layer in layers:
-                    kept["lengths", layer], kept["heads", layer] = self._sent(layer, values, found)
-                for point, gradient in found.items():
-                    is_between = point.layer is None or point in program.boundaries
-                    if is_between or size < forward.whole_below:
-                        kept[point] = gradient.cpu()
-            return kept
-
-        return forward.remember("gradients", compute)
+        size = program.values_in_blocks(len(forward.window)) * torch.float32.itemsize
+        kept: dict[_Key, Tensor] = {}
+        sent: dict[_Key, Tensor] = {}
+        for layers, values, found in self._sweep():
+            for layer in layers:
+                sent["lengths", layer], sent["heads", layer] = self._sent(layer, values, found)
+            for point, gradient in found.items():
+                is_between = point.layer is None or point in program.boundaries
+                if is_between or size < forward.whole_below:
+                    kept[point] = gradient.cpu()
+        parts = {"gradients": kept, "handed back": sent}
+        [other] = parts.keys() - {wanted}
+        forward.remember(other, lambda: parts[other])
+        return parts[wanted]
 
     def _inside(self, layer: int) -> Tensors:
         if self.forward.starts_midway:
