@@ -1,9 +1,11 @@
 """A class on `shakespeare`: 100 students arrive and work, then 1,000, then a long mixed load.
 
-    python -m bench.classroom [MINUTES] [--public]
+    python -m bench.classroom [MINUTES] [--public] [--numbers]
 
 The last part takes ten minutes unless MINUTES says otherwise. Exits with 1 if a target is missed.
 A student traces a prompt of their own, takes ten steps a second apart, and has 60 tokens written.
+Students watch the Map, and choose another token at each step. With --numbers they step through
+Numbers, as the presenter does.
 All come from one address, and from one process that shares the server's cores.
 With --public they have no key, and the site is told that 100 may share an address.
 """
@@ -42,6 +44,7 @@ SAMPLES = 10  # of memory and of the queue, in the long load
 class Room:
     http: aiohttp.ClientSession
     public: bool
+    numbers: bool
     dice: random.Random = field(default_factory=random.Random)
     statuses: Counter = field(default_factory=Counter)
     refusals: list[float] = field(default_factory=list)  # milliseconds
@@ -72,6 +75,9 @@ class Room:
         windows = [{"fit": [192, 192]}, {"fit": [192, 64]}, {"rows": [3, 4]}]
         await asyncio.gather(*(self.ask(who, "tensor", place | each) for each in windows))
 
+    async def look_at_map(self, who: str, ask: dict) -> None:
+        await self.ask(who, "map", ask | {"row": self.dice.randrange(len(ask["prompt"]))})
+
     async def arrive(self) -> float:
         """Scan the QR code: the milliseconds to fetch the page and every file that it names."""
         await asyncio.sleep(self.dice.uniform(0, 10))
@@ -96,7 +102,7 @@ class Room:
             await self.ask(who, "trace", ask := self.prompt())
             for _ in range(10):
                 await asyncio.sleep(self.dice.uniform(0.5, 1.5))
-                await self.step(who, ask)
+                await (self.step if self.numbers else self.look_at_map)(who, ask)
             seed, hang_up = self.dice.randrange(10**6), rude and self.dice.random() < 0.5
             if body := await self.ask(
                 who, "write", ask | {"seed": seed, "max_tokens": WRITTEN}, hang_up
@@ -163,10 +169,10 @@ async def soak(room: Room, server: Server, minutes: float, most: float) -> None:
     report("with hang-ups: the presenter's step, median", median(steps), "ms", most)
 
 
-async def hold_class(server: Server, minutes: float, public: bool) -> list[tuple[str, int, str]]:
+async def hold_class(server: Server, asked: argparse.Namespace) -> list[tuple[str, int, str]]:
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=3)
     async with aiohttp.ClientSession(server.url, connector=connector) as http:
-        room = Room(http, public)
+        room = Room(http, asked.public, asked.numbers)
         report("the presenter's step, alone", idle := median(await room.present(3)), "ms")
         most = 2 * idle + 100
         times, *loads = await asyncio.gather(room.present(10), *(room.arrive() for _ in range(100)))
@@ -186,7 +192,7 @@ async def hold_class(server: Server, minutes: float, public: bool) -> list[tuple
         report("1,000 students: the presenter's step, median", median(times), "ms")
         await asyncio.sleep(3)
         report("the presenter's step, afterwards", median(await room.present(3)), "ms", 2 * idle)
-        await soak(room, server, minutes, most)
+        await soak(room, server, asked.minutes, most)
         return room.dice.sample(room.texts, CHECKED)
 
 
@@ -194,11 +200,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("minutes", nargs="?", type=float, default=10)
     parser.add_argument("--public", action="store_true")
+    parser.add_argument("--numbers", action="store_true")
     asked = parser.parse_args()
     site = ["--public", "--per-address", "100"] if asked.public else []
     print(machine())
     with running_server("--key", KEYS.presenter, "--device", "cpu", *site) as server:
-        texts = asyncio.run(hold_class(server, asked.minutes, asked.public))
+        texts = asyncio.run(hold_class(server, asked))
     model = load("shakespeare", "cpu")
     wrong = sum(generate(model, p, WRITTEN, Settings(seed=s)) != p + text for p, s, text in texts)
     report(f"texts that differ from the plain loop's, of {CHECKED} checked", wrong, "", 0)

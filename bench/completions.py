@@ -29,6 +29,7 @@ from tests.support.servers import running_server
 READ, WRITTEN, STREAMS = 32, 96, 8
 WINDOW, WINDOWS = 256, 2  # the tokens that fidelity is measured on
 MOST_KL = 0.015
+WARM = 0.8  # the temperature of the sampled stream
 
 
 def our_logits(windows: Prompts) -> list[Tensor]:
@@ -76,6 +77,8 @@ def throughput(
 
     measure(STREAMS, 4, rounds=1)  # pages the weights in
     one = measure(1, WRITTEN, rounds)
+    timers = {e.name: partial(e.time, count=WRITTEN, temperature=WARM) for e in (float32, exact)}
+    sampled = race(timers, partial(passages.fresh, READ), rounds)
     limit = memory_limit(source)
     many = measure(STREAMS, WRITTEN, rounds)
     same = sum(a == b for a, b in zip(exact.texts, source.texts, strict=True))
@@ -88,11 +91,11 @@ def throughput(
         print(f"{name:<32}{speeds}{fidelity[name].kl:10.5f}{fidelity[name].agreement:8.1%}")
     print(f"Of exact's last {STREAMS} texts, {same} equal those of transformers.\n")
     for runner, streams, peer, target, is_aim in (
-        (exact, 1, float32, 1.05, False),
+        (exact, 1, float32, 1.8, False),
         (exact, STREAMS, float32, 1.3, False),
         (exact, STREAMS, source, 2, True),
         (fast, 1, source, 3, False),
-        (fast, 1, LlamaCpp, 2, True),
+        (fast, 1, LlamaCpp, 2.2, False),
         (fast, STREAMS, float32, 2, False),
     ):
         times = one if streams == 1 else many
@@ -101,7 +104,9 @@ def throughput(
             what = f"{runner.name} × {streams}: {theirs / took:.2f}× {peer.name}"
             most = None if is_aim else theirs / target
             report(what + (f" (aim: {target}×)" if is_aim else ""), took, "ms", most)
-    report("exact × 1: share of the memory-bandwidth limit", 100 * limit / one[exact.name], "%")
+    took, theirs = sampled[exact.name], sampled[float32.name]
+    report(f"exact × 1, at {WARM}: {theirs / took:.2f}× {float32.name}", took, "ms", theirs / 1.5)
+    report("reading the float32 weights once for each token", limit, "ms")
     report("fast: mean KL from float32", 1e3 * fidelity[fast.name].kl, "e-3", 1e3 * MOST_KL)
 
 

@@ -6,15 +6,20 @@ from functools import partial
 from itertools import cycle, pairwise
 from statistics import median
 
+import torch
+
 from bench.figures import report, seconds
 from bench.peers import CTranslate2, Prompts, Transformers
 from bench.streams import Ours, Passages, Stream, race
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.loading import load
 from gptwalk.model.parts.settings import Settings
 from gptwalk.model.sampling import generate
 from tests.support.servers import Server, wait_for
 
-SHORT, LONG, WRITTEN, CHARACTERS = 32, 900, 96, 1000
+SHORT, LONG, WRITTEN, CHARACTERS = 32, 900, 96, 2000
+PRODUCTS = "its matrix products alone"
 TOP_P = {"temperature": 1.0, "top_p": 0.95}
 
 
@@ -67,6 +72,25 @@ def interrupted(runner: Ours, short: Prompts, long: Prompts) -> tuple[float, flo
     return median(gaps[:16]), max(gaps), waited
 
 
+@torch.inference_mode()
+def products(model: LanguageModel, prompt: int) -> float:
+    """The seconds that the characters past the context spend in matrix products and nothing else.
+
+    Those of attention cover the lower triangle only, at the pace of the others. The last block
+    needs little more than its keys and values.
+    """
+    config, blocks = model.network.config, accelerated(model).network.blocks
+    rows, wide = (torch.randn(1, config.context, n) for n in (config.width, config.mlp_width))
+    work = [(blocks[-1].qkv.linear, rows)]
+    for block in blocks[:-1]:
+        work += [(each, rows) for each in (block.qkv.linear, block.attn_out.linear, block.mlp_up)]
+        work += [(block.mlp_down.linear, wide)]
+    weights = sum(product.weight.numel() for product, _ in work)
+    attention = len(blocks[:-1]) * config.context * config.width
+    each = median(seconds(lambda: [f(x).shape for f, x in work]) for _ in range(200))
+    return each * (1 + attention / weights) * (prompt + CHARACTERS - config.context)
+
+
 def shakespeare(exact: Server, fast: Server, rounds: int) -> None:
     """Most of these characters come after the window has begun to slide, so no cache helps."""
     model, seed, plain_texts = load("shakespeare", "cpu"), 1, []
@@ -78,11 +102,18 @@ def shakespeare(exact: Server, fast: Server, rounds: int) -> None:
     ours = Ours("exact", exact, "shakespeare"), Ours("fast", fast, "shakespeare")
     for each in ours:
         each.time([[0]], count=1)  # loads it
-    runners = {"the plain loop": plain}
+    runners = {"the plain loop": plain, PRODUCTS: lambda prompts: products(model, len(prompts[0]))}
     runners |= {e.name: partial(e.time, count=CHARACTERS, temperature=1, seed=seed) for e in ours}
     starts = cycle(["KING:\n", "QUEEN:\n", "FOOL:\n"])
     times = race(runners, lambda: [model.encode(next(starts))], rounds)
     show(f"{CHARACTERS:,} characters from shakespeare", times)
+    ratio = times["exact"] / times[PRODUCTS]
+    report(
+        f"  exact takes {ratio:.2f} times as long as those",
+        times["exact"],
+        "ms",
+        1.3 * times[PRODUCTS],
+    )
     print(
         f"Exact's last text equals the plain loop's: {plain_texts[-1].endswith(ours[0].texts[0])}"
     )

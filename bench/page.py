@@ -90,7 +90,7 @@ def stepping(tab: Tab, prompt: str, name: str) -> None:
             tab.page.wait_for_timeout(1000)
             tab.press("ArrowRight")
     samples = tab.page.evaluate("samples")
-    most = 50 if prompt == SHORT else None
+    most = 25 if prompt == SHORT else None
     report(f"{name}: key to first frame, 95th percentile", p95(samples["keys"]), "ms", most)
     report(f"{name}: script a frame, 95th percentile", p95(samples["script"]), "ms", 8)
     report(f"{name}: frames a second", 1e3 * len(samples["gaps"]) / sum(samples["gaps"]), "")

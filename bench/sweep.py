@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
 from statistics import median
+from urllib.parse import urlencode
 
 import torch
 from transformers import GPT2LMHeadModel
@@ -103,6 +104,7 @@ def in_python() -> Iterator[Row]:
         "every head", lambda trace: [trace.tensor("attn.weights", n, 0) for n in range(12)]
     )
     yield of_trace("attribution", lambda trace: trace.attribution(*PAIR.values()))
+    yield of_trace("a gradient", lambda trace: trace.tensor("mlp.up", 5, gradient=True))
     yield Row("Python: patching", 12, "tokens", patching, squared=True)
 
 
@@ -143,6 +145,10 @@ def over_http(server: Server) -> Iterator[Row]:
     yield of_pass("attribution", "attribution", row=13, **PAIR)
     yield of_pass("a figure", "figure", figure="cache")
     yield of_pass("a training step", "training/step")
+    yield of_pass("the backward Map", "backflow", row=12)
+    yield of_pass("a gradient's chain rule", "cell", step="mlp.up", layer=5, row=3, gradient=True)
+    yield of_pass("the lesson on BPE", "lesson", lesson="merges")
+    yield of_pass("the lesson on the KV cache", "lesson", lesson="growing")
     yield Row("HTTP: patching", 12, "tokens", patching, squared=True)
     yield writing("a completion", "/v1/completions", "gpt2", 20, ignore_eos=True)
     yield writing("Write", "/api/write", "gpt2", 20, top_k=5)
@@ -178,6 +184,7 @@ def in_the_page(tab: Tab, server: Server) -> Iterator[Row]:
     yield of_view("Walk, the MLP's idea", detail="idea", step="mlp.out", layer=9)
     yield of_view("Walk", step="attn.weights", layer=5)
     yield of_view("Walk, the logits", step="logits")
+    yield of_view("Walk, the backward Map", detail="map", backward=1)
     yield of_view("Heads", view="heads")
     yield of_view("Why, the lens", view="why")
     yield of_view("Why, attribution", view="why", tab="attribution")
@@ -200,6 +207,10 @@ def on_the_command_line(folder: Path) -> Iterator[Row]:
         )
         return path
 
+    def head(length: int) -> list[str]:
+        state = {"model": "gpt2", "prompt": fresh(length), "step": "attn.weights", "layer": 9}
+        return ["--link", urlencode(state)]
+
     gpt2, own = ["--model", "gpt2"], ["--name", "mine", "--overwrite"]
     output = ["--output", folder / "walk.html", "--overwrite"]
     yield row("--help", None, "", lambda _: ["--help"])
@@ -210,6 +221,8 @@ def on_the_command_line(folder: Path) -> Iterator[Row]:
     yield row("eval", 5, "KB", lambda n: ["eval", text_file(folder, n), *gpt2])
     yield row("import", None, "", lambda _: ["import", "gpt2", *own])
     yield row("export", 5, "tokens", lambda n: ["export", fresh(n), *gpt2, *output])
+    yield row("exercise", None, "", lambda _: ["exercise"])
+    yield row("export, a figure", 14, "tokens", lambda n: ["export", *head(n), *output, "--embed"])
     yield row("check", 36, "scenes", lambda n: ["check", talk(n)])
 
 

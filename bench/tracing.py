@@ -21,6 +21,8 @@ from transformer_lens import TransformerBridge
 
 from bench.figures import finish, machine, report, seconds
 from bench.prompts import Prompts
+from bench.redraw import redraw_ms
+from tests.support.browsers import chromium, opened_tab
 from tests.support.servers import Server, running_server
 
 SHORT, LONG = 16, 1024  # tokens
@@ -113,12 +115,25 @@ def long_prompts(server: Server, peer: Peer, prompts: Prompts, dice: random.Rand
             residents.append(process.memory_info().rss)
     theirs, ours = (median(column) for column in zip(*times, strict=True))
     report("1,024 tokens: run_with_cache", theirs, "ms")
-    report("1,024 tokens: the first picture's data and the prediction", ours, "ms", theirs / 2)
+    report("1,024 tokens: the first picture's data and the prediction", ours, "ms", theirs / 3)
     report("1,024 tokens: a block not yet visited", median(blocks), "ms", theirs / 4)
     report(f"1,024 tokens: the slowest of those {len(blocks)}", max(blocks), "ms")
     report("1,024 tokens: run_with_cache's cache, for one prompt", peer.cache_mb, "MB")
     growth = (max(residents) - before) / 1e6
     report("1,024 tokens: the server's growth, for six", growth, "MB", MOST_GROWTH_MB)
+
+
+def in_the_browser(server: Server, peer: Peer, prompts: Prompts) -> None:
+    times = []
+    with chromium() as browser, opened_tab(browser, server.url) as tab:
+        for text, ids in (prompts.fresh(LONG) for _ in range(LONG_PROMPTS)):
+            tab.open(model="gpt2", step="tokenize").page.wait_for_timeout(3000)
+            theirs, _ = peer.trace(ids)
+            time.sleep(PAUSE)
+            times.append((theirs, redraw_ms(tab, model="gpt2", prompt=text, step="tokenize")))
+    theirs, ours = (median(column) for column in zip(*times, strict=True))
+    report("1,024 tokens: run_with_cache, beside the browser", theirs, "ms")
+    report("1,024 tokens: until drawn in the browser", ours, "ms", theirs / 2)
 
 
 def main() -> None:
@@ -129,6 +144,7 @@ def main() -> None:
     with running_server("--model", "gpt2", "--device", "cpu") as server:
         short_prompts(server, peer, prompts, 3)  # each side's first passes page its weights in
         long_prompts(server, peer, prompts, dice)
+        in_the_browser(server, peer, prompts)
         theirs, ours = short_prompts(server, peer, prompts, SHORT_PROMPTS)
     report("16 tokens: run_with_cache", theirs, "ms")
     report("16 tokens: /api/trace", ours, "ms", theirs)

@@ -7,6 +7,7 @@ Takes about two minutes on two cores. Exits with 1 if a target is missed.
 
 import json
 import random
+import time
 from functools import partial
 from statistics import median
 
@@ -19,7 +20,7 @@ from bench.redraw import redraw_ms
 from tests.support.browsers import Tab, chromium, opened_tab
 from tests.support.servers import Server, running_server
 
-LENGTH, ROUNDS = 14, 9
+LENGTH, LONG, ROUNDS, STRONGEST = 14, 120, 9, 5
 PAIR = [f"When Mary and John went to the store, {who} gave a drink to" for who in ("John", "Mary")]
 
 
@@ -46,7 +47,7 @@ def editing(server: Server, tab: Tab, prompts: Prompts, dice: random.Random) -> 
     report("one plain pass over HTTP", plain := median(passes), "ms")
     report("redrawn in the page: a new prompt, with no edit", median(unedited), "ms")
     for name, times in redraws.items():
-        report(f"redrawn in the page: {name}", median(times), "ms", 1.5 * plain + 50)
+        report(f"redrawn in the page: {name}", median(times), "ms", 1.3 * plain)
 
 
 @torch.inference_mode()
@@ -90,6 +91,23 @@ def patching(server: Server, prompts: Prompts) -> None:
         report(f"144 heads, prompts {name}: /api/patching", 1e3 * took, "ms", 1e3 * theirs / 3)
 
 
+def long_patching(server: Server, prompts: Prompts) -> None:
+    """The prompts differ in an early token, so nearly every row runs again for each head."""
+    ids = prompts.fresh(LONG)[1]
+    other = [*ids[:3], ids[3] + 1, *ids[4:]]
+    ask = {"model": "gpt2", "prompt": ids, "source": other, "token": ids[3], "rival": other[3]}
+    began, found = time.perf_counter(), []
+    with server.http.stream("POST", "/api/patching", json=ask) as response:
+        lines = map(json.loads, response.iter_lines())
+        own = next(lines)["own"]
+        while len(found) < 144:
+            batch = next(lines)["patched"]
+            found += [(abs(each["score"] - own), time.perf_counter() - began) for each in batch]
+    strongest = max(when for _, when in sorted(found)[-STRONGEST:])
+    report(f"144 heads, {LONG} tokens: the {STRONGEST} strongest", 1e3 * strongest, "ms", 3000)
+    report(f"144 heads, {LONG} tokens: all", 1e3 * found[-1][1], "ms")
+
+
 def main() -> None:
     dice = random.Random()
     prompts = Prompts(dice)
@@ -98,6 +116,7 @@ def main() -> None:
         with chromium() as browser, opened_tab(browser, server.url) as tab:
             editing(server, tab, prompts, dice)
         patching(server, prompts)
+        long_patching(server, prompts)
     finish()
 
 

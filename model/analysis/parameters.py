@@ -25,7 +25,7 @@ def parameters_of(program: Program, point: HookPoint, head: int | None = None) -
     is_split = program.steps[point.step].step.kind == "split"
     module = program.module(program.inputs[point][0] if is_split else point)
     named = {} if module is None else dict(module.named_parameters())
-    found = {name.rpartition(".")[2]: value.detach() for name, value in named.items()}
+    found = {name.rpartition(".")[2]: value.detach().to_dense() for name, value in named.items()}
     if "weight" not in found:
         raise UserError(f"{point.step} has no learned weights.", param="step")
     if is_split:

@@ -5,7 +5,7 @@ The result for each place is that of a `patch` edit.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import batched, product
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ from gptwalk.model.base.errors import UserError
 from gptwalk.model.parts.kv_cache import KVCache
 from gptwalk.model.tracing.edits import Edit
 from gptwalk.model.tracing.forward_pass import ForwardPass
+from gptwalk.model.tracing.gradients import Gradients
 from gptwalk.model.tracing.listed_pass import ListedPass
 from gptwalk.model.tracing.listing import HookPoint
 from gptwalk.model.tracing.recorder import Recorder
@@ -23,6 +24,8 @@ from gptwalk.model.tracing.tables import LOGITS
 MAX_TOKENS = 128
 _BATCH_TOKENS = 1024
 _CACHED_TOKENS = 2048  # in a batch, counting those before the prompts differ
+_LONG_TOKENS = 32  # from where the prompts differ: all the heads then take seconds
+_LEADERS = 16
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,12 @@ class Patching:
         return self._scores(patched.only([LOGITS])[LOGITS][0, -1:])[0]
 
     def _scores(self, logits: Tensor) -> list[float]:
+        return self._score(logits).tolist()
+
+    def _score(self, logits: Tensor) -> Tensor:
         """The token's lead over the rival or, with no rival, the log of its probability."""
         against = logits.logsumexp(1) if self._rival is None else logits[:, self._rival]
-        return (logits[:, self._token] - against).tolist()
+        return logits[:, self._token] - against
 
 
 class _Batched(Patching):
@@ -92,16 +98,33 @@ class _Batched(Patching):
         self._at_once = min(_BATCH_TOKENS // (length - self._first), _CACHED_TOKENS // length)
 
     def heads(self) -> Iterator[list[Patched]]:
-        """A batch at a time, the last block first: it is the quickest."""
+        """A batch at a time: those that promise most, then by block, the quickest first."""
         program = self._forward.program
+        is_long = len(self._forward.window) - self._first >= _LONG_TOKENS
+        leaders = self._promising() if is_long else []
+        for layer, head in leaders:
+            yield self._heads(layer, [head])
         for layer in reversed(range(program.layers)):
-            blends = self._other.value(program.at("blend", layer))[:, self._first :]
-            for heads in torch.arange(program.heads).split(self._at_once):
-                stream = self._stream(self._forward, layer).expand(len(heads), -1, -1)
-                scores = self._run(layer, stream, (heads, blends[heads]))
-                yield [
-                    Patched(layer, h, None, s) for h, s in zip(heads.tolist(), scores, strict=True)
-                ]
+            rest = [head for head in range(program.heads) if (layer, head) not in leaders]
+            for heads in batched(rest, self._at_once, strict=False):
+                yield self._heads(layer, heads)
+
+    def _promising(self) -> list[tuple[int, int]]:
+        """Gradient × difference estimates each head, in one backward pass. It is never shown."""
+        forward, program = self._forward, self._forward.program
+        slopes = Gradients(forward).of_score(lambda logits: self._score(logits)[0])
+        blends = [program.at("blend", layer) for layer in range(program.layers)]
+        moves = (slopes[at].cpu() * (self._other.value(at) - forward.value(at)) for at in blends)
+        sizes = torch.cat([each.sum((1, 2)).abs() for each in moves])
+        best = sizes.topk(min(_LEADERS, len(sizes))).indices.tolist()
+        return [divmod(place, program.heads) for place in best]
+
+    def _heads(self, layer: int, heads: Sequence[int]) -> list[Patched]:
+        blends = self._other.value(self._forward.program.at("blend", layer))[:, self._first :]
+        stream = self._stream(self._forward, layer).expand(len(heads), -1, -1)
+        which = torch.tensor(heads)
+        scores = self._run(layer, stream, (which, blends[which]))
+        return [Patched(layer, h, None, s) for h, s in zip(heads, scores, strict=True)]
 
     def positions(self) -> Iterator[list[Patched]]:
         for layer in reversed(range(self._forward.program.layers)):

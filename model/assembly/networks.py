@@ -1,11 +1,13 @@
 """Building a network of any architecture, and varying one without touching its listing."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from gptwalk.model.base.errors import CheckpointError
 from gptwalk.model.bigram import Bigram
@@ -29,10 +31,21 @@ def build(config: Config | ExpertsConfig) -> Network:
     return network
 
 
+class _WithoutDrawing(TorchFunctionMode):
+    """To draw numbers for weights that have none, torch first imports sympy, for seconds."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if getattr(func, "__module__", None) == nn.init.__name__:
+            return kwargs["tensor"]
+        return func(*args, **kwargs or {})
+
+
 def skeleton(config: Config | ExpertsConfig) -> Network:
     """A network with shapes and no numbers. It allocates nothing, whatever sizes a file claims."""
     try:
-        with torch.device("meta"):
+        with torch.device("meta"), _WithoutDrawing():
             return build(config)
     except TypeError, RuntimeError, OverflowError:  # the ways to say that a size overflows
         raise CheckpointError("The model's sizes are impossibly large.") from None

@@ -23,6 +23,12 @@ class Chooser:
         self._counts: Counter[int] = Counter()
         self._shifts = dict(request.logit_bias)
 
+    def twin(self) -> Chooser:
+        """One that can run ahead without changing this one's counts."""
+        twin = Chooser(self._request)
+        twin._counts, twin._shifts = self._counts.copy(), self._shifts.copy()
+        return twin
+
     def choose(self, logits: Tensor, ids: Sequence[int]) -> int:
         """The token to follow `ids`."""
         request = self._request

@@ -21,7 +21,7 @@ class Completion:
         self._request, self._index, self._context = request, index, model.context
         self._final_length = len(self.ids) + request.max_tokens
         self._end_ids = () if request.ignore_eos else model.tokenizer.end_ids
-        self._chooser = Chooser(request)
+        self.chooser = Chooser(request)
         self._decoder = StreamDecoder(model.tokenizer)
         self._stops = StopMatcher(request.stop)
         scored = request.echo and request.logprobs is not None
@@ -45,12 +45,22 @@ class Completion:
     def needs_model(self) -> bool:
         return self._turn < self._final_length
 
+    @property
+    def room(self) -> int:
+        """How many unknown tokens could be read along with the last, before the window slides."""
+        if self._turn < len(self.ids):
+            return 0
+        return max(0, min(self._final_length - 1, self._context) - len(self.ids))
+
+    def ends_with(self, token: int) -> bool:
+        return token in self._end_ids
+
     def read(self, logits: Tensor) -> list[Chunk]:
         """Take the logits, (R, V), of the positions from `first_wanted` on."""
         check_finite(logits)
         end = min(self._turn + len(logits), self._final_length)
         if end > len(self.ids):
-            self.ids.append(self._chooser.choose(logits[-1], self.ids))
+            self.ids.append(self.chooser.choose(logits[-1], self.ids))
         tokens = self.ids[self._turn : end]
         count = self._request.logprobs
         scores = [UNSCORED] * len(tokens) if count is None else score(logits, tokens, count)
@@ -84,7 +94,7 @@ class Completion:
         token = Token(self.ids[self._turn], self._decoder.length, *scored)
         self._turn += 1
         written = self._turn - len(self._prompt)
-        is_end = token.id in self._end_ids
+        is_end = self.ends_with(token.id)
         text = "" if is_end else self._stops.push(self._decoder.push(token.id))
         # A recording may run on past the end of a document.
         if not self.needs_model or (is_end and written > len(self._request.recorded)):

@@ -10,6 +10,7 @@ from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.engine import batch
 from gptwalk.model.engine.batch import Span
 from gptwalk.model.engine.completion import Completion
+from gptwalk.model.engine.drafting import Drafter, gains_from_drafts
 from gptwalk.model.engine.requests import Chunk, Request, joined
 from gptwalk.model.engine.scheduler import Job, Running, Scheduler
 from gptwalk.model.engine.slots import DEFAULT_BYTES, Slots
@@ -38,6 +39,7 @@ class Engine:
         """`chunk` fixes how many prompt tokens one pass may read."""
         self.model = model
         self.cache = Slots(model, cache_bytes)
+        self.drafter = Drafter(model) if gains_from_drafts(model) else None
         self.tokens_read = 0  # by all passes so far
         self._arrivals: deque[Job] = deque()
         self._fixed_chunk = chunk
@@ -136,7 +138,8 @@ class Engine:
                 raise _DroppedError
 
         try:
-            results = batch.run(self.model, self.cache, list(spans.values()), carry_on)
+            drafted = self._with_guesses(spans, carry_on)
+            results = self._logits(list(drafted.values()), carry_on)
         except _DroppedError:
             return
         except Exception as error:
@@ -147,10 +150,40 @@ class Engine:
                     if not running.retired:
                         self._run({running: span}, pause)
             return
-        for (running, span), logits in zip(spans.items(), results, strict=True):
+        for (running, span), logits in zip(drafted.items(), results, strict=True):
             self.tokens_read += len(span.ids)
-            if span.wanted:
+            if guesses := span.ids[len(spans[running].ids) :]:
+                self._check(running, guesses, logits)
+            elif span.wanted:
                 self._read(running, logits)
+
+    def _logits(self, spans: list[Span], pause: Callable[[], None]) -> Sequence[Tensor]:
+        return batch.run(self.model, self.cache, spans, pause)
+
+    def _with_guesses(
+        self, spans: dict[Running, Span], pause: Callable[[], None]
+    ) -> dict[Running, Span]:
+        """Only a lone writer gains: several already share each reading of the weights."""
+        [(running, span), *others] = spans.items()
+        if others or not self.drafter or len(span.ids) > 1 or running.quarantined:
+            return spans
+        ids = span.ids + self.drafter.guess(running.completion, self.cache, span.slot, pause)
+        return {running: Span(span.slot, ids, wanted=len(ids))} if ids[1:] else spans
+
+    def _check(self, running: Running, guesses: list[int], logits: Tensor) -> None:
+        """Write one token from each row, for as long as the rows were for the tokens written."""
+        ids, known = running.completion.ids, len(running.completion.ids)
+        for right, row in enumerate(logits.split(1)):
+            self._read(running, row)
+            if (
+                running.retired
+                or running.job.cancelled
+                or ids[known + right :] != guesses[right:][:1]
+            ):
+                break
+        assert self.drafter
+        self.drafter.learn(right, right if running.retired else len(guesses))
+        del running.slot.ids[known + right :]
 
     def _read(self, running: Running, logits: Tensor) -> None:
         try:

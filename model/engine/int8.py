@@ -6,7 +6,7 @@ So an outlier coarsens only its block, and no token's scale depends on another's
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -20,9 +20,11 @@ from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
 from gptwalk.model.attention import fused_attention
 from gptwalk.model.bigram import Bigram
+from gptwalk.model.engine import batch
+from gptwalk.model.engine.batch import Span
+from gptwalk.model.engine.bytewise import bytewise
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import Product, with_products
-from gptwalk.model.engine.scheduler import Running
 
 # Unless this is set before it loads, the library reports its use to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -35,15 +37,22 @@ _TINY = 1e-12
 
 
 class Int8Engine(Engine):
-    """Keeps torch to one thread in each pass.
+    """Keeps torch to one thread in each pass through ONNX Runtime.
 
-    ONNX Runtime has threads of its own, and both libraries' idle threads spin. With two sets of
-    them, every operation would wait for a core.
+    It has threads of its own, and both libraries' idle threads spin. With two sets of them, every
+    operation would wait for a core. A lone token is quicker through `bytewise`, on torch's threads.
     """
 
     _openmp = ThreadpoolController().select(user_api="openmp")
 
-    def advance(self, group: list[Running], pause: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, model: LanguageModel, cache_bytes: int) -> None:
+        super().__init__(model, cache_bytes)
+        self._lone = bytewise(model) if self.drafter else None
+        self.model, self.drafter = quantised(model), None
+
+    def _logits(self, spans: list[Span], pause: Callable[[], None]) -> Sequence[Tensor]:
+        if self._lone and [(len(span.ids), span.wanted) for span in spans] == [(1, 1)]:
+            return batch.run(self._lone, self.cache, spans, pause)
         usual = torch.get_num_threads()  # a thread's first call also resets its limit
 
         def with_all_threads() -> None:
@@ -53,7 +62,7 @@ class Int8Engine(Engine):
 
         self._limit(1)
         try:
-            super().advance(group, with_all_threads)
+            return super()._logits(spans, with_all_threads)
         finally:
             self._limit(usual)
 
@@ -65,7 +74,7 @@ class Int8Engine(Engine):
 
 class Int8Linear(Product):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__(weight, bias)
+        super().__init__()
         self._run = _session(weight, bias).run
 
     def forward(self, x: Tensor) -> Tensor:
@@ -81,7 +90,7 @@ class Int8Unembed(Product):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, samples: Tensor) -> None:
         """`samples` are vectors such as it will be given, (N, C)."""
-        super().__init__(weight, bias)
+        super().__init__()
         centred = weight - weight.mean(0)  # moves all logits alike, which softmax ignores
         mean, spread = samples.mean(0), samples.std(0, correction=0)
         size = torch.linalg.vector_norm(centred, dim=0)

@@ -26,9 +26,9 @@ def fast_engine(model: LanguageModel, cache_bytes: int = DEFAULT_BYTES) -> Engin
             "or add it with: pip install onnx onnxruntime",
             param="precision",
         )
-    from gptwalk.model.engine.int8 import Int8Engine, quantised  # only now is ONNX Runtime loaded
+    from gptwalk.model.engine.int8 import Int8Engine  # only now is ONNX Runtime loaded
 
-    return Int8Engine(quantised(model), cache_bytes)
+    return Int8Engine(model, cache_bytes)
 
 
 def halved(model: LanguageModel) -> LanguageModel:
@@ -36,5 +36,5 @@ def halved(model: LanguageModel) -> LanguageModel:
 
 
 def fast_bytes(model: LanguageModel) -> int:
-    """About what `fast_engine`'s own copy of the weights takes."""
-    return model.parameter_count * (1 if model.device.type == "cpu" else 2)
+    """About what `fast_engine`'s own copies of the weights take."""
+    return model.parameter_count * 2  # in half precision, or in two 8-bit layouts

@@ -86,7 +86,7 @@ def teach(
     places = len(ids) - window
     starts = np.sort(np.random.default_rng(seed).choice(places, min(ROWS, places), replace=False))
     batch = windows_at(np.array(ids, np.uint32), starts, window).to(model.device)
-    weights = {name: weight.clone() for name, weight in model.listed.named_parameters()}
+    weights = {name: each.to_dense().clone() for name, each in model.listed.named_parameters()}
     run = _Run(assemble(model.listed.config, weights).requires_grad_(), boost, pause)
     with torch.enable_grad():
         TRAIN_STEP.bind(run.hook)(batch, run.predict, run.optimiser)

@@ -33,11 +33,6 @@ class Table(nn.Embedding):
         super().__init__(rows, width)
         self.dropout = dropout
 
-    def reset_parameters(self) -> None:
-        # Drawing numbers for a weightless skeleton makes torch import its compiler, slowly.
-        if not self.weight.is_meta:
-            super().reset_parameters()
-
     def forward(self, ids: Tensor) -> Tensor:
         return dropout(embedding(ids, self.weight), self.dropout, self.training)
 

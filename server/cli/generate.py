@@ -34,7 +34,7 @@ def generate(
     from gptwalk.model.engine.requests import Request
     from gptwalk.model.loading import load
 
-    model = load(spec, device.value)
+    model = accelerated(load(spec, device.value))
     if (length := len(model.encode(prompt))) > model.context:
         cropped = f"The prompt has {length:,} tokens. {spec} reads only the last {model.context:,}."
         typer.echo(cropped, err=True)
@@ -51,7 +51,7 @@ def generate(
     if precision == Precision.fast:
         engine = fast_engine(model, cache_bytes=0)
     else:
-        engine = Engine(accelerated(model), cache_bytes=0)
+        engine = Engine(model, cache_bytes=0)
     for chunk in engine.stream(request):
         print(chunk.text.encode(encoding, "replace").decode(encoding), end="", flush=True)
     print()

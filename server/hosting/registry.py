@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from gptwalk.model.assembly.devices import pick_device
@@ -39,6 +40,8 @@ class Served:
         self.engine = fast_engine(self.model) if fast else self.exact_engine  # for /v1
         self.worker = worker
         self.tracer = Tracer(self.model, cache, pause=worker.pause)
+        if drafter := self.exact_engine.drafter:
+            worker.meanwhile(partial(drafter.prepare, worker.pause))
         # At most, once its KV caches are full.
         self.bytes = bytes_held(model.parameter_count, model.device) + self.exact_engine.cache.bytes
         if fast:

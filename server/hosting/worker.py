@@ -88,6 +88,12 @@ class Worker:
         finally:
             task.abandoned = True
 
+    def meanwhile(self, work: Callable[[], object]) -> None:
+        """Run `work` in the background, as a caller of its own who gives way to the presenter."""
+        with self._lock:
+            self._waiting[work] = deque([_Task(work, [work], False, Future())])
+            self._wake()
+
     def drive(self, engine: Engine) -> None:
         """Run `engine` until it has no work. Call this after each `submit`."""
         with self._lock:

@@ -29,10 +29,11 @@ def expected_text(model, request):
 def decoded_logits(engine, ids):
     """(T, V), from a pass for each token, as when the engine writes."""
     rows, before = [], engine.tokens_read
-    *_, last = engine.model.network.children()
-    with last.register_forward_hook(lambda module, inputs, logits: rows.append(logits[0].float())):
-        for length in range(1, len(ids) + 1):
-            engine.complete(Request(ids[:length], 1))
+    for length in range(1, len(ids) + 1):
+        [completion] = engine.prepare([Request(ids[:length], 1)])
+        completion.read = lambda logits, read=completion.read: rows.append(logits) or read(logits)
+        engine.submit([completion], lambda chunk: None)
+        finish(engine)
     assert engine.tokens_read - before == len(ids)
     return torch.cat(rows)
 

@@ -118,3 +118,22 @@ def test_nan_is_traced_to_the_line_where_it_began(tracer, value, step):
     assert math.isnan(found.after.loss)
     assert math.isfinite(found.before.loss)
     assert effect(tracer.forward(IDS, CUTS[:1])).broken is None
+
+
+def test_on_a_long_prompt_the_strongest_heads_come_first_and_each_head_once(gpt2):
+    ending = " When Mary and John went to the store, {} gave a drink to"
+    ids, other = (
+        gpt2.encode(start + " It was late, and the streets were empty." * 3 + ending.format(who))
+        for start, who in (("One day.", "John"), ("That day.", "Mary"))
+    )
+    [token], [rival] = gpt2.encode(" Mary"), gpt2.encode(" John")
+    tracer = Tracer(gpt2)
+    found = patching_of(tracer.forward(ids), other, token, rival)
+    patched = [each for batch in found.heads() for each in batch]
+    assert len({(each.layer, each.head) for each in patched}) == len(patched) == 144
+    strongest = sorted(patched, key=lambda each: -abs(each.score - found.own))[:6]
+    assert set(strongest) <= set(patched[:16])
+    first = patched[0]
+    edit = Edit("patch", "attn.mix", first.layer, first.head, source=tuple(other))
+    logits = tracer.trace(ids, [edit]).tensor("logits")[-1]
+    assert first.score == pytest.approx(float(logits[token] - logits[rival]), abs=1e-3)

@@ -1,18 +1,22 @@
 """Swapped-in matrix products: float32 stays exact, and lower precision stays faithful."""
 
+import gc
 import os
 import subprocess
 import sys
+import weakref
 from pydoc_data.topics import topics
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.nn.functional import linear
 
-from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.engine.bytewise import ByteLinear
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.int8 import Int8Linear
-from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.engine.linears import TiledLinear, accelerated
 from gptwalk.model.engine.precision import fast_engine, halved
 from gptwalk.model.engine.requests import Request
 from gptwalk.model.parts.settings import Settings
@@ -41,7 +45,17 @@ def test_packed_products_equal_the_plain_ones_and_keep_the_weights(length):
     model = toy_model(context=100, width=128, mlp_width=256)
     packed, ids = accelerated(model), model.encode(letters(length))
     assert torch.allclose(plain_logits(packed, ids), plain_logits(model, ids), atol=1e-3)
-    assert dict(packed.network.named_parameters()) == dict(model.network.named_parameters())
+    kept = {name: weight.to_dense() for name, weight in packed.network.named_parameters()}
+    torch.testing.assert_close(kept, dict(model.network.named_parameters()), rtol=0, atol=0)
+
+
+def test_the_tiles_take_the_place_of_the_plain_matrices():
+    model = toy_model()
+    plain = weakref.ref(model.network.blocks[0].mlp_up.weight.untyped_storage())
+    model = accelerated(model)
+    gc.collect()
+    assert plain() is None
+    assert model.network.unembed.weight.layout == torch.strided
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (7, 64), (768, 1000)])
@@ -51,8 +65,20 @@ def test_a_packed_product_takes_any_shape(rows, sizes):
         torch.nn.Linear(*sizes).requires_grad_(False),
         torch.rand(*rows, sizes[0] * 2)[..., ::2],
     )
-    packed = accelerated(LanguageModel(torch.nn.Sequential(plain), tokenizer=None)).network
-    torch.testing.assert_close(packed(x), plain(x))
+    torch.testing.assert_close(TiledLinear(plain.weight, plain.bias)(x), plain(x))
+
+
+@given(inputs=st.integers(1, 200), outputs=st.integers(1, 900), has_bias=st.booleans())
+def test_a_product_in_bytes_errs_by_at_most_half_a_step_for_each_weight(inputs, outputs, has_bias):
+    dice = torch.Generator().manual_seed(inputs)
+    weight, x = (
+        torch.rand(outputs, inputs, generator=dice),
+        torch.randn(1, 1, inputs, generator=dice),
+    )
+    bias = torch.arange(float(outputs)) if has_bias else None
+    error = ByteLinear(weight, bias)(x) - linear(x, weight, bias)
+    assert error.shape == (1, 1, outputs)
+    assert error.abs().max() <= x.abs().sum() / 255 / 2 + 1e-3
 
 
 def test_gpt2_in_int8_stays_within_the_bar_as_it_decodes(gpt2, fast_gpt2):

@@ -87,7 +87,7 @@ def test_loading_needs_neither_transformers_nor_the_server(tmp_path):
     )
     imported = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
     assert "gptwalk.model.gpt" in imported
-    assert not {"transformers", "gptwalk.server", "fastapi"} & set(imported)
+    assert not {"transformers", "sympy", "gptwalk.server", "fastapi"} & set(imported)
 
 
 def save_pickled_shards(folder, theirs):

@@ -1,0 +1,79 @@
+"""Guessing a completion's next tokens cheaply, so that one float32 pass can check them all.
+
+A pass over several rows takes little longer than over one, since both wait for the weights. The
+guesses come from the same model in 8 bits, drawn with the same dice. Every token that is written is
+still drawn from float32 logits: a guess only decides which rows are computed.
+"""
+
+from collections.abc import Callable
+
+from gptwalk.model.assembly.language_model import LanguageModel
+from gptwalk.model.engine import batch
+from gptwalk.model.engine.batch import Span
+from gptwalk.model.engine.bytewise import bytewise
+from gptwalk.model.engine.completion import Completion
+from gptwalk.model.engine.linears import is_x86
+from gptwalk.model.engine.slots import Slot, Slots
+from gptwalk.model.recording.foreign import Foreign
+
+LEAST_PARAMETERS = 2**25  # a smaller model waits for Python more than for memory
+_MOST_AHEAD = 11
+_WORTH_PREPARING = 160  # tokens still to write: drafting them wins back the time to round weights
+_MEMORY = 0.98  # of the record of right and wrong guesses, from one guess to the next
+_LEAST_RIGHT = 0.7  # below this share, guessing costs more than it saves
+_REST, _RIGHT_AFTER_REST = 128, 0.75  # tokens without a guess, and the record that it resumes with
+
+
+def gains_from_drafts(model: LanguageModel) -> bool:
+    is_ours = not isinstance(model.network, Foreign) and bool(model.network.blocks)
+    return is_ours and is_x86(model.device) and model.parameter_count >= LEAST_PARAMETERS
+
+
+class Drafter:
+    def __init__(self, model: LanguageModel) -> None:
+        self._model = model
+        self._rough: LanguageModel | None = None
+        self._has_begun = False
+        self._right = 1.0  # the share of recent guesses
+        self._resting = 0
+
+    def prepare(self, pause: Callable[[], None] = lambda: None) -> None:
+        """Round the weights, unless that has begun. Until it ends, nothing is guessed."""
+        if not self._has_begun:
+            self._has_begun = True
+            try:
+                self._rough = bytewise(self._model, pause)
+            finally:
+                self._has_begun = self._rough is not None
+
+    def guess(
+        self, completion: Completion, slots: Slots, slot: Slot, pause: Callable[[], None]
+    ) -> list[int]:
+        """What may follow `completion`, all but whose last token is in `slot`."""
+        if completion.room >= _WORTH_PREPARING:
+            self.prepare(pause)
+        if self._rough is None:
+            return []
+        # It writes past the slot's end, where the check puts the exact keys and values.
+        scratch, chooser = Slot(slot.index, [*slot.ids]), completion.chooser.twin()
+        ids = [*completion.ids]
+        for _ in range(min(self._ahead(), completion.room)):
+            [logits] = batch.run(self._rough, slots, [Span(scratch, ids[-1:], wanted=1)], pause)
+            ids.append(chooser.choose(logits[0], ids))
+            if completion.ends_with(ids[-1]):
+                break
+        return ids[len(completion.ids) :]
+
+    def learn(self, right: int, guessed: int) -> None:
+        """`right` guesses came before the first wrong one."""
+        for was_right in [True] * right + [False] * (right < guessed):
+            self._right = _MEMORY * self._right + (1 - _MEMORY) * was_right
+        if self._right < _LEAST_RIGHT:
+            self._right, self._resting = _RIGHT_AFTER_REST, _REST
+
+    def _ahead(self) -> int:
+        """Fewer as they go wrong more often, since all guesses after a wrong one are wasted."""
+        if self._resting:
+            self._resting -= 1
+            return 0
+        return min(round(2 / max(1 - self._right, 1e-6) ** 0.5), _MOST_AHEAD)
