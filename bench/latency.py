@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import partial
 from itertools import cycle, pairwise
 from statistics import median
@@ -79,7 +80,7 @@ def products(model: LanguageModel, prompt: int) -> float:
     Those of attention cover the lower triangle only, at the pace of the others. The last block
     needs little more than its keys and values.
     """
-    config, blocks = model.network.config, accelerated(model).network.blocks
+    config, blocks = model.network.config, accelerated(deepcopy(model)).network.blocks
     rows, wide = (torch.randn(1, config.context, n) for n in (config.width, config.mlp_width))
     work = [(blocks[-1].qkv.linear, rows)]
     for block in blocks[:-1]:

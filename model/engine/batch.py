@@ -15,7 +15,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import Network
-from gptwalk.model.attention import BlockLike, fused_attention
+from gptwalk.model.attention import BlockLike, fused_attention, visible
 from gptwalk.model.engine.pruning import pruned
 from gptwalk.model.engine.slots import Slot, Slots
 from gptwalk.model.parts.kv_cache import KVCache
@@ -126,27 +126,36 @@ class _Alone:
         self._last_block, self._unwanted = layers - 1, count - span.wanted
         products = count * self._cache.length * slots.group * heads * size
         self._pieces = math.ceil(products / _PRODUCTS_AT_ONCE)
+        self._mask = None  # made once: torch would turn a boolean one into this in every block
+        if span.start and count > 1:
+            seen = visible(count, self._cache.length, memory.device)
+            self._mask = torch.where(seen, 0.0, -torch.inf).to(memory)
 
     def __call__(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         k, v = self._cache.extend(block.index, k, v)
         if self._unwanted and block.index == self._last_block:
             q = q[:, :, self._unwanted :]
         if q.shape[1] == k.shape[1]:
-            return self._attend(block, q, k, v)
+            return self._in_pieces(block, q, k, v)
         # A group's heads become a batch, over which its keys and values are repeated for free.
         q = q[0].unflatten(0, (k.shape[1], -1)).transpose(0, 1)  # (group, H / group, T, D)
         k, v = (each.expand(len(q), -1, -1, -1) for each in (k, v))
-        return self._attend(block, q, k, v).transpose(0, 1).flatten(0, 1)[None]
+        return self._in_pieces(block, q, k, v).transpose(0, 1).flatten(0, 1)[None]
 
-    def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    def _in_pieces(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         """Far into a long prompt, a few heads at a time, so that the pauses stay frequent."""
         if self._pieces <= 1:
-            return fused_attention(block, q, k, v)
+            return self._attend(block, q, k, v)
         mixed = []
         for heads in zip(*(each.chunk(self._pieces, dim=1) for each in (q, k, v)), strict=True):
-            mixed.append(fused_attention(block, *heads))
+            mixed.append(self._attend(block, *heads))
             self._pause()
         return torch.cat(mixed, dim=1)
+
+    def _attend(self, block: BlockLike, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        if self._mask is None or q.shape[2] < len(self._mask):
+            return fused_attention(block, q, k, v)
+        return scaled_dot_product_attention(q, k, v, self._mask, scale=block.scale)
 
 
 class _Abreast:

@@ -15,11 +15,11 @@ from gptwalk.model.engine.requests import Chunk, Request, joined
 from gptwalk.model.engine.scheduler import Job, Running, Scheduler
 from gptwalk.model.engine.slots import DEFAULT_BYTES, Slots
 
-# Prompt tokens in one pass, times the model's parameters: GPT-2 reads 256 tokens at a time when
+# Prompt tokens in one pass, times the model's parameters: GPT-2 reads 272 tokens at a time when
 # nobody is writing. Writers wait for the pass, so beside them it reads 32, or up to 128 if the
 # readers outnumber them.
 _WORK_AMONG_WRITERS = (4e9, 16e9)
-_WORK_ALONE = 32e9
+_WORK_ALONE = 35e9
 _CHUNK_RANGE = (16, 1024)
 
 
@@ -181,8 +181,8 @@ class Engine:
                 or ids[known + right :] != guesses[right:][:1]
             ):
                 break
-        assert self.drafter
-        self.drafter.learn(right, right if running.retired else len(guesses))
+        if self.drafter and not running.retired:
+            self.drafter.learn(right)
         del running.slot.ids[known + right :]
 
     def _read(self, running: Running, logits: Tensor) -> None:

@@ -1,7 +1,6 @@
 """Faster float32 matrix products, swapped in from outside the listing."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -10,10 +9,10 @@ from torch.nn.functional import linear
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
 from gptwalk.model.bigram import Bigram
+from gptwalk.model.parts.layers import Unembed
 from gptwalk.model.recording.foreign import Foreign
 
 _USUAL_ROWS = 8
-_MOST_PARAMETERS = 2**29  # while the tiles are made, the weights are held twice
 _COPIES = 1.6  # of GPT-2's weights: the tiles, the token table, and the drafter's bytes
 
 
@@ -26,7 +25,7 @@ class TiledLinear(Product):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self._tiles = torch.ops.mkldnn._reorder_linear_weight(weight.data, _USUAL_ROWS)
+        self._tiles = torch.ops.mkldnn._reorder_linear_weight(weight.data.contiguous(), _USUAL_ROWS)
         self._bias = None if bias is None else bias.data  # a parameter is slow to look up
         self.weight: Tensor = nn.Parameter(self._tiles, requires_grad=False)
         self.bias = bias
@@ -43,30 +42,30 @@ class TiledLinear(Product):
 
 
 def accelerated(model: LanguageModel) -> LanguageModel:
-    """`model` for inference only, still in float32. Drop `model` to free the plain matrices."""
-    if isinstance(model.network, Foreign) or not _is_tiled(model.parameter_count, model.device):
+    """Change `model` for inference only, still in float32, and return it.
+
+    Each matrix is let go as soon as it has tiles, so the weights are never held twice.
+    """
+    if isinstance(model.network, Foreign | Bigram) or not is_x86(model.device):
         return model
-    if isinstance(model.network, Bigram) or isinstance(model.network.unembed, Product):
-        return model
-    network = with_products(model.network, TiledLinear)
-    # Its rows are read one by one, and are often the token table's too.
-    network.unembed.weight = model.network.unembed.weight
-    return replace(model, network=network)
+    for module in [each for each in model.network.modules() if not isinstance(each, nn.Linear)]:
+        for name, child in module.named_children():
+            if isinstance(child, nn.Linear):
+                tiled = TiledLinear(child.weight, child.bias)
+                if isinstance(child, Unembed):  # its rows are read one by one
+                    tiled.weight = child.weight
+                setattr(module, name, tiled)
+    return model
 
 
 def bytes_held(parameters: int, device: torch.device) -> int:
     """About what the weights of a served model take."""
-    copies = _COPIES if _is_tiled(parameters, device) else 1
-    return int(parameters * torch.float32.itemsize * copies)
+    return int(parameters * torch.float32.itemsize * (_COPIES if is_x86(device) else 1))
 
 
 def is_x86(device: torch.device) -> bool:
     has_kernels = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
     return device.type == "cpu" and bool(has_kernels)
-
-
-def _is_tiled(parameters: int, device: torch.device) -> bool:
-    return is_x86(device) and parameters <= _MOST_PARAMETERS
 
 
 def with_products[M: nn.Module](module: M, make: Callable[[Tensor, Tensor | None], nn.Module]) -> M:

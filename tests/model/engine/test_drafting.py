@@ -1,12 +1,13 @@
 """Drafts change how many passes a text takes, and never the text."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gptwalk.model.engine.drafting import Drafter
+from gptwalk.model.engine.drafting import Drafter, echoed
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import accelerated
 from gptwalk.model.engine.requests import Request, joined
@@ -70,7 +71,7 @@ def test_a_wrong_guess_leaves_nothing_in_the_cache_for_the_next_prompt(stop):
 
 @pytest.mark.parametrize("temperature", [0, 0.8])
 def test_gpt2_writes_the_plain_loops_text_in_a_third_of_the_passes(gpt2, temperature):
-    engine = Engine(accelerated(gpt2))
+    engine = Engine(accelerated(deepcopy(gpt2)))
     engine.drafter.prepare()
     request = Request("The lighthouse keeper", 32, Settings(temperature, seed=0), ignore_eos=True)
     steps, texts = steps_taken(engine, request)
@@ -112,3 +113,18 @@ def test_a_job_that_is_cancelled_among_its_guesses_leaves_its_slot_true():
     engine.advance(engine.groups()[0], lambda: pauses.append(0) or (pauses[5:] and job.cancel()))
     finish(engine)
     assert [each.ids for each in engine.cache.slots if each.ids] == [TOY.encode("abc")]
+
+
+@pytest.mark.parametrize(
+    ("text", "most", "expected"),
+    [
+        ("", 9, ""),
+        ("abcd-abcd", 9, ""),
+        ("abcde-123456-abcde", 9, "-1234"),
+        ("abcde1 abcde2 abcde", 3, "2 a"),
+        ("ababababababab", 9, "ababababa"),
+        ("aaaaaa", 0, ""),
+    ],
+)
+def test_a_text_that_repeats_itself_is_expected_to_go_on_doing_so(text, most, expected):
+    assert bytes(echoed(list(text.encode()), most)).decode() == expected

@@ -1,5 +1,6 @@
 """The engine writes what the plain loop writes, whatever else it is doing."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -35,14 +36,14 @@ def toy_requests(draw):
 def test_it_equals_the_plain_loop_before_and_after_the_window_slides(toy, device):
     model = TOYS[toy](device)
     requests = [Request(letters(n), 45, Settings(2, seed=n)) for n in (0, 1, 20, 31, 32, 33, 70)]
-    texts = [each.text for each in Engine(accelerated(model)).complete(*requests)]
+    texts = [each.text for each in Engine(accelerated(deepcopy(model))).complete(*requests)]
     assert texts == [expected_text(model, request) for request in requests]
 
 
 def test_gpt2_equals_the_plain_loop_in_a_batch(gpt2):
     prompts = ["The capital of France is", "def main(", "Once upon a time, in a land far away,"]
     requests = [Request(text, 6, Settings(top_p=0.9, seed=n)) for n, text in enumerate(prompts)]
-    texts = [each.text for each in Engine(accelerated(gpt2)).complete(*requests)]
+    texts = [each.text for each in Engine(accelerated(deepcopy(gpt2))).complete(*requests)]
     assert texts == [expected_text(gpt2, request) for request in requests]
 
 

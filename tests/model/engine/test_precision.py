@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import weakref
+from copy import deepcopy
 from pydoc_data.topics import topics
 
 import pytest
@@ -43,7 +44,7 @@ def fast_gpt2(gpt2):
 @pytest.mark.parametrize("length", [1, 2, 100])
 def test_packed_products_equal_the_plain_ones_and_keep_the_weights(length):
     model = toy_model(context=100, width=128, mlp_width=256)
-    packed, ids = accelerated(model), model.encode(letters(length))
+    packed, ids = accelerated(deepcopy(model)), model.encode(letters(length))
     assert torch.allclose(plain_logits(packed, ids), plain_logits(model, ids), atol=1e-3)
     kept = {name: weight.to_dense() for name, weight in packed.network.named_parameters()}
     torch.testing.assert_close(kept, dict(model.network.named_parameters()), rtol=0, atol=0)

@@ -110,4 +110,4 @@ def test_gpt2_reads_less_at_a_time_while_someone_is_writing(gpt2):
     alone, [job] = read_in_one_step([1] * 300)
     job.cancel()
     read_in_one_step([2])
-    assert (alone, read_in_one_step([3] * 300)[0]) == (256, 1 + 32)
+    assert (alone, read_in_one_step([3] * 300)[0]) == (272, 1 + 32)

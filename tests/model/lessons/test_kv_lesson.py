@@ -1,5 +1,7 @@
 """The lesson on the KV cache, against the plain loop, torch's counter and `transformers`."""
 
+from copy import deepcopy
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -18,7 +20,7 @@ from tests.support.toys import TOYS, letters, save_as_hugging_face, save_llama, 
 
 
 def found(model, prompt, **inputs):
-    return give("growing", Desk(Tracer(accelerated(model)), prompt, **inputs)).found
+    return give("growing", Desk(Tracer(accelerated(deepcopy(model))), prompt, **inputs)).found
 
 
 @pytest.mark.parametrize("toy", ["toy", "toy-llama", "toy-post-norm"])

@@ -1,5 +1,7 @@
 """The backward pass, against autograd on code that knows nothing of gptwalk."""
 
+from copy import deepcopy
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -61,7 +63,7 @@ def test_gpt2s_gradients_are_those_of_transformers(gpt2, reference_gpt2, layer, 
         "mlp.out": (block.mlp, None),
         "final.norm": (reference_gpt2.transformer.ln_f, None),
     }
-    trace = Tracer(accelerated(gpt2), whole_below=whole_below).trace(STORE)
+    trace = Tracer(accelerated(deepcopy(gpt2)), whole_below=whole_below).trace(STORE)
     for step, theirs in autograd_on(reference_gpt2, trace.ids, modules).items():
         head = 9 if step == "attn.weights" else None
         ours = trace.tensor(step, layer, head, gradient=True)
