@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from gptwalk.server.talks import library
+from gptwalk.server.talks.format import Talk, render
 from tests.support.browsers import downloaded, opened_tab, regions, save_talk
 from tests.support.servers import GPTWALK
 
@@ -154,3 +156,10 @@ def test_a_site_loads_scene_by_scene(new_tab, tmp_path):
     from_disk = new_tab(("file:", "data:"), offline=True)
     from_disk.page.goto((site / "index.html").as_uri())
     assert from_disk.drawn().text("#scene-text").strip() == "moo"
+
+
+def test_the_tours_opening_scenes_with_their_zooms_become_a_site(tmp_path):
+    tour = library.read(library.find("tour")).talk
+    name = library.add(render(Talk(title="Opening", scene=tour.scene[:12])), "opening").name
+    subprocess.run([*GPTWALK, "export", "--talk", name, "--output", tmp_path / "site"], check=True)
+    assert (tmp_path / "site/scenes/9.js").exists()

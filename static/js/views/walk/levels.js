@@ -136,9 +136,11 @@ export class Levels {
     const [code, was, is] = [byId("listing").parentElement, old.code, now.code];
     if (!code || !was || !is) return;
     const translate = `${was.x - is.x}px ${was.y - is.y}px`;
-    const clipPath = `inset(0 0 ${Math.max(0, is.height - was.height)}px 0 round 0.75rem)`;
-    const rest = { translate: "0 0", clipPath: "inset(0 round 0.75rem)" };
-    this.#zooming.push(code.animate([{ translate, clipPath }, rest], ZOOM));
+    // Chromium can crash while it animates `clip-path`, so a mask uncovers the new lines.
+    const mask = (/** @type {number} */ height) =>
+      `linear-gradient(red, red) top / 100% ${height}px no-repeat`;
+    const rest = { translate: "0 0", mask: mask(is.height) };
+    this.#zooming.push(code.animate([{ translate, mask: mask(was.height) }, rest], ZOOM));
   }
 }
 

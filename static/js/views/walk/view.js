@@ -210,6 +210,7 @@ export class WalkView {
 
   /** The next steps, then the one before. @param {Pass} pass @param {State} state @param {() => boolean} stale */
   async #prefetch(pass, state, stale) {
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))); // after this frame
     const by = this.player.direction || 1;
     let [from, where] = [pass, state];
     for (const direction of [by, by, -by]) {
