@@ -29,7 +29,12 @@ from tests.support.servers import running_server
 READ, WRITTEN, STREAMS = 32, 96, 8
 WINDOW, WINDOWS = 256, 2  # the tokens that fidelity is measured on
 MOST_KL = 0.015
-WARM = 0.8  # the temperature of the sampled stream
+# Greedy GPT-2 soon repeats itself, which is easy to guess. These texts do not.
+VARIED = {
+    "greedy, with repeats penalised": ({"repetition_penalty": 1.3}, 1.8),
+    "at temperature 0.8": ({"temperature": 0.8}, 1.5),
+}
+FAST_OVER_LLAMA = 2.2
 
 
 def our_logits(windows: Prompts) -> list[Tensor]:
@@ -77,8 +82,6 @@ def throughput(
 
     measure(STREAMS, 4, rounds=1)  # pages the weights in
     one = measure(1, WRITTEN, rounds)
-    timers = {e.name: partial(e.time, count=WRITTEN, temperature=WARM) for e in (float32, exact)}
-    sampled = race(timers, partial(passages.fresh, READ), rounds)
     limit = memory_limit(source)
     many = measure(STREAMS, WRITTEN, rounds)
     same = sum(a == b for a, b in zip(exact.texts, source.texts, strict=True))
@@ -95,7 +98,7 @@ def throughput(
         (exact, STREAMS, float32, 1.3, False),
         (exact, STREAMS, source, 2, True),
         (fast, 1, source, 3, False),
-        (fast, 1, LlamaCpp, 2.2, False),
+        (fast, 1, LlamaCpp, FAST_OVER_LLAMA, False),
         (fast, STREAMS, float32, 2, False),
     ):
         times = one if streams == 1 else many
@@ -104,8 +107,21 @@ def throughput(
             what = f"{runner.name} × {streams}: {theirs / took:.2f}× {peer.name}"
             most = None if is_aim else theirs / target
             report(what + (f" (aim: {target}×)" if is_aim else ""), took, "ms", most)
-    took, theirs = sampled[exact.name], sampled[float32.name]
-    report(f"exact × 1, at {WARM}: {theirs / took:.2f}× {float32.name}", took, "ms", theirs / 1.5)
+    for what, (settings, target) in VARIED.items():
+        timers = {e.name: partial(e.time, count=WRITTEN, **settings) for e in (float32, *ours)}
+        pairs = [(exact, float32, target)]
+        if LlamaCpp.is_installed():
+            timers[llama.name] = partial(llama.time, count=WRITTEN)
+            pairs.append((fast, llama, FAST_OVER_LLAMA))
+        times = race(timers, partial(passages.fresh, READ), rounds)
+        for runner, peer, least in pairs:
+            took, theirs = times[runner.name], times[peer.name]
+            report(
+                f"{runner.name}, {what}: {theirs / took:.2f}× {peer.name}",
+                took,
+                "ms",
+                theirs / least,
+            )
     report("reading the float32 weights once for each token", limit, "ms")
     report("fast: mean KL from float32", 1e3 * fidelity[fast.name].kl, "e-3", 1e3 * MOST_KL)
 

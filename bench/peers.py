@@ -76,9 +76,11 @@ class CTranslate2:
             intra_threads=torch.get_num_threads(),
         )
 
-    def time(self, prompts: Prompts, count: int, temperature: float = 0) -> float:
+    def time(self, prompts: Prompts, count: int, temperature: float = 0, **penalty: float) -> float:
         tokens, results = [self._spell(ids) for ids in prompts], []
-        generate = partial(self._load().generate_batch, tokens, include_prompt_in_result=False)
+        generate = partial(
+            self._load().generate_batch, tokens, include_prompt_in_result=False, **penalty
+        )
         if temperature:
             generate = partial(generate, sampling_temperature=temperature, sampling_topk=0)
         generate(max_length=2)  # warms it up. It keeps nothing between calls

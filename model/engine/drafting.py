@@ -1,8 +1,8 @@
-"""Guessing a completion's next tokens cheaply, so that one float32 pass can check them all.
+"""Guessing a completion's next tokens cheaply, so that one pass can check them all.
 
 A pass over several rows takes little longer than over one, since both wait for the weights. The
 guesses come from the same model in 8 bits, drawn with the same dice, or from the text itself where
-it repeats. Every token that is written is still drawn from float32 logits: a guess only decides
+it repeats. Every token that is written is still drawn from that pass's logits: a guess only decides
 which rows are computed.
 """
 
@@ -42,21 +42,21 @@ def echoed(ids: list[int], most: int) -> list[int]:
 
 
 class Drafter:
-    def __init__(self, model: LanguageModel) -> None:
-        self._model = model
+    def __init__(self, model: LanguageModel | None) -> None:
+        """With no model, it guesses only that a repeat goes on."""
+        self._unrounded = model
         self._rough: LanguageModel | None = None
-        self._has_begun = False
         self._right = 1.0  # the share of recent guesses
         self._resting = self._drafted = 0
 
     def prepare(self, pause: Callable[[], None] = lambda: None) -> None:
-        """Round the weights, unless that has begun. Until it ends, nothing is guessed."""
-        if not self._has_begun:
-            self._has_begun = True
+        """Round the weights, unless that has begun. Until it ends, only repeats are guessed."""
+        model, self._unrounded = self._unrounded, None
+        if model:
             try:
-                self._rough = bytewise(self._model, pause)
+                self._rough = bytewise(model, pause)
             finally:
-                self._has_begun = self._rough is not None
+                self._unrounded = None if self._rough else model
 
     def guess(
         self, completion: Completion, slots: Slots, slot: Slot, pause: Callable[[], None]
@@ -64,14 +64,16 @@ class Drafter:
         """What may follow `completion`, all but whose last token is in `slot`."""
         if completion.room >= _WORTH_PREPARING:
             self.prepare(pause)
-        if self._rough is None:
-            return []
         # It writes past the slot's end, where the check puts the exact keys and values.
         scratch, chooser = Slot(slot.index, [*slot.ids]), completion.chooser.twin()
         ids = [*completion.ids]
-        most, ahead = min(completion.room, _MOST_ECHOED), self._ahead()
-        self._drafted = 0
-        while not (echo := echoed(ids, most - self._drafted)) and self._drafted < min(ahead, most):
+        most = min(completion.room, _MOST_ECHOED)
+        self._drafted, ahead = 0, min(self._ahead(), most)
+        while (
+            not (echo := echoed(ids, most - self._drafted))
+            and self._rough
+            and self._drafted < ahead
+        ):
             [logits] = batch.run(self._rough, slots, [Span(scratch, ids[-1:], wanted=1)], pause)
             ids.append(chooser.choose(logits[0], ids))
             self._drafted += 1

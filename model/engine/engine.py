@@ -139,7 +139,7 @@ class Engine:
 
         try:
             drafted = self._with_guesses(spans, carry_on)
-            results = self._logits(list(drafted.values()), carry_on)
+            results = batch.run(self.model, self.cache, list(drafted.values()), carry_on)
         except _DroppedError:
             return
         except Exception as error:
@@ -156,9 +156,6 @@ class Engine:
                 self._check(running, guesses, logits)
             elif span.wanted:
                 self._read(running, logits)
-
-    def _logits(self, spans: list[Span], pause: Callable[[], None]) -> Sequence[Tensor]:
-        return batch.run(self.model, self.cache, spans, pause)
 
     def _with_guesses(
         self, spans: dict[Running, Span], pause: Callable[[], None]

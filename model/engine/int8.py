@@ -6,7 +6,7 @@ So an outlier coarsens only its block, and no token's scale depends on another's
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -20,11 +20,10 @@ from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
 from gptwalk.model.attention import fused_attention
 from gptwalk.model.bigram import Bigram
-from gptwalk.model.engine import batch
-from gptwalk.model.engine.batch import Span
-from gptwalk.model.engine.bytewise import bytewise
+from gptwalk.model.engine.drafting import Drafter
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import Product, with_products
+from gptwalk.model.engine.scheduler import Running
 
 # Unless this is set before it loads, the library reports its use to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -37,22 +36,20 @@ _TINY = 1e-12
 
 
 class Int8Engine(Engine):
-    """Keeps torch to one thread in each pass through ONNX Runtime.
+    """Keeps torch to one thread in each pass.
 
-    It has threads of its own, and both libraries' idle threads spin. With two sets of them, every
-    operation would wait for a core. A lone token is quicker through `bytewise`, on torch's threads.
+    ONNX Runtime has threads of its own, and both libraries' idle threads spin. With two sets of
+    them, every operation would wait for a core.
     """
 
     _openmp = ThreadpoolController().select(user_api="openmp")
 
     def __init__(self, model: LanguageModel, cache_bytes: int) -> None:
         super().__init__(model, cache_bytes)
-        self._lone = bytewise(model) if self.drafter else None
-        self.model, self.drafter = quantised(model), None
+        self.model = quantised(model)
+        self.drafter = self.drafter and Drafter(None)  # no model is cheaper than this one
 
-    def _logits(self, spans: list[Span], pause: Callable[[], None]) -> Sequence[Tensor]:
-        if self._lone and [(len(span.ids), span.wanted) for span in spans] == [(1, 1)]:
-            return batch.run(self._lone, self.cache, spans, pause)
+    def advance(self, group: list[Running], pause: Callable[[], None] = lambda: None) -> None:
         usual = torch.get_num_threads()  # a thread's first call also resets its limit
 
         def with_all_threads() -> None:
@@ -62,7 +59,7 @@ class Int8Engine(Engine):
 
         self._limit(1)
         try:
-            return super()._logits(spans, with_all_threads)
+            super().advance(group, with_all_threads)
         finally:
             self._limit(usual)
 

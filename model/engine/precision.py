@@ -36,5 +36,5 @@ def halved(model: LanguageModel) -> LanguageModel:
 
 
 def fast_bytes(model: LanguageModel) -> int:
-    """About what `fast_engine`'s own copies of the weights take."""
-    return model.parameter_count * 2  # in half precision, or in two 8-bit layouts
+    """About what `fast_engine`'s own copy of the weights takes."""
+    return model.parameter_count * (1 if model.device.type == "cpu" else 2)

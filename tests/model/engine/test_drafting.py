@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from gptwalk.model.engine.drafting import Drafter, echoed
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.linears import accelerated
+from gptwalk.model.engine.precision import fast_engine
 from gptwalk.model.engine.requests import Request, joined
 from gptwalk.model.parts.settings import Settings
 from tests.support.engines import expected_text, finish, started
@@ -128,3 +129,12 @@ def test_a_job_that_is_cancelled_among_its_guesses_leaves_its_slot_true():
 )
 def test_a_text_that_repeats_itself_is_expected_to_go_on_doing_so(text, most, expected):
     assert bytes(echoed(list(text.encode()), most)).decode() == expected
+
+
+def test_fast_guesses_repeats_and_writes_what_it_would_without_guesses(gpt2):
+    engine = fast_engine(gpt2)
+    request = Request(" The cat sat on the mat." * 4, 24, Settings(0))
+    steps, texts = steps_taken(engine, request)
+    engine.drafter = None
+    assert steps_taken(engine, request) == (24, texts)
+    assert steps <= 4
