@@ -5,37 +5,44 @@ A product with one row waits for memory, and is a weighted sum of the matrix's c
 weights are rounded, so large activations do no harm.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from gptwalk.model.assembly.language_model import LanguageModel
-from gptwalk.model.engine.linears import Product, with_products
+from gptwalk.model.base.memory import release_freed
+from gptwalk.model.engine.linears import Product, TiledLinear, with_products
 
 _STRIP = 96  # outputs: their sums stay in registers, and for each input they share a scale
+_SCALE_BYTES = 8
 _RUNS = 3
 _STRIPS_AT_ONCE = 8  # while the weights are rounded
 
 
 class ByteLinear(Product):
     def __init__(
-        self, weight: Tensor, bias: Tensor | None, pause: Callable[[], None] = lambda: None
+        self,
+        weight: Tensor,
+        bias: Tensor | None,
+        room: Tensor,
+        pause: Callable[[], None] = lambda: None,
     ) -> None:
+        """It keeps its bytes in `room`, from `rooms_for`."""
         super().__init__()
         self._outputs, inputs = weight.shape
-        pieces = []
-        for rows in weight.split(_STRIP * _STRIPS_AT_ONCE):
+        self._strips, self._pieces = len(room) // inputs, room
+        shares = room.unflatten(0, (-1, inputs)).split(_STRIPS_AT_ONCE)
+        for rows, share in zip(weight.split(_STRIP * _STRIPS_AT_ONCE), shares, strict=True):
             pause()
             strips = pad(rows, (0, 0, 0, -len(rows) % _STRIP)).unflatten(0, (-1, _STRIP))
             by_input = strips.mT.contiguous().view(-1, _STRIP)  # (strips × in, _STRIP)
             rounded = torch.ops.quantized.embedding_bag_byte_prepack(by_input)
-            pieces.append(rounded.unflatten(0, (-1, inputs))[:, _stored_order(inputs)])
-        self.pieces = torch.cat(pieces).flatten(0, 1)
-        self._strips = len(self.pieces) // inputs
+            share.copy_(rounded.unflatten(0, (-1, inputs))[:, _stored_order(inputs)])
         self._places, self._starts = _bags(self._strips, inputs)
         self._bias = None if bias is None else bias.data
 
@@ -43,7 +50,7 @@ class ByteLinear(Product):
         """(1, 1, in) -> (1, 1, out)"""
         factors = x.expand(self._strips, 1, -1).contiguous().view(-1)
         y: Tensor = torch.ops.quantized.embedding_bag_byte_rowwise_offsets.default(
-            self.pieces, self._places, self._starts, False, 0, False, factors, None, True
+            self._pieces, self._places, self._starts, False, 0, False, factors, None, True
         ).view(1, 1, -1)
         if self._outputs % _STRIP:
             y = y[..., : self._outputs]
@@ -62,12 +69,17 @@ def _bags(strips: int, inputs: int) -> tuple[Tensor, Tensor]:
     return (starts[:-1, None] + _stored_order(inputs).argsort()).flatten().int(), starts.int()
 
 
+def rooms_for(weights: Iterable[Tensor]) -> Sequence[Tensor]:
+    """Parts of one large tensor, which gets huge pages. Those are quicker to read."""
+    pieces = [math.ceil(len(weight) / _STRIP) * weight.shape[1] for weight in weights]
+    whole = torch.empty(sum(pieces), _STRIP + _SCALE_BYTES, dtype=torch.uint8)
+    return whole.split_with_sizes(pieces)
+
+
 @torch.inference_mode()
 def bytewise(model: LanguageModel, pause: Callable[[], None] = lambda: None) -> LanguageModel:
-    network = with_products(model.listed, partial(ByteLinear, pause=pause))
-    # One large tensor gets huge pages, which are quicker to read.
-    products = [each for each in network.modules() if isinstance(each, ByteLinear)]
-    together = torch.cat([each.pieces for each in products])
-    for each, own in zip(products, together.split([len(p.pieces) for p in products]), strict=True):
-        each.pieces = own
+    products = [m for m in model.listed.modules() if isinstance(m, nn.Linear | TiledLinear)]
+    rooms = iter(rooms_for(each.weight for each in products))
+    network = with_products(model.listed, lambda w, b: ByteLinear(w, b, next(rooms), pause))
+    release_freed()
     return replace(model, network=network)

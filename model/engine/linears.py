@@ -8,6 +8,7 @@ from torch.nn.functional import linear
 
 from gptwalk.model.assembly.language_model import LanguageModel
 from gptwalk.model.assembly.networks import swapped
+from gptwalk.model.base.memory import release_freed
 from gptwalk.model.bigram import Bigram
 from gptwalk.model.parts.layers import Unembed
 from gptwalk.model.recording.foreign import Foreign
@@ -55,6 +56,7 @@ def accelerated(model: LanguageModel) -> LanguageModel:
                 if isinstance(child, Unembed):  # its rows are read one by one
                     tiled.weight = child.weight
                 setattr(module, name, tiled)
+    release_freed()
     return model
 
 

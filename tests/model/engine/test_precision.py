@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import linear
 
-from gptwalk.model.engine.bytewise import ByteLinear
+from gptwalk.model.engine.bytewise import ByteLinear, rooms_for
 from gptwalk.model.engine.engine import Engine
 from gptwalk.model.engine.int8 import Int8Linear
 from gptwalk.model.engine.linears import TiledLinear, accelerated
@@ -77,7 +77,7 @@ def test_a_product_in_bytes_errs_by_at_most_half_a_step_for_each_weight(inputs, 
         torch.randn(1, 1, inputs, generator=dice),
     )
     bias = torch.arange(float(outputs)) if has_bias else None
-    error = ByteLinear(weight, bias)(x) - linear(x, weight, bias)
+    error = ByteLinear(weight, bias, *rooms_for([weight]))(x) - linear(x, weight, bias)
     assert error.shape == (1, 1, outputs)
     assert error.abs().max() <= x.abs().sum() / 255 / 2 + 1e-3
 
