@@ -75,6 +75,9 @@ export function slideTo(slider, value) {
   slider.style.setProperty("--done", `${(100 * value) / Number(slider.max)}%`);
 }
 
+/** @param {number} milliseconds */
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 /** The name of the hidden frame in which an export is recorded. */
 export const RECORDER = "gptwalk-recorder";
 

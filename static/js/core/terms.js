@@ -14,6 +14,8 @@ export function captionNodes(words) {
 /** Each entry, with the pattern of the words that lead to it. */
 const glossary = [...document.querySelectorAll("#glossary [data-words]")].map((entry) => ({
   term: entry.id,
+  // Unicode's letters make a pattern slow to compile, so it is tried only after this one.
+  rough: new RegExp(entry.getAttribute("data-words") ?? "", "iu"),
   pattern: new RegExp(`(?<!\\p{L})(?:${entry.getAttribute("data-words")})(?![\\p{L}\\d-])`, "iu"),
 }));
 
@@ -21,7 +23,7 @@ const glossary = [...document.querySelectorAll("#glossary [data-words]")].map((e
  * @returns {(Node | string)[]} */
 function linked(text, unused) {
   const matches = [...unused].flatMap((entry) => {
-    const found = entry.pattern.exec(text);
+    const found = entry.rough.test(text) && entry.pattern.exec(text);
     return found ? [{ entry, at: found.index, word: found[0] }] : [];
   });
   const [first] = matches.sort((a, b) => a.at - b.at || b.word.length - a.word.length);

@@ -1,5 +1,6 @@
 /** The user's own code on the server: its saves, its training and its mistakes. */
 
+import { pause } from "../core/dom.js";
 import { same } from "../core/url.js";
 
 /** @import { Api } from "./api.js" */
@@ -31,7 +32,7 @@ export class OwnCode {
     for (let after = -1; ; ) {
       /** @type {OwnStatus | null} */
       const status = await this.api.send(`api/script?after=${after}`).catch(() => null);
-      if (!status) await new Promise((resolve) => setTimeout(resolve, RETRY_AFTER));
+      if (!status) await pause(RETRY_AFTER);
       else if (status.revision !== after) this.#take(status, after < 0);
       after = status?.revision ?? -1;
     }

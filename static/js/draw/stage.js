@@ -65,6 +65,13 @@ export class Stage {
     this.#placeLinks(moving ? [] : this.pen.links);
   }
 
+  /** Draw out of sight. The first frame of a picture is its slowest, and this one nobody waits for.
+   * @param {(pen: Pen) => void} draw */
+  rehearse(draw) {
+    const context = element("canvas", { width: 1, height: 1 }).getContext("2d");
+    if (context && this.#size.width) draw(new Pen(context, ...this.size));
+  }
+
   /** In the pen's units. @returns {[number, number]} */
   get size() {
     const { width, height, unit } = this.#size;

@@ -1,7 +1,7 @@
 /** Runs in a hidden copy of the page: go through a moment or a talk, and keep what the server says. */
 
 import { isFigure } from "../core/address.js";
-import { byId, untilIdle } from "../core/dom.js";
+import { byId, pause, untilIdle } from "../core/dom.js";
 import { sum } from "../core/numbers.js";
 import { same } from "../core/url.js";
 import { keyOf } from "../data/embedded.js";
@@ -41,7 +41,7 @@ export async function record(store, script, now) {
     do {
       await untilIdle();
       await Promise.all(pending.splice(0));
-      await new Promise((resolve) => setTimeout(resolve));
+      await pause(0);
     } while (pending.length);
   };
   const settle = async () => {

@@ -1,7 +1,7 @@
 /** The Walk view: one line of the pass at a time, beside the picture of what it did. */
 
 import { isFigure } from "../../core/address.js";
-import { byId, slideTo } from "../../core/dom.js";
+import { byId, pause, slideTo } from "../../core/dom.js";
 import { phase } from "../../draw/motion.js";
 import { attachPointer } from "../../draw/pointer.js";
 import { Stage } from "../../draw/stage.js";
@@ -24,6 +24,7 @@ import { Timeline } from "./timeline.js";
 /** @import { Store } from "../../core/store.js" */
 
 const SCRUB = 0.05;
+const GLANCE = 50; // milliseconds between looks at whether the picture has come to rest
 
 export class WalkView {
   /** What is on screen. @type {Awaited<ReturnType<typeof load>> | null} */
@@ -210,17 +211,22 @@ export class WalkView {
 
   /** The next steps, then the one before. @param {Pass} pass @param {State} state @param {() => boolean} stale */
   async #prefetch(pass, state, stale) {
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))); // after this frame
+    await new Promise(requestAnimationFrame).then(() => pause(0)); // this frame comes first
     const by = this.player.direction || 1;
     let [from, where] = [pass, state];
+    const pictures = [];
     for (const direction of [by, by, -by]) {
       if (direction !== by) [from, where] = [pass, state];
       const changes = this.player.next(from, where, direction);
-      if (stale() || !changes) return;
+      if (stale() || !changes) break;
       where = { ...where, ...changes };
       if (changes.generated) from = await from.after(changes.generated, where.ahead[0]);
-      await load(from, where);
+      pictures.push((await load(from, where)).picture);
     }
+    while (this.player.isMoving && !stale()) await pause(GLANCE);
+    const [next] = pictures;
+    if (stale() || !next || state.detail === "map") return;
+    this.#stage.rehearse((pen) => next.draw(pen, { t: 0, opened: [], hovered: null }));
   }
 
   /** @param {HookPoint} hookPoint @param {number} t */
