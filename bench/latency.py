@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from functools import partial
 from itertools import cycle, pairwise
-from statistics import median
+from statistics import mean, median
 
 import torch
 
@@ -56,7 +56,7 @@ def gpt2(
     for each in ours:
         trials = [interrupted(each, short(), long()) for _ in range(rounds)]
         usual, longest, waited = (1e3 * median(column) for column in zip(*trials, strict=True))
-        report(f"  {each.name}: the usual gap between its tokens", usual, "ms")
+        report(f"  {each.name}: the mean gap before that", usual, "ms")
         report(f"  {each.name}: the longest gap", longest, "ms")
         report(f"  {each.name}: the long prompt's first token", waited, "ms")
 
@@ -70,7 +70,7 @@ def interrupted(runner: Ours, short: Prompts, long: Prompts) -> tuple[float, flo
         reading.result()
     assert answered < stream.times[-1], "The stream ended before the long prompt was read."
     gaps = [later - earlier for earlier, later in pairwise(stream.times)]
-    return median(gaps[:16]), max(gaps), waited
+    return mean(gaps[:16]), max(gaps), waited
 
 
 @torch.inference_mode()
