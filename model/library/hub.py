@@ -24,6 +24,9 @@ Progress = Callable[[int, int], None]  # bytes done, bytes in all
 _PATIENCE = 10  # seconds
 _DISK_ERRORS = (errno.ENOSPC, errno.EROFS, errno.EACCES)
 
+# A mirror's users may set this to decades, and opening a connection overflows on such a wait.
+hf.constants.HF_HUB_ETAG_TIMEOUT = min(hf.constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
+
 
 def cached(repository: str) -> Path | None:
     """The newest revision that is whole on disk. Never touches the network.

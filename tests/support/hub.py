@@ -50,6 +50,7 @@ def running_hub(folder, cache):
             "HF_HUB_CACHE": str(cache / "hub"),
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
             "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_ETAG_TIMEOUT": str(10**9),  # as it may be set for a slow mirror
             "HF_HUB_OFFLINE": "0",
             "no_proxy": "127.0.0.1",
         }
