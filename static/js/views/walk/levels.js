@@ -134,13 +134,9 @@ export class Levels {
     ];
     this.#zooming[0].onfinish = () => ghost.remove();
     const [code, was, is] = [byId("listing").parentElement, old.code, now.code];
-    if (!code || !was || !is) return;
-    const translate = `${was.x - is.x}px ${was.y - is.y}px`;
-    // Chromium can crash while it animates `clip-path`, so a mask uncovers the new lines.
-    const mask = (/** @type {number} */ height) =>
-      `linear-gradient(red, red) top / 100% ${height}px no-repeat`;
-    const rest = { translate: "0 0", mask: mask(is.height) };
-    this.#zooming.push(code.animate([{ translate, mask: mask(was.height) }, rest], ZOOM));
+    if (!code || was?.x === is?.x) return;
+    // In its new place it would cover the old picture, so it waits until that has faded.
+    this.#zooming.push(code.animate({ opacity: [0, 0, 1], offset: [0, 0.6] }, ZOOM));
   }
 }
 
