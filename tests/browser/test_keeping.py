@@ -1,6 +1,9 @@
 """Nothing that a person typed or made is lost or stopped unasked."""
 
+from contextlib import contextmanager
+
 import pytest
+from PIL import Image
 
 from gptwalk.server.talks import library
 from tests.support import checkpoints
@@ -75,6 +78,52 @@ def test_notes_typed_over_a_file_that_changed_are_kept_as_a_copy(tab):
     assert tab.page.input_value("#talk-title") == "Shared file (unsaved changes)"
     assert library.read(library.find(name)).talk.scene[0].text == "theirs"
     tab.expect_refusals()
+
+
+@contextmanager
+def saves_held(tab):
+    """A slow server: no save is answered until the block ends."""
+    held = []
+    tab.page.route("**/api/talks/save", lambda route: held.append(route))
+    yield
+    while not held:
+        tab.page.wait_for_timeout(10)
+    tab.page.route("**/api/talks/save", lambda route: route.continue_())
+    held[0].continue_()
+
+
+def saved_scenes(tab, name):
+    with tab.page.expect_download():  # which waits its turn behind every save
+        tab.page.click("#talk-download")
+    return library.read(library.find(name)).talk.scene
+
+
+def test_typing_stays_in_its_field_while_a_new_slide_and_its_image_are_saved(tab, tmp_path):
+    Image.new("RGB", (40, 30), "teal").save(tmp_path / "photo.png")
+    name = save_talk('moment = { view = "walk" }')
+    open_talks(tab.open(talk=name)).wait_for()
+    slide = tab.page.locator("#scenes li").nth(1)
+    with saves_held(tab):
+        tab.page.click("#slide-add")
+        slide.locator("[name=image]").set_input_files(tmp_path / "photo.png")
+        slide.locator("[name=text]").fill("One three")
+        for _ in "three":
+            tab.page.keyboard.press("ArrowLeft")
+    slide.locator("[name=no-image]").wait_for()
+    tab.page.keyboard.type("two ")
+    scene = saved_scenes(tab, name)[1]
+    assert (scene.title, scene.text) == ("A slide", "One two three")
+
+
+def test_a_second_click_on_remove_takes_no_other_scene(tab):
+    name = save_talk(*(f'notes = "{n}"\nmoment = {{ view = "walk" }}' for n in "abc"))
+    open_talks(tab.open(talk=name)).first.wait_for()
+    tab.page.on("dialog", lambda asked: asked.accept())
+    with saves_held(tab):
+        tab.page.locator("#scenes [name=retake]").last.click()
+        for _ in range(2):
+            tab.page.locator("#scenes [name=remove]").first.click()
+    assert [scene.notes for scene in saved_scenes(tab, name)] == ["b", "c"]
 
 
 def test_a_text_dropped_on_train_outlives_a_reload(tab):

@@ -1,11 +1,11 @@
 /** The dialog in which moments become scenes, and scenes a talk. Every change is saved at once. */
 
-import { byId, indexAt, indexed } from "../core/dom.js";
+import { byId } from "../core/dom.js";
 import { tr } from "../core/language.js";
 import { DEFAULTS, same } from "../core/url.js";
 import { download, textOf } from "../frame/files.js";
 import { draftOf, sameWords } from "./drafts.js";
-import { imageOf, readField, rowOf } from "./rows.js";
+import { imageOf, readField, sceneAt, showRows } from "./rows.js";
 
 /** @import { Api } from "../data/api.js" */
 /** @import { Store } from "../core/store.js" */
@@ -71,11 +71,11 @@ export class TalksDialog {
     };
     byId("slide-add").onclick = () => this.#add("A slide", { view: "slide" });
     byId("scenes").onclick = (event) => this.#act(event);
-    byId("talk-start").onclick = () => this.#play(0);
-    byId("talk-present").onclick = () => this.#play(0, page.present);
-    byId("talk-export").onclick = () => this.#play(0, page.exportTalk);
+    byId("talk-start").onclick = () => this.#play(null);
+    byId("talk-present").onclick = () => this.#play(null, page.present);
+    byId("talk-export").onclick = () => this.#play(null, page.exportTalk);
     for (const format of ["pdf", "pptx", "video"])
-      byId(`talk-export-${format}`).onclick = () => this.#play(0, () => page.saveTalk(format));
+      byId(`talk-export-${format}`).onclick = () => this.#play(null, () => page.saveTalk(format));
     byId("talk-download").onclick = () =>
       this.#then(async () =>
         download(new Blob([this.#opened?.text ?? ""]), `${this.#opened?.name}.toml`),
@@ -149,17 +149,18 @@ export class TalksDialog {
     byId("talk-status").textContent = fixed
       ? tr`This talk is built in. Make a copy to change it.`
       : tr`Set the page up as you want it, then add it as a scene. Changes are saved as you go.`;
-    const rows = (opened?.talk.scene ?? []).map((scene, n) => indexed(rowOf(scene), n));
-    byId("scenes").replaceChildren(...rows);
+    showRows(byId("scenes"), opened?.talk.scene ?? []);
   }
 
-  /** @param {(talk: Talk) => unknown} change */
-  #change(change) {
+  /** @param {(talk: Talk) => unknown} change
+   * @param {() => void} [shown] Runs before the save, during which the user goes on typing. */
+  #change(change, shown) {
     this.#then(async () => {
       if (!this.#opened) await this.#take("new", { title: tr`My talk` });
       const opened = /** @type {OpenedTalk} */ (this.#opened);
       await change(opened.talk);
       this.#show(opened);
+      shown?.();
       this.#keep(opened);
       await this.#send(opened);
     });
@@ -204,21 +205,20 @@ export class TalksDialog {
   /** @param {string} title @param {Partial<State>} moment */
   #add(title, moment) {
     const scene = { title, text: "", notes: "", advance: 0, moment };
-    this.#change((talk) => talk.scene.push(scene));
-    this.#then(
-      async () => byId("scenes").lastElementChild?.querySelector("input")?.select(),
-      false,
+    this.#change(
+      (talk) => talk.scene.push(scene),
+      () => byId("scenes").lastElementChild?.querySelector("input")?.select(),
     );
   }
 
   /** @param {Event} event */
   #edit(event) {
-    const [index, opened] = [indexAt(event), this.#opened];
+    const [scene, opened] = [sceneAt(event.target), this.#opened];
     const field = /** @type {HTMLInputElement} */ (event.target);
     if (!opened) return;
-    if (index === null) opened.talk.title = field.value;
-    else if (field.files) return this.#takeImage(opened.talk.scene[index], field.files[0]);
-    else readField(opened.talk.scene[index], field);
+    if (!scene) opened.talk.title = field.value;
+    else if (field.files) return this.#takeImage(scene, field.files[0]);
+    else readField(scene, field);
     this.#keep(opened);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#save(), PAUSE);
@@ -239,35 +239,34 @@ export class TalksDialog {
   }
 
   /** @param {Event} event */
-  #act(event) {
-    const [index, { target }] = [indexAt(event) ?? 0, event];
-    if (!(target instanceof HTMLButtonElement)) return;
-    if (target.name === "show") return this.#play(index);
+  #act({ target }) {
+    const scene = sceneAt(target);
+    if (!scene || !(target instanceof HTMLButtonElement)) return;
+    if (target.name === "show") return this.#play(scene);
     const moment = this.#moment();
-    /** @param {number} by @returns {(talk: Talk) => unknown} */
-    const move =
-      (by) =>
-      ({ scene }) =>
-        scene.splice(Math.max(0, index + by), 0, ...scene.splice(index, 1));
-    /** @type {Record<string, (talk: Talk) => unknown>} */
+    /** @type {Record<string, (scenes: Scene[], at: number) => unknown>} */
     const changes = {
-      retake: ({ scene }) => Object.assign(scene[index], { moment }),
-      "no-image": ({ scene }) => delete scene[index].image,
-      remove: ({ scene }) => scene.splice(index, 1),
-      up: move(-1),
-      down: move(1),
+      retake: () => Object.assign(scene, { moment }),
+      "no-image": () => delete scene.image,
+      remove: (scenes, at) => scenes.splice(at, 1),
+      up: (scenes, at) => scenes.splice(Math.max(0, at - 1), 0, ...scenes.splice(at, 1)),
+      down: (scenes, at) => scenes.splice(at + 1, 0, ...scenes.splice(at, 1)),
     };
-    if (target.name !== "remove" || confirm(tr`Remove this scene and its notes?`))
-      this.#change(changes[target.name]);
+    if (target.name === "remove" && !confirm(tr`Remove this scene and its notes?`)) return;
+    this.#change((talk) => {
+      const at = talk.scene.indexOf(scene); // earlier clicks may have moved or removed it by now
+      if (at >= 0) changes[target.name](talk.scene, at);
+    });
   }
 
-  /** @param {number} index @param {() => void} [then] */
-  #play(index, then) {
+  /** @param {Scene | null} from @param {() => void} [then] */
+  #play(from, then) {
     this.#save();
     this.#then(async () => {
       this.script.opened = this.#opened;
       this.store.note({ talk: this.#opened?.name }, "push");
-      this.script.go(index, "replace");
+      const scenes = this.#opened?.talk.scene ?? [];
+      this.script.go(from ? Math.max(0, scenes.indexOf(from)) : 0, "replace");
       this.#dialog.close();
       then?.();
     });

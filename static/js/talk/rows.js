@@ -1,4 +1,4 @@
-/** One scene's fields in the Talks dialog: showing them, and reading a change back. */
+/** The scenes' fields in the Talks dialog: showing them, and reading a change back. */
 
 import { byId } from "../core/dom.js";
 import { tr } from "../core/language.js";
@@ -8,18 +8,42 @@ import { DEFAULTS, PANELS } from "../core/url.js";
 const MOST_CLICKS = 1000;
 const IMAGE = { width: 1600, height: 900, quality: 0.85 }; // a talk is one small file
 
-/** @param {Scene} scene */
-export function rowOf(scene) {
-  const template = /** @type {HTMLTemplateElement} */ (byId("scene-row")).content.children[0];
-  const row = /** @type {HTMLElement} */ (template.cloneNode(true));
+/** @type {WeakMap<Element, Scene>} */
+const sceneOf = new WeakMap();
+
+/** The scene whose row holds `target`. @param {EventTarget | null} target */
+export function sceneAt(target) {
+  const row = target instanceof Element ? target.closest("li") : null;
+  return row ? sceneOf.get(row) : undefined;
+}
+
+/** A scene keeps its row, so that a change elsewhere leaves the caret where it is.
+ * @param {HTMLElement} list @param {Scene[]} scenes */
+export function showRows(list, scenes) {
+  const focused = document.activeElement;
+  const old = new Map([...list.children].map((row) => [sceneOf.get(row), row]));
+  const rows = scenes.map((scene) => filled(old.get(scene) ?? blankRow(), scene));
+  list.replaceChildren(...rows);
+  if (focused instanceof HTMLElement && list.contains(focused)) focused.focus();
+}
+
+function blankRow() {
+  const template = /** @type {HTMLTemplateElement} */ (byId("scene-row"));
+  return /** @type {Element} */ (template.content.children[0].cloneNode(true));
+}
+
+/** @param {Element} row @param {Scene} scene */
+function filled(row, scene) {
+  sceneOf.set(row, scene);
   const field = (/** @type {string} */ name) => row.querySelector(`[name=${name}]`) ?? {};
   const { view = DEFAULTS.view, detail = DEFAULTS.detail, hide = [] } = scene.moment;
-  row.dataset.view = view;
+  row.setAttribute("data-view", view);
   for (const key of /** @type {const} */ (["title", "text", "notes", "advance", "formula"])) {
     Object.assign(field(key), { value: scene[key] ?? "" });
   }
   Object.assign(field("advance"), { disabled: Boolean(scene.click?.length) });
   Object.assign(field("detail"), { value: detail });
+  Object.assign(field("image"), { value: "" }); // so that the same file can be chosen again
   Object.assign(field("no-image"), { hidden: !scene.image });
   for (const panel of PANELS) Object.assign(field(panel), { checked: !hide.includes(panel) });
   return row;
