@@ -53,13 +53,17 @@ def user_models() -> Path:
 
 
 def entries() -> dict[str, Entry]:
-    """Every model that can be asked for by name. A user's model cannot hide a built-in one."""
+    """Every model that can be asked for by name.
+
+    A user's model keeps its name when a later release bundles another of that name.
+    """
     found = [*_saved_in(BUNDLED, "bundled"), *ON_THE_HUB, *_saved_in(user_models(), "user")]
-    named: dict[str, Entry] = {}
-    for entry in sorted(found, key=lambda entry: not entry.name.startswith(DEFAULT_MODEL)):
-        if entry.source != "user" or entry.name not in named:
-            named[entry.name] = entry
-    return named
+    reserved = {DEFAULT_MODEL, *(entry.name for entry in ON_THE_HUB)}
+    return {
+        entry.name: entry
+        for entry in sorted(found, key=lambda entry: not entry.name.startswith(DEFAULT_MODEL))
+        if entry.source != "user" or entry.name not in reserved
+    }
 
 
 def snapshot(name: str) -> Entry | None:

@@ -36,11 +36,13 @@ def test_the_bundled_pair_is_offered_shakespeare_and_the_tuned_one_a_conversatio
     assert catalog.base_of("gpt2-medium") is None
 
 
-def test_a_users_model_is_found_by_name_but_cannot_hide_a_built_in_one():
-    for name in ("poet", "shakespeare", "gpt2"):
-        native.write(toy_model(), catalog.user_models() / name)
-    sources = {name: catalog.resolve(name).source for name in ("poet", "shakespeare", "gpt2")}
-    assert sources == {"poet": "user", "shakespeare": "bundled", "gpt2": "hub"}
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [("poet", "user"), ("pocket", "user"), ("shakespeare", "bundled"), ("gpt2", "hub")],
+)
+def test_a_users_model_keeps_its_name_unless_that_is_the_default_or_a_download(name, source):
+    native.write(toy_model(), catalog.user_models() / name)
+    assert catalog.resolve(name).source == source
 
 
 @pytest.mark.parametrize("spec", ["runs/poet", "runs/poet/", "./runs/poet/model.json"])
