@@ -1,5 +1,7 @@
 """On any screen, no words of a picture run into each other or off its edge."""
 
+import re
+
 import pytest
 
 from tests.support.browsers import PHONE
@@ -32,3 +34,14 @@ def test_every_picture_fits(new_tab, width, height, present):
     for state in STATES:
         tab.open(model="gpt2", present=present, **state)
         assert tab.page.evaluate(COLLISIONS) == [], state
+
+
+def test_no_rule_has_a_step_restyle_every_element_of_a_kind(tab):
+    selectors = tab.open().page.evaluate("""() => {
+        const within = (rules) => [...rules ?? []].flatMap((rule) =>
+            [rule.selectorText ?? [], within(rule.cssRules ?? rule.styleSheet?.cssRules)].flat());
+        return [...document.styleSheets].flatMap((sheet) => within(sheet.cssRules));
+    }""")
+    through_has = [each for each in selectors if ":has(" in each]
+    assert through_has
+    assert [each for each in through_has if re.search(r":has\([^,]*\) (> )?[a-z*]", each)] == []

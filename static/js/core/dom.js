@@ -69,6 +69,10 @@ export function reveal(parent, node) {
   }
 }
 
+/** As `reveal`, once the rest of the step is written, so that the page is laid out only once.
+ * @type {typeof reveal} */
+export const revealSoon = (parent, node) => queueMicrotask(() => reveal(parent, node));
+
 /** @param {HTMLInputElement} slider @param {number} value */
 export function slideTo(slider, value) {
   slider.valueAsNumber = value;

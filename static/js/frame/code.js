@@ -1,6 +1,6 @@
 /** Source code as lines in the DOM, with one of them lit. */
 
-import { element, reveal } from "../core/dom.js";
+import { element, revealSoon } from "../core/dom.js";
 import { toneOf } from "../core/words.js";
 
 /** @typedef {{ listing: string, line: number, node: HTMLElement, spans: Spans }} Line */
@@ -102,7 +102,7 @@ export class Code {
       if (names.length > 1)
         names.find((n) => n.textContent === step.variable)?.classList.add("target");
       this.#excerpt(node);
-      reveal(this.root, node);
+      revealSoon(this.root, node);
     }
   }
 

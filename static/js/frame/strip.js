@@ -1,6 +1,6 @@
 /** The prompt as chips. They select a token, and show where it looks. */
 
-import { byId, element, indexAt, indexed, reveal } from "../core/dom.js";
+import { byId, element, indexAt, indexed, reveal, revealSoon } from "../core/dom.js";
 import { tr } from "../core/language.js";
 import { hideTip, showTip } from "../core/tooltip.js";
 import { count, label, percent, visible } from "../core/words.js";
@@ -50,7 +50,7 @@ export class Strip {
     this.#selected = chip;
     if (!chip) return;
     chip.ariaSelected = "true";
-    reveal(this.#root, chip);
+    revealSoon(this.#root, chip);
   }
 
   /** The token that was drawn, perhaps still on its way up from the picture.
@@ -61,7 +61,7 @@ export class Strip {
     next.hidden = false;
     if (next.textContent !== text) {
       next.textContent = text;
-      if (this.#selected) reveal(this.#root, this.#selected);
+      if (this.#selected) revealSoon(this.#root, this.#selected);
     }
     next.classList.toggle("drawn", piece !== null);
     next.style.translate = `${x}px ${y}px`;
@@ -97,7 +97,7 @@ export class Strip {
       indexed(chip(piece, n >= firstWritten ? "written" : ""), n),
     );
     this.#root.replaceChildren(...dropped, ...this.#chips);
-    this.#root.scrollLeft = this.#root.scrollWidth;
+    queueMicrotask(() => this.#root.scrollTo(this.#root.scrollWidth, 0)); // as `revealSoon` does
     this.#pass = pass;
     this.#weights = null;
     this.#selected = undefined;

@@ -63,7 +63,7 @@ export class EditsBar {
     if (edits.length !== old.length || edits.some((edit, n) => !samePlace(edit, old[n].edit))) {
       this.#chips = edits.map((edit) => ({ edit, node: this.#chip(pass, edit) }));
       byId("edit-list").replaceChildren(...this.#chips.map(({ node }) => node));
-      byId("edit-list").scrollLeft = byId("edit-list").scrollWidth;
+      if (edits.length > 1) byId("edit-list").scrollLeft = byId("edit-list").scrollWidth;
     }
     for (const [n, { node }] of this.#chips.entries()) {
       const [slider, value] = [node.querySelector("input"), Number(edits[n].value)];
@@ -106,7 +106,11 @@ export class EditsBar {
     const slider = element("input", { type: "range", min, max, step: "0.1", ariaLabel });
     slider.oninput = () => set(slider.valueAsNumber);
     const [low, high] = ["-Infinity", "Infinity"].map((value) =>
-      element("button", { onclick: () => set(value) }, number(Number(value))),
+      element(
+        "button",
+        { className: "infinity", onclick: () => set(value) },
+        number(Number(value)),
+      ),
     );
     return [low, slider, high, element("output", { className: "mono", ariaLive: "off" })];
   }
