@@ -1,5 +1,6 @@
 """Prompts, models and links, good and bad."""
 
+import re
 import socket
 
 import pytest
@@ -116,3 +117,9 @@ def test_the_page_carries_on_when_the_server_comes_back(tab):
     tab.page.wait_for_selector("#notice", state="hidden")
     assert tab.drawn().text("#announcement").startswith("Block 2. Each row widens")
     tab.expect_refusals()
+
+
+def test_a_very_long_token_is_whole_in_the_prompt_and_cut_in_a_caption(tab):
+    tab.open(model="gpt2", prompt="Name:" + "_" * 64, step="embed.token")
+    assert tab.page.locator("#chips .chip").last.text_content() == "_" * 64
+    assert set(re.findall("_+…?", tab.text("#sentence"))) == {"_" * 12 + "…"}

@@ -93,8 +93,15 @@ export function signed(value) {
   return `${value <= -0.005 ? "−" : "+"}${fixed(Math.abs(value), 2)}`;
 }
 
+/** GPT-2 has tokens of 64 underscores, which would take a whole line of a caption. */
+const LONGEST_TOKEN = 24;
+
 /** @param {Piece} piece @param {Tone} [tone] @returns {Word} */
-export const token = (piece, tone = "ink") => ({ text: label(piece), tone, mono: true });
+export function token(piece, tone = "ink") {
+  const letters = [...label(piece)];
+  const kept = letters.length > LONGEST_TOKEN ? [...letters.slice(0, 12), "…"] : letters;
+  return { text: kept.join(""), tone, mono: true };
+}
 
 /** @param {string} text @param {Tone} [tone] @returns {Word} */
 export const strong = (text, tone = "ink") => ({ text, tone });
