@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -116,10 +117,17 @@ def titles() -> dict[str, str]:
     found = {}
     for name, path in files().items():
         try:
-            found[name] = read(path).talk.title or name
-        except UserError:
+            stat = path.stat()
+            found[name] = _title(path, stat.st_ino, stat.st_size, stat.st_mtime_ns) or name
+        except OSError, UserError:
             found[name] = name
     return found
+
+
+@lru_cache(maxsize=1024)
+def _title(path: Path, *_version: int) -> str:
+    """The page asks for every title after each save, and a long talk is slow to parse."""
+    return read(path).talk.title
 
 
 def delete(name: str) -> None:

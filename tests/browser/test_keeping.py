@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from gptwalk.server.talks import library
 from tests.support import checkpoints
@@ -206,3 +207,19 @@ def test_a_projects_folder_stands_for_its_checkpoint_and_its_vocabulary(tab):
         return files.map(({ name }) => name);
     }"""
     assert tab.open().page.evaluate(script) == ["ckpt.pt", "meta.pkl", "input.txt"]
+
+
+def test_in_a_long_talk_a_moved_or_added_scene_stays_in_sight_with_the_focus(tab):
+    name = save_talk(*(f'notes = "{n}"\nmoment = {{ view = "walk" }}' for n in range(30)))
+    open_talks(tab.open(talk=name)).last.wait_for()
+    rows = tab.page.locator("#scenes li")
+    moved = [rows.nth(n).locator("[name=up]") for n in (21, 20, 19)]
+    moved[0].click()
+    expect(rows.nth(20).locator("[name=notes]")).to_have_value("21", timeout=60_000)
+    expect(moved[1]).to_be_in_viewport()
+    moved[1].press("Enter")
+    expect(moved[2]).to_be_focused(timeout=60_000)
+    expect(moved[2]).to_be_in_viewport()
+    tab.page.click("#slide-add")
+    expect(rows.nth(30).locator("[name=title]")).to_be_in_viewport(timeout=60_000)
+    assert [scene.notes for scene in saved_scenes(tab, name)[19:22]] == ["21", "19", "20"]

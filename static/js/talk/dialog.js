@@ -118,7 +118,7 @@ export class TalksDialog {
     }
     if (draft && unsaved) opened.talk = draft.talk;
     else kept.set(null);
-    await this.#list();
+    if (how !== "open") await this.#list();
     this.#show(opened);
     if (!unsaved) return;
     this.#keep(opened);
@@ -207,7 +207,11 @@ export class TalksDialog {
     const scene = { title, text: "", notes: "", advance: 0, moment };
     this.#change(
       (talk) => talk.scene.push(scene),
-      () => byId("scenes").lastElementChild?.querySelector("input")?.select(),
+      () => {
+        const field = byId("scenes").lastElementChild?.querySelector("input");
+        field?.focus(); // which scrolls to it
+        field?.select();
+      },
     );
   }
 

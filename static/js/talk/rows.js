@@ -17,14 +17,17 @@ export function sceneAt(target) {
   return row ? sceneOf.get(row) : undefined;
 }
 
-/** A scene keeps its row, so that a change elsewhere leaves the caret where it is.
+/** A scene keeps its row. The others move around the row with the focus, so that typing goes on.
  * @param {HTMLElement} list @param {Scene[]} scenes */
 export function showRows(list, scenes) {
-  const focused = document.activeElement;
   const old = new Map([...list.children].map((row) => [sceneOf.get(row), row]));
   const rows = scenes.map((scene) => filled(old.get(scene) ?? blankRow(), scene));
-  list.replaceChildren(...rows);
-  if (focused instanceof HTMLElement && list.contains(focused)) focused.focus();
+  const at = rows.findIndex((row) => row.contains(document.activeElement));
+  if (at < 0) return list.replaceChildren(...rows);
+  for (const row of old.values()) if (row !== rows[at]) row.remove();
+  rows[at].before(...rows.slice(0, at));
+  rows[at].after(...rows.slice(at + 1));
+  rows[at].scrollIntoView({ block: "nearest" });
 }
 
 function blankRow() {
