@@ -215,11 +215,11 @@ def test_in_a_long_talk_a_moved_or_added_scene_stays_in_sight_with_the_focus(tab
     rows = tab.page.locator("#scenes li")
     moved = [rows.nth(n).locator("[name=up]") for n in (21, 20, 19)]
     moved[0].click()
-    expect(rows.nth(20).locator("[name=notes]")).to_have_value("21", timeout=60_000)
+    expect(rows.nth(20).locator("[name=notes]")).to_have_value("21")
     expect(moved[1]).to_be_in_viewport()
     moved[1].press("Enter")
-    expect(moved[2]).to_be_focused(timeout=60_000)
+    expect(moved[2]).to_be_focused()
     expect(moved[2]).to_be_in_viewport()
     tab.page.click("#slide-add")
-    expect(rows.nth(30).locator("[name=title]")).to_be_in_viewport(timeout=60_000)
+    expect(rows.nth(30).locator("[name=title]")).to_be_in_viewport()
     assert [scene.notes for scene in saved_scenes(tab, name)[19:22]] == ["21", "19", "20"]

@@ -39,4 +39,5 @@ def send(case):
         }
         if case.path == "/api/training/start" and case.body.get("source") != "own":
             case.body["source"] = "python"  # the default would be downloaded
-    case.call_and_validate(checks=[not_a_server_error])
+    # Interrupting a run that has just begun waits for it to import torch, and to save.
+    case.call_and_validate(checks=[not_a_server_error], timeout=120)

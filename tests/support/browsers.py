@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from gptwalk.server.talks import library
 from tests.support.chromium import find_chromium
@@ -85,7 +85,9 @@ class Tab:
 @contextlib.contextmanager
 def opened_tab(browser, url, **options):
     context = browser.new_context(**{"viewport": PROJECTOR, **options})
-    context.set_default_timeout(float(os.environ.get("GPTWALK_TEST_PATIENCE", 60)) * 1000)
+    patience = float(os.environ.get("GPTWALK_TEST_PATIENCE", 60)) * 1000
+    context.set_default_timeout(patience)
+    expect.set_options(timeout=patience)
     try:
         yield Tab(context.new_page(), url)
     finally:
